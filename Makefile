@@ -1,0 +1,55 @@
+# PG_BIN=/path/to/bin  picks another PostgreSQL.
+# BIN=/path/to/venv/bin  uses an environment that you keep yourself, and skips all set-up.
+# ONLY=path  narrows pgtap, pytest, test-slow and soak to some files.
+
+ifndef BIN
+BIN := .venv/bin
+SETUP := scripts/setup.sh
+else
+SETUP := @true
+endif
+
+PYTHON := $(BIN)/python
+PYTEST := $(PYTHON) -m pytest
+export PYTHONPATH := $(CURDIR)/driver
+export PG_BIN
+
+.PHONY: help demo test pgtap pytest test-slow soak lint docs setup
+.NOTPARALLEL:
+
+help: ## List the targets
+	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 12
+
+demo: ## Show the engine at work on a private PostgreSQL
+	$(SETUP) demo
+	@$(PYTHON) -m earmark demo
+
+test: pgtap pytest ## The rules (pgTAP), then everything around them (pytest)
+
+pgtap: setup ## The pgTAP files alone
+	$(PYTHON) -m scripts.pgtap $(ONLY)
+
+pytest: setup ## The Python tests alone
+	$(PYTEST) -n 2 $(ONLY)
+
+test-slow: setup ## Real input, real pg_cron, packaging
+	$(PYTEST) -n 2 -m slow $(ONLY)
+
+soak: setup ## Long runs under faults
+	$(PYTEST) -m soak $(ONLY)
+
+lint: setup ## ruff, mypy, sqlfluff, plpgsql_check, and that generated docs are current
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m mypy
+	$(PYTHON) -m sqlfluff lint --disable-progress-bar sql $(wildcard tests/pgtap)
+	$(PYTHON) -m scripts.check_functions
+	$(PYTHON) -m scripts.sql_reference --check
+
+docs: setup ## Write docs/sql-reference.md from the catalog's comments
+	$(PYTHON) -m scripts.sql_reference
+
+setup: ## Install what the tests need
+	$(SETUP) test
+
+-include $(wildcard */targets.mk)

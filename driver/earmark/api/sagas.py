@@ -1,0 +1,7 @@
+"""Sagas and events."""
+
+__all__: list[str] = []
+
+
+class SagaMethods:
+    """Sagas and events."""

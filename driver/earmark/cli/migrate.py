@@ -1,0 +1,22 @@
+"""`earmark migrate`."""
+
+from datetime import timedelta
+from typing import Annotated
+
+import typer
+
+from earmark import __version__, installer
+from earmark.cli._shared import Dsn, connect, console, safe
+
+LockTimeout = Annotated[
+    float, typer.Option(min=0, max=86400, help="Seconds to keep trying for locks before giving up.")
+]
+DEFAULT_LOCK_TIMEOUT = installer.LOCK_TIMEOUT.total_seconds()
+
+
+def command(dsn: Dsn = "", lock_timeout: LockTimeout = DEFAULT_LOCK_TIMEOUT) -> None:
+    """Install or upgrade Earmark, in one transaction. Safe to repeat."""
+    with connect(dsn) as conn:
+        for name in installer.migrate(conn, lock_timeout=timedelta(seconds=lock_timeout)):
+            console.print(f"Applied {name}")
+        console.print(safe(f"Database {conn.info.dbname} is up to date with Earmark {__version__}."))

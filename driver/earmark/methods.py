@@ -1,0 +1,160 @@
+"""Declare a method once, for both `Earmark` and `AsyncEarmark`.
+
+A declaration is a signature and a docstring. Its decorator says what it reads and what comes back:
+
+    @function(one(Account))
+    def deposit(self, account_id: str, transfer_id: str, amount: Number) -> None:
+        '''Add cash.'''
+
+Arguments go to the SQL function by name. Those left out are not sent, so SQL's defaults are the only ones.
+"""
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from functools import update_wrapper
+from types import MethodType
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, cast, overload
+
+from earmark.errors import NotFound
+from earmark.sessions import AsyncSession, Query, Row, Session
+from earmark.values import to_parameter
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Shape = Callable[[Sequence[Row]], R]
+Arguments = Mapping[str, object]
+
+
+def many(kind: type[R]) -> Shape[list[R]]:
+    """Every row, as a dataclass. Columns that a newer schema has added are passed over."""
+    names = [field.name for field in dataclasses.fields(cast(Any, kind))]
+    return lambda rows: [kind(**{name: row[name] for name in names}) for row in rows]
+
+
+def optional(kind: type[R]) -> Shape[R | None]:
+    """The only row, or None."""
+    read = many(kind)
+    return lambda rows: read(rows)[0] if rows else None
+
+
+def one(kind: type[R]) -> Shape[R]:
+    """The only row. With none, the method raises `NotFound`."""
+    read = many(kind)
+    return lambda rows: read(rows)[0]
+
+
+def scalars(kind: type[R]) -> Shape[list[R]]:
+    """The only column of every row."""
+    return lambda rows: [value for row in rows for value in row.values()]
+
+
+def scalar(kind: type[R]) -> Shape[R]:
+    """The only value."""
+    return lambda rows: scalars(kind)(rows)[0]
+
+
+def nothing(rows: Sequence[Row]) -> None:
+    """No result."""
+
+
+class Method(Generic[P, R]):
+    """A declared method: it returns its result on a `Session`, and a coroutine on an `AsyncSession`."""
+
+    def __init__(
+        self,
+        declaration: Callable[Concatenate[Any, P], None],
+        target: str,
+        write_sql: Callable[[Arguments], tuple[str, Arguments]],
+        shape: Shape[R],
+    ) -> None:
+        self.target = target
+        self.signature = inspect.signature(declaration, eval_str=True)
+        self._write_sql = write_sql
+        self._shape = shape
+        self.__doc__ = declaration.__doc__
+
+        def blocking(session: Session, /, *args: Any, **kwargs: Any) -> R:
+            query = self._query(args, kwargs)
+            return self._result(query, session.fetch(query))
+
+        async def awaiting(session: AsyncSession, /, *args: Any, **kwargs: Any) -> R:
+            query = self._query(args, kwargs)
+            return self._result(query, await session.fetch(query))
+
+        self._blocking = update_wrapper(blocking, declaration)
+        self._awaiting = update_wrapper(awaiting, declaration)
+
+    @overload
+    def __get__(self, instance: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, instance: Session, owner: type) -> Callable[P, R]: ...
+    @overload
+    def __get__(self, instance: AsyncSession, owner: type) -> Callable[P, Coroutine[Any, Any, R]]: ...
+    def __get__(self, instance: Session | AsyncSession | None, owner: type) -> Any:
+        if instance is None:
+            return self
+        return MethodType(self._blocking if isinstance(instance, Session) else self._awaiting, instance)
+
+    def _query(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Query:
+        _, *given = self.signature.bind(None, *args, **kwargs).arguments.items()
+        declared = self.signature.parameters
+        arguments = {name: to_parameter(name, declared[name].annotation, value) for name, value in given}
+        return Query(*self._write_sql(arguments))
+
+    def _result(self, query: Query, rows: Sequence[Row]) -> R:
+        try:
+            return self._shape(rows)
+        except IndexError:
+            wanted = ", ".join(f"{name} {value!r}" for name, value in query.parameters.items())
+            raise NotFound(f"{self.target} has no row with {wanted}") from None
+
+
+class function(Generic[R]):
+    """Declare a method that calls the SQL function of the same name, or the one called `name`."""
+
+    def __init__(self, shape: Shape[R], *, name: str | None = None) -> None:
+        self.shape = shape
+        self.name = name
+
+    def __call__(self, declaration: Callable[Concatenate[Any, P], None]) -> Method[P, R]:
+        target = self.name or f"earmark.{declaration.__name__}"
+
+        def write_sql(arguments: Arguments) -> tuple[str, Arguments]:
+            named = ", ".join(f'"{name}" => %({name})s' for name in arguments)
+            return f"select * from {target}({named})", arguments
+
+        return Method(declaration, target, write_sql, self.shape)
+
+
+class view(Generic[R]):
+    """Declare a method that reads a view.
+
+    Each argument must equal the column of its name; an optional one left at None does not filter.
+    An argument called `limit` bounds the rows instead.
+    """
+
+    def __init__(self, name: str, shape: Shape[R], *, order_by: str = "", where: str = "true") -> None:
+        self.shape = shape
+        self.target = name if "." in name else f"earmark.{name}"
+        self.ordering = f" order by {order_by}" if order_by else ""
+        self.where = where
+
+    def __call__(self, declaration: Callable[Concatenate[Any, P], None]) -> Method[P, R]:
+        declared = inspect.signature(declaration).parameters
+        defaults = {name: p.default for name, p in declared.items() if p.default not in (p.empty, None)}
+
+        def write_sql(given: Arguments) -> tuple[str, Arguments]:
+            arguments = {
+                name: value
+                for name, value in {**defaults, **given}.items()
+                if value is not None or declared[name].default is inspect.Parameter.empty
+            }
+            filters = "".join(f' and "{name}" = %({name})s' for name in arguments if name != "limit")
+            limit = " limit %(limit)s" if "limit" in arguments else ""
+            return (
+                f"select * from {self.target} where ({self.where}){filters}{self.ordering}{limit}",
+                arguments,
+            )
+
+        return Method(declaration, self.target, write_sql, self.shape)

@@ -1,0 +1,40 @@
+"""Where Earmark's SQL is, and the order in which it is installed."""
+
+import re
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel carries the SQL inside the package. A checkout has it at the top, and it is read there live.
+ROOT = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parents[1] / "sql"
+INBOX = "inbox/inbox.sql"
+SUBJECTS = ("core", "accounts", "orders", "paper", "sagas", "operations")
+
+
+def read(path: str | Path, root: Path = ROOT) -> str:
+    """Return a file's text, the same whatever line endings or byte order mark a checkout gave it."""
+    return (root / path).read_text(encoding="utf-8-sig")
+
+
+def migrations(root: Path = ROOT) -> dict[int, Path]:
+    """Return the migrations by number, in order."""
+    found: dict[int, Path] = {}
+    for path in sorted(root.glob("migrations/*.sql")):
+        if not re.fullmatch(r"\d{4}_\w+", path.stem) or int(path.name[:4]) in found:
+            raise ValueError(f"{path.name}: a migration is named NNNN_name.sql, with a number of its own")
+        found[int(path.name[:4])] = path
+    return found
+
+
+def definitions(root: Path = ROOT) -> list[Path]:
+    """Return the files of functions and views, each after those that it stands on."""
+    return [
+        path
+        for subject in SUBJECTS
+        for pattern in ("private/*.sql", "views/*.sql", "*.sql")
+        for path in sorted((root / "functions" / subject).glob(pattern))
+    ]
+
+
+def version(root: Path = ROOT) -> str:
+    """Return the release's number."""
+    return str(re.findall(r"return '([0-9.]+)'", read("functions/core/version.sql", root))[0])

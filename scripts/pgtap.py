@@ -1,0 +1,37 @@
+"""Run pgTAP files or folders (by default all of tests/pgtap) through pg_prove on a private cluster."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import psycopg
+
+from earmark.cluster import Cluster
+
+TESTS = Path(__file__).resolve().parents[1] / "tests" / "pgtap"
+SUPPORT = TESTS / "support"
+
+
+def files_under(paths: list[Path]) -> list[Path]:
+    files = [file for path in paths for file in (sorted(path.rglob("*.sql")) if path.is_dir() else [path])]
+    return [file for file in files if SUPPORT not in file.resolve().parents]
+
+
+def main(arguments: list[str]) -> int:
+    files = files_under([Path(argument) for argument in arguments] or [TESTS])
+    with Cluster() as cluster:
+        if not cluster.has_extension("pgtap"):
+            print(f"pgTAP tests skipped: the server in {cluster.bin} has no pgtap extension")
+            return 0
+        cluster.create_database("pgtap", install=True)
+        dsn = cluster.dsn("pgtap")
+        with psycopg.connect(dsn) as conn:
+            conn.execute("create extension pgtap")
+            for file in sorted(SUPPORT.glob("*.sql")):
+                conn.execute(file.read_bytes())
+        command = ["pg_prove", "--psql-bin", str(cluster.bin / "psql"), "--dbname", dsn, "--failures"]
+        return subprocess.run([*command, *map(str, files)], check=False).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

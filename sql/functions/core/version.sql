@@ -1,0 +1,29 @@
+-- The release's number is written here alone: the Python package takes its own from this line.
+create or replace function earmark.version()
+returns text
+language sql immutable parallel safe
+return '0.1.0';
+
+create or replace function earmark.schema_version()
+returns integer
+language sql stable
+security definer set search_path = pg_catalog, pg_temp
+as $$
+    select coalesce(max(m.number), 0) from earmark_private.migrations as m;
+$$;
+
+comment on function earmark.version is 'The release of Earmark whose functions are installed.';
+
+comment on function earmark.schema_version is
+'The number of the last migration applied. Clients check it, so that code never runs ahead of its tables.';
+
+do $$
+declare
+    grantee name;
+begin
+    for grantee in select rolname from pg_catalog.pg_roles where rolname like 'earmark\_%' and not rolcanlogin
+    loop
+        execute format('grant execute on function earmark.version, earmark.schema_version to %I', grantee);
+    end loop;
+end;
+$$;

@@ -1,0 +1,351 @@
+-- The installer lives in pg_temp, and is gone when the script ends. The script first loads Earmark's files
+-- into a table, and then installs them in one call, so no lock is held across a round trip to the client.
+
+create temporary table earmark_files (
+    ordinal integer generated always as identity,
+    path text not null,
+    stage text not null check (stage in ('migration', 'definitions', 'hardening')),
+    migration integer,
+    checksum text not null,
+    defines text [] not null,
+    body text not null
+);
+
+-- Earmark's routines and views. `written_by` changes when one is defined again.
+create temporary view earmark_objects as
+select
+    o.kind,
+    o.id,
+    n.nspname::text as schema_name,
+    n.nspname || '.' || o.short_name as full_name,
+    o.identity,
+    o.acl,
+    o.written_by
+from (
+    select
+        'routine' as kind,
+        p.oid as id,
+        p.pronamespace as namespace,
+        p.proname as short_name,
+        p.oid::regprocedure::text as identity,
+        p.proacl as acl,
+        p.xmin::text as written_by
+    from pg_catalog.pg_proc as p
+    union all
+    select
+        'view' as kind,
+        c.oid as id,
+        c.relnamespace as namespace,
+        c.relname as short_name,
+        c.oid::regclass::text as identity,
+        c.relacl as acl,
+        r.xmin::text as written_by
+    from pg_catalog.pg_class as c
+    inner join pg_catalog.pg_rewrite as r on c.oid = r.ev_class and r.rulename = '_RETURN'
+    where c.relkind = 'v'
+) as o
+inner join pg_catalog.pg_namespace as n on o.namespace = n.oid
+where n.nspname in ('earmark', 'earmark_private', 'earmark_paper');
+
+create temporary table earmark_before (like pg_temp.earmark_objects);
+
+-- What the previous install defined, and this one has not defined again so far.
+create temporary view earmark_left_over as
+select
+    o.kind,
+    o.id,
+    o.schema_name,
+    b.full_name,
+    o.identity,
+    o.acl,
+    o.full_name <> b.full_name as set_aside
+from pg_temp.earmark_before as b
+inner join pg_temp.earmark_objects as o on b.kind = o.kind and b.id = o.id
+where b.written_by = o.written_by or b.full_name <> o.full_name;
+
+create function pg_temp.earmark_refuse_mismatch(release text)
+returns void
+language plpgsql
+as $$
+declare
+    installed text;
+    applied record;
+begin
+    if to_regprocedure('earmark.version()') is not null then
+        execute 'select earmark.version()' into installed;
+    end if;
+    if string_to_array(installed, '.')::integer[] > string_to_array(release, '.')::integer[] then
+        raise exception 'the database has Earmark %, which is newer than this package (%)', installed, release
+            using errcode = 'MK007', hint = 'Upgrade the pg-earmark package. Earmark is never downgraded.';
+    end if;
+    for applied in
+        select m.name, f.checksum is null as unknown
+        from earmark_private.migrations as m
+        left join pg_temp.earmark_files as f on f.migration = m.number
+        where f.checksum is distinct from m.checksum
+        order by m.number desc
+    loop
+        if applied.unknown then
+            raise exception 'the database is newer than this package: it has migration %', applied.name
+                using errcode = 'MK007', hint = 'Upgrade the pg-earmark package. Earmark is never downgraded.';
+        end if;
+        raise exception 'migration % has changed since it was applied: its checksum differs', applied.name
+            using errcode = 'MK007', hint = 'Restore the file, and put the change in a new migration.';
+    end loop;
+end;
+$$;
+
+-- Takes every lock in `relations` within `patience`, or none. Returns the relation that was busy.
+create function pg_temp.earmark_try_locks(relations regclass [], patience interval)
+returns regclass
+language plpgsql
+set lock_timeout = 0
+as $$
+declare
+    deadline constant timestamptz := clock_timestamp() + patience;
+    relation regclass;
+begin
+    foreach relation in array relations loop
+        perform set_config('lock_timeout',
+            greatest(1, ceil(1000 * extract(epoch from deadline - clock_timestamp())))::text, true);
+        -- LOCK TABLE on a view would lock its tables too. Giving a view to its owner locks just the view.
+        execute (
+            select case c.relkind
+                when 'v' then format('alter view %s owner to %s', relation, c.relowner::regrole)
+                else format('lock table %s', relation)
+            end
+            from pg_class as c where c.oid = relation
+        );
+    end loop;
+    return null;
+exception when lock_not_available or deadlock_detected then
+    return relation;
+end;
+$$;
+
+-- Everything is locked before anything is changed. An attempt gives way well within deadlock_timeout, so
+-- the application is never chosen as a deadlock's victim. The next one starts with the relation that was
+-- busy, which soon finds the order in which the application takes its locks.
+create function pg_temp.earmark_lock(tables_too boolean, give_up_after interval)
+returns void
+language plpgsql
+as $$
+declare
+    deadline constant timestamptz := clock_timestamp() + give_up_after;
+    longest constant interval := least(current_setting('deadlock_timeout')::interval / 2, '500 ms');
+    relations regclass[];
+    busy regclass;
+    patience interval;
+begin
+    relations := array(
+        select c.oid::regclass from pg_class as c
+        where c.relnamespace::regnamespace::text in ('earmark', 'earmark_private', 'earmark_paper')
+            and (c.relkind = 'v' or tables_too and c.relkind in ('r', 'p'))
+        order by c.oid desc
+    );
+    loop
+        patience := longest * (0.04 + 0.96 * random() ^ 6);
+        busy := pg_temp.earmark_try_locks(relations, patience);
+        exit when busy is null;
+        if clock_timestamp() >= deadline then
+            raise exception '% stayed in use, so nothing was changed', busy
+                using errcode = 'lock_not_available',
+                hint = 'Look in pg_stat_activity for a long transaction, or give a longer --lock-timeout.';
+        end if;
+        relations := busy || array_remove(relations, busy);
+        perform pg_sleep_for(patience);
+    end loop;
+end;
+$$;
+
+-- Frees these names for new definitions. Users' views stand on public views, so those always stay.
+create function pg_temp.earmark_set_aside(names text [])
+returns void
+language plpgsql
+as $$
+declare
+    old record;
+begin
+    for old in
+        select l.kind, l.identity, l.id from pg_temp.earmark_left_over as l
+        where l.full_name = any(names) and not l.set_aside
+            and (l.kind = 'routine' or l.schema_name = 'earmark_private')
+    loop
+        execute format('alter %s %s rename to %I', old.kind, old.identity, 'replaced_' || old.id);
+    end loop;
+end;
+$$;
+
+-- Replacing in place keeps grants and dependants, and is safe for running calls. Where the server refuses
+-- that (other arguments, result or columns), as little as possible is set aside: one name, else them all.
+create function pg_temp.earmark_define(body text, names text [])
+returns void
+language plpgsql
+as $$
+begin
+    for attempt in 0 .. cardinality(names) loop
+        begin
+            if attempt > 0 then
+                perform pg_temp.earmark_set_aside(names[attempt:attempt]);
+            end if;
+            execute body;
+            return;
+        exception when invalid_function_definition or ambiguous_function or invalid_table_definition
+            or wrong_object_type then
+            continue;
+        end;
+    end loop;
+    perform pg_temp.earmark_set_aside(names);
+    execute body;
+end;
+$$;
+
+create function pg_temp.earmark_run(file pg_temp.earmark_files)
+returns void
+language plpgsql
+as $$
+declare
+    reason text;
+    advice text;
+begin
+    if file.stage = 'definitions' and exists (select from pg_temp.earmark_before) then
+        perform pg_temp.earmark_define(file.body, file.defines);
+        -- An old signature beside its successor would make the calls in later files ambiguous.
+        if exists (
+            select from pg_proc as p
+            where p.proname in (select split_part(d, '.', 2)::name from unnest(file.defines) as d)
+            group by p.pronamespace, p.proname having count(*) > 1
+        ) then
+            perform pg_temp.earmark_set_aside(file.defines);
+        end if;
+    else
+        execute file.body;
+    end if;
+    if file.stage = 'migration' then
+        insert into earmark_private.migrations (number, name, checksum)
+        values (file.migration, split_part(file.path, '/', 2), file.checksum);
+    end if;
+exception when others then
+    get stacked diagnostics reason = pg_exception_detail, advice = pg_exception_hint;
+    raise exception '%: %', file.path, concat_ws(': ', sqlerrm, nullif(reason, ''))
+        using errcode = sqlstate, hint = coalesce(nullif(advice, ''), 'Nothing was changed.');
+end;
+$$;
+
+create function pg_temp.earmark_hand_on_grants()
+returns void
+language plpgsql
+as $$
+declare
+    held record;
+begin
+    for held in
+        select heir.identity, a.grantee::regrole as grantee, a.is_grantable
+        from pg_temp.earmark_left_over as l
+        join pg_temp.earmark_objects as heir on (heir.kind, heir.full_name) = (l.kind, l.full_name)
+        cross join aclexplode(l.acl) as a
+        where l.kind = 'routine' and l.set_aside and a.grantee <> 0
+    loop
+        execute format('grant execute on routine %s to %s%s', held.identity, held.grantee,
+            case when held.is_grantable then ' with grant option' end);
+    end loop;
+end;
+$$;
+
+-- Drops what was replaced, and what is private and no longer in any file. They may stand on one another,
+-- so it goes round until none is left, or until only other people's objects are in the way.
+create function pg_temp.earmark_drop_left_overs()
+returns void
+language plpgsql
+as $$
+declare
+    old record;
+    dropped boolean := true;
+    obstacles text[];
+    dependants text;
+begin
+    while dropped loop
+        dropped := false;
+        obstacles := '{}';
+        for old in
+            select l.kind, l.identity, l.full_name from pg_temp.earmark_left_over as l
+            where l.set_aside or l.schema_name = 'earmark_private'
+                and not exists (select from pg_temp.earmark_files as f where l.full_name = any(f.defines))
+        loop
+            begin
+                execute format('drop %s %s', old.kind, old.identity);
+                dropped := true;
+            exception when dependent_objects_still_exist then
+                get stacked diagnostics dependants = pg_exception_detail;
+                obstacles := obstacles || regexp_replace(dependants, '\w+\.replaced_\d+', old.full_name, 'g');
+            end;
+        end loop;
+    end loop;
+    if cardinality(obstacles) > 0 then
+        raise exception 'this release replaces objects that others depend on: %',
+            array_to_string(obstacles, '; ')
+            using errcode = 'MK007', hint = 'Drop those, migrate, and create them again.';
+    end if;
+end;
+$$;
+
+create function pg_temp.earmark_create_bookkeeping()
+returns void
+language plpgsql
+as $$
+begin
+    if to_regclass('earmark_private.migrations') is null then
+        create schema if not exists earmark;
+        create schema if not exists earmark_private;
+        create table earmark_private.migrations (
+            number integer primary key,
+            name text not null,
+            checksum text not null,
+            applied_at timestamptz not null default now()
+        );
+    end if;
+end;
+$$;
+
+create procedure pg_temp.earmark_install(release text, give_up_after interval)
+language plpgsql
+set search_path = pg_catalog, pg_temp
+set check_function_bodies = off
+set standard_conforming_strings = on
+set client_min_messages = warning
+set lock_timeout = '5min'
+set jit = off
+as $$
+declare
+    pending pg_temp.earmark_files[];
+    file pg_temp.earmark_files;
+begin
+    -- Waiting for another installer holds up nobody. The key spells "earmark".
+    perform pg_advisory_xact_lock(x'6561726d61726b'::bigint);
+    set local lock_timeout = '500ms';
+    perform pg_temp.earmark_create_bookkeeping();
+    perform pg_temp.earmark_refuse_mismatch(release);
+
+    pending := array(
+        select f from pg_temp.earmark_files as f
+        where f.stage = 'migration' and f.migration not in (select m.number from earmark_private.migrations as m)
+        order by f.ordinal
+    );
+    perform pg_temp.earmark_lock(cardinality(pending) > 0, give_up_after);
+    insert into pg_temp.earmark_before select * from pg_temp.earmark_objects;
+    foreach file in array pending loop
+        perform pg_temp.earmark_run(file);
+    end loop;
+    -- What a migration has touched is not thereby defined by today's files.
+    delete from pg_temp.earmark_before as b where b.id not in (select o.id from pg_temp.earmark_objects as o);
+    update pg_temp.earmark_before as b set written_by = o.written_by
+    from pg_temp.earmark_objects as o where (o.kind, o.id) = (b.kind, b.id);
+
+    for file in select * from pg_temp.earmark_files as f where f.stage = 'definitions' order by f.ordinal loop
+        perform pg_temp.earmark_run(file);
+    end loop;
+    perform pg_temp.earmark_hand_on_grants();
+    perform pg_temp.earmark_drop_left_overs();
+    perform pg_temp.earmark_run(f) from pg_temp.earmark_files as f where f.stage = 'hardening';
+end;
+$$;
