@@ -1,0 +1,127 @@
+"""Submit, cancel and replace."""
+
+from earmark.alpaca import terms
+from earmark.alpaca.api import Api, Document, Refused
+from earmark.alpaca.documents import ENDED, FINISHED
+from earmark.alpaca.memory import Memory
+from earmark.alpaca.orders import Orders
+from earmark.venue import (
+    Amend,
+    AmendRejected,
+    Cancel,
+    CancelRejected,
+    Command,
+    Rejected,
+    Report,
+    Submit,
+    TryAgain,
+)
+
+# Alpaca refuses a cancel in these states, and an amendment in the others too, but only for now.
+_BEING_REPLACED = frozenset({"pending_replace", "replaced"})
+_NOT_YET_AMENDABLE = _BEING_REPLACED | {"accepted", "pending_new"}
+
+
+class Sender:
+    """Sends commands. No refusal is believed before a look at the order: it may answer a repeat."""
+
+    def __init__(self, api: Api, orders: Orders) -> None:
+        self._api = api
+        self._orders = orders
+        # Alpaca's late refusals name the order, and not the request that they answer.
+        self._cancels: Memory[str] = Memory()
+        self._amendments: Memory[str] = Memory()
+
+    def send(self, command: Command) -> list[Report]:
+        if isinstance(command, Submit):
+            return self._submit(command)
+        return self._cancel(command) if isinstance(command, Cancel) else self._amend(command)
+
+    def look_up(self, command: Command) -> list[Report] | None:
+        # A cancel has no id at Alpaca, and sending one begins with a look at the order.
+        return None if isinstance(command, Cancel) else self._reports_under(command.ref)
+
+    def cancel_was_refused(self, venue_order_id: str) -> list[Report]:
+        """If the cancel was not this process's, its next attempt finds out."""
+        ref = self._cancels.pop(venue_order_id, None)
+        return [] if ref is None else [CancelRejected(ref, "Alpaca refused the cancel")]
+
+    def replace_was_refused(self, venue_order_id: str) -> list[Report]:
+        ref = self._amendments.get(venue_order_id)
+        return [] if ref is None else self._reports_under(ref) or []
+
+    def _reports_under(self, ref: str) -> list[Report] | None:
+        order = self._api.order_by_ref(ref)
+        return None if order is None else self._orders.reports(order)
+
+    def _submit(self, command: Submit) -> list[Report]:
+        if objection := terms.objection(command):
+            return [Rejected(command.ref, objection)]
+        try:
+            order = self._api.submit(terms.new_order(command))
+        except Refused as refusal:
+            found = self._earlier_attempt(command, refusal)
+            return [Rejected(command.ref, refusal.reason)] if found is None else found
+        return self._orders.reports(order)
+
+    def _earlier_attempt(self, command: Command, refusal: Refused) -> list[Report] | None:
+        found = self._reports_under(command.ref)
+        # By its words, because the code, 40010001, also stands for any other invalid field.
+        if found is None and "client_order_id" in refusal.reason:
+            raise TryAgain(f"Alpaca has the ref but does not show its order yet: {refusal.reason}")
+        return found
+
+    def _cancel(self, command: Cancel) -> list[Report]:
+        order = self._in_force(command)
+        if (known := self._cancel_outcome(command, order)) is not None:
+            return known
+        # Noted first, because the request may arrive though its reply does not.
+        self._cancels[order["id"]] = command.ref
+        try:
+            self._api.cancel(order["id"])
+        except Refused as refusal:
+            known = self._cancel_outcome(command, self._api.order(order["id"]))
+            return [CancelRejected(command.ref, refusal.reason)] if known is None else known
+        return []
+
+    def _cancel_outcome(self, command: Cancel, order: Document) -> list[Report] | None:
+        """What to report if the order's state settles the cancel, or None if it is still to be sent."""
+        if order["status"] in _BEING_REPLACED:
+            raise TryAgain("the order is being replaced at Alpaca")
+        if order["status"] == "filled":
+            return [*self._orders.reports(order), CancelRejected(command.ref, "the order is filled")]
+        return self._orders.reports(order) if order["status"] in ENDED | {"pending_cancel"} else None
+
+    def _amend(self, command: Amend) -> list[Report]:
+        order = self._in_force(command)
+        if order["client_order_id"] == command.ref:
+            return self._orders.reports(order)
+        if order["status"] in FINISHED:
+            return [
+                *self._orders.reports(order),
+                AmendRejected(command.ref, f"the order is {order['status']}"),
+            ]
+        _require_amendable(order)
+        self._amendments[order["id"]] = command.ref
+        try:
+            self._api.replace(order["id"], terms.replacement(command, order))
+        except Refused as refusal:
+            if (found := self._earlier_attempt(command, refusal)) is not None:
+                return found
+            _require_amendable(self._api.order(order["id"]))
+            return [AmendRejected(command.ref, refusal.reason)]
+        # Success proves nothing yet: the old order may still fill first.
+        return []
+
+    def _in_force(self, command: Command) -> Document:
+        if command.venue_order_id is not None:
+            return self._orders.newest(self._api.order(command.venue_order_id))
+        order = self._api.order_by_ref(command.previous_ref) if command.previous_ref else None
+        if order is None:
+            raise TryAgain("Alpaca does not show the order")
+        return self._orders.newest(order)
+
+
+def _require_amendable(order: Document) -> None:
+    if order["status"] in _NOT_YET_AMENDABLE:
+        raise TryAgain(f"Alpaca cannot replace an order that is {order['status']}")

@@ -1,0 +1,63 @@
+"""Alpaca as a ``Venue``."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+
+from earmark.alpaca.api import Api
+from earmark.alpaca.backfill import Backfill
+from earmark.alpaca.events import Events
+from earmark.alpaca.memory import Memory
+from earmark.alpaca.orders import Orders
+from earmark.alpaca.sending import Sender
+from earmark.alpaca.settings import Settings
+from earmark.alpaca.stream import Stream
+from earmark.alpaca.tasks import Tasks
+from earmark.venue import Books, Command, Report
+
+log = logging.getLogger("earmark.alpaca")
+
+_MOST_REQUESTS_A_COMMAND = 5
+
+
+class AlpacaVenue:
+    """One Alpaca account. ``clock`` paces the requests and the backfill."""
+
+    def __init__(self, settings: Settings, clock: Callable[[], float] = time.monotonic) -> None:
+        self._settings = settings
+        self._clock = clock
+        self._api = Api(settings, clock)
+        self._stream = Stream(settings)
+        self._unread = Tasks(clock)
+
+    def start(self, books: Books) -> None:
+        log.info("trading at %s", self._settings.base_url)
+        orders = Orders(self._api, books)
+        fill_ids: Memory[str] = Memory()  # by execution id, which is how a correction names its fill
+        self._sender = Sender(self._api, orders)
+        self._events = Events(orders, self._sender, books, fill_ids)
+        self._backfill = Backfill(self._settings, self._api, orders, books, fill_ids, self._clock)
+        self._stream.start()
+
+    def room(self) -> int:
+        """Commands leave a fifth of the limit for reading. The rest wait in the outbox, unclaimed."""
+        spare = self._api.allowance.left() - self._settings.requests_per_minute // 5
+        return max(spare // _MOST_REQUESTS_A_COMMAND, 0)
+
+    def send(self, command: Command) -> list[Report]:
+        return self._sender.send(command)
+
+    def look_up(self, command: Command) -> list[Report] | None:
+        return self._sender.look_up(command)
+
+    def poll(self) -> Iterator[Report]:
+        for event in self._stream.take():
+            self._unread.add(self._events.read, event)
+        yield from self._unread.run_due(seconds=1)
+        if self._stream.has_reconnected():
+            self._backfill.hurry()
+        yield from self._backfill.step()
+
+    def close(self) -> None:
+        self._stream.close()
+        self._api.close()

@@ -1,0 +1,20 @@
+"""The loop behind ``earmark worker``: it claims a channel's messages and hands them to a handler."""
+
+from earmark import Message
+from earmark.worker.faults import TryAgain
+from earmark.worker.handlers import BatchHandler, Handler
+from earmark.worker.loop import Worker, stop_on_signals
+from earmark.worker.shift import Boundary, Connection, Hook, Shift
+
+__all__ = [
+    "BatchHandler",
+    "Boundary",
+    "Connection",
+    "Handler",
+    "Hook",
+    "Message",
+    "Shift",
+    "TryAgain",
+    "Worker",
+    "stop_on_signals",
+]

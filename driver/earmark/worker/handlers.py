@@ -1,0 +1,54 @@
+"""The two shapes that a worker's handler can have."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from datetime import timedelta
+
+from earmark import Message
+from earmark.worker.shift import Shift
+
+
+class Handler(ABC):
+    """Answers one message at a time, after its claim is committed."""
+
+    batch_size: int = 100
+    lease: timedelta = timedelta(seconds=10)
+    longest_idle: timedelta = timedelta(seconds=1)
+
+    @abstractmethod
+    def handle(self, message: Message, shift: Shift) -> None:
+        """Answer through ``shift.earmark``, which is in autocommit. Raise to get the message again."""
+
+    def room(self) -> int | None:
+        """How many messages it can take now, if that is limited by more than the batch size."""
+        return None
+
+    def poll(self, shift: Shift) -> int:
+        """Do work that no message asks for, once a pass and once more at a stop. Return how much."""
+        return 0
+
+    def close(self) -> None:  # noqa: B027 - optional
+        """Let go of what it holds. Called once, when the worker stops."""
+
+
+class BatchHandler(Handler):
+    """Answers many messages in one transaction, which the worker opens and commits.
+
+    If the batch raises, it is rolled back and each message is tried in a transaction of its own, so
+    one bad message holds up no other. What it writes on ``shift.connection`` together with an answer
+    is committed once. What it does elsewhere may be repeated.
+    """
+
+    # True saves a commit a batch. Only for work that stays in this database: the messages' owners are
+    # locked until the batch ends, and a crash leaves no trace of the attempt.
+    claim_in_transaction: bool = False
+
+    @abstractmethod
+    def handle_batch(self, messages: Sequence[Message], shift: Shift) -> None:
+        """Answer the messages through ``shift.earmark``, without committing."""
+
+    def handle(self, message: Message, shift: Shift) -> None:
+        with shift.connection.transaction():
+            # Renewing locks the owner and finds out whether another worker has answered meanwhile.
+            if shift.renew(message):
+                self.handle_batch([message], shift)

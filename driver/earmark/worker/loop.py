@@ -1,0 +1,255 @@
+"""The run loop, and the single pass that it repeats."""
+
+import logging
+import signal
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+
+import psycopg
+
+from earmark import Message
+from earmark.worker.faults import Backoff, TryAgain, describe, is_passing
+from earmark.worker.handlers import BatchHandler, Handler
+from earmark.worker.shift import Connection, Hook, Shift
+
+log = logging.getLogger("earmark.worker")
+
+_SUMMARY_SECONDS = 60
+
+
+class Worker:
+    """Serves one channel with one handler. Any number of workers may share a channel.
+
+    ``step`` is one pass, with no thread and no sleep; ``clock`` (seconds, for the leases) and ``hook``
+    let a simulation drive it. ``run`` repeats it until ``stop`` is called.
+    """
+
+    def __init__(
+        self,
+        channel: str,
+        handler: Handler,
+        *,
+        batch_size: int | None = None,
+        lease: timedelta | None = None,
+        clock: Callable[[], float] = time.monotonic,
+        hook: Hook | None = None,
+    ) -> None:
+        self._handler = handler
+        self._batch_size = handler.batch_size if batch_size is None else batch_size
+        self._shift = Shift(channel, handler.lease if lease is None else lease, clock, hook)
+        self._stopping = threading.Event()
+        self._poll_backoff = Backoff(0.5, 30)
+        self._next_poll = self._next_summary = clock()
+        self._summarised: Counter[str] = Counter()
+
+    @property
+    def counters(self) -> Counter[str]:
+        """What has happened so far, by name."""
+        return self._shift.counters
+
+    def step(self, connection: Connection) -> int:
+        """Claim and handle one batch, then poll the handler. Returns 0 if there was nothing to do."""
+        if not connection.autocommit:
+            raise ValueError("a worker commits each step itself, so its connection needs autocommit=True")
+        self._shift.attach(connection)
+        room = self._handler.room()
+        count = self._batch_size if room is None else min(room, self._batch_size)
+        return (self._serve(count) if count > 0 else 0) + self._poll()
+
+    def run(self, dsn: str = "") -> None:
+        """Work until stopped. The first connection must succeed; a lost one is made again."""
+        try:
+            connection: Connection | None = _connect(dsn)
+            backoff = Backoff(0.1, 5)
+            while connection is not None:
+                with connection:
+                    if self._work(connection, backoff):
+                        return
+                connection = self._reconnect(dsn, backoff)
+        finally:
+            self._handler.close()
+            self._summarise()
+
+    def stop(self) -> None:
+        """Have ``run`` finish the message in hand, give the others back, and return."""
+        self._stopping.set()
+
+    def _work(self, connection: Connection, backoff: Backoff) -> bool:
+        """True after a clean stop, False if the database failed."""
+        idle = Backoff(0.005, self._handler.longest_idle.total_seconds())
+        self._shift.attach(connection)
+        try:
+            while not self._stopping.is_set():
+                if self.step(connection):
+                    idle.reset()
+                else:
+                    self._stopping.wait(idle.take())
+                backoff.reset()
+                if self._shift.clock() >= self._next_summary:
+                    self._summarise()
+            self._poll()
+        except psycopg.Error as error:
+            if not (is_passing(error) or connection.closed):
+                raise
+            log.warning("the database failed, connecting again: %s", describe(error))
+            return False
+        return True
+
+    def _reconnect(self, dsn: str, backoff: Backoff) -> Connection | None:
+        while not self._stopping.wait(backoff.take()):
+            try:
+                connection = _connect(dsn)
+            except psycopg.OperationalError as error:
+                log.warning("the database is still away: %s", describe(error))
+            else:
+                self.counters["reconnects"] += 1
+                return connection
+        return None
+
+    def _serve(self, count: int) -> int:
+        handler = self._handler
+        if isinstance(handler, BatchHandler) and handler.claim_in_transaction:
+            return self._serve_in_one_transaction(handler, count)
+        messages = self._claim(count)
+        if messages and not (isinstance(handler, BatchHandler) and self._handle_together(handler, messages)):
+            self._handle_singly(messages)
+        return len(messages)
+
+    def _claim(self, count: int) -> list[Message]:
+        with self._shift.connection.transaction():
+            messages = self._shift.claim(count)
+            if messages:
+                self._shift.reach("before_claim_commit", messages)
+        if messages:
+            self.counters["claimed"] += len(messages)
+            self._shift.reach("after_claim_commit", messages)
+        return messages
+
+    def _serve_in_one_transaction(self, handler: BatchHandler, count: int) -> int:
+        messages: list[Message] = []
+        try:
+            with self._shift.connection.transaction():
+                if messages := self._shift.claim(count):
+                    self._run_batch(handler, messages)
+        except Exception as error:
+            if not messages:
+                raise
+            self._note_failed_batch(error)
+            messages = self._claim(count)
+            self._handle_singly(messages)
+        else:
+            self.counters["claimed"] += len(messages)
+            self.counters["handled"] += len(messages)
+        return len(messages)
+
+    def _handle_together(self, handler: BatchHandler, messages: Sequence[Message]) -> bool:
+        try:
+            with self._shift.connection.transaction():
+                self._require_leases(messages)
+                self._run_batch(handler, messages)
+                # Past the lease, another worker may have done the same work and committed it.
+                self._require_leases(messages)
+        except Exception as error:
+            self._note_failed_batch(error)
+            return False
+        self.counters["handled"] += len(messages)
+        return True
+
+    def _run_batch(self, handler: BatchHandler, messages: Sequence[Message]) -> None:
+        handler.handle_batch(messages, self._shift)
+        # Committing a failed transaction rolls it back without a word.
+        if self._shift.connection.info.transaction_status == psycopg.pq.TransactionStatus.INERROR:
+            raise TryAgain("the handler caught a database error and went on")
+
+    def _require_leases(self, messages: Sequence[Message]) -> None:
+        if not all(map(self._shift.holds, messages)):
+            raise TryAgain("the lease ran out; use a longer lease or a smaller batch")
+
+    def _note_failed_batch(self, error: Exception) -> None:
+        if self._shift.connection.closed:
+            raise psycopg.OperationalError(describe(error)) from error
+        log.warning("a batch was rolled back, and its messages are tried singly: %s", describe(error))
+
+    def _handle_singly(self, messages: Sequence[Message]) -> None:
+        for message in messages:
+            if self._stopping.is_set():
+                self._shift.give_back(message, "the worker stopped before it got to this message")
+                continue
+            self._shift.renew_waiting()
+            if self._shift.holds(message):
+                self._handle(message)
+            else:
+                self.counters["skipped"] += 1
+
+    def _handle(self, message: Message) -> None:
+        try:
+            self._handler.handle(message, self._shift)
+        except Exception as error:
+            if self._shift.connection.closed:
+                raise psycopg.OperationalError(describe(error)) from error
+            self._shift.fail(message, error)
+        else:
+            self.counters["handled"] += 1
+            self._shift.let_go(message)
+
+    def _poll(self) -> int:
+        if self._shift.clock() < self._next_poll:
+            return 0
+        try:
+            done = self._handler.poll(self._shift)
+        except Exception as error:
+            if self._shift.connection.closed:
+                raise psycopg.OperationalError(describe(error)) from error
+            self.counters["failed_polls"] += 1
+            log.warning("polling failed: %s", describe(error), exc_info=not isinstance(error, TryAgain))
+            self._next_poll = self._shift.clock() + self._poll_backoff.take()
+            return 0
+        self._poll_backoff.reset()
+        return done
+
+    def _summarise(self) -> None:
+        self._next_summary = self._shift.clock() + _SUMMARY_SECONDS
+        if +self.counters != self._summarised:
+            self._summarised = +self.counters
+            log.info("so far: %s", " ".join(f"{name}={n}" for name, n in sorted(self._summarised.items())))
+
+
+def _connect(dsn: str) -> Connection:
+    # Without these, a server that vanishes with its host would hold the worker for many minutes.
+    defaults: dict[str, str | int] = {
+        "connect_timeout": 10,
+        "keepalives_idle": 30,
+        "keepalives_interval": 10,
+        "keepalives_count": 3,
+        "tcp_user_timeout": 60_000,
+        "client_encoding": "UTF8",
+        "fallback_application_name": "earmark worker",
+    }
+    settings: dict[str, str | int | None] = {**defaults, **psycopg.conninfo.conninfo_to_dict(dsn)}
+    # No prepared statements, which PgBouncer's transaction mode breaks before 1.21.
+    return psycopg.connect(
+        psycopg.conninfo.make_conninfo("", **settings), autocommit=True, prepare_threshold=None
+    )
+
+
+@contextmanager
+def stop_on_signals(worker: Worker) -> Iterator[None]:
+    """Let SIGTERM or SIGINT stop the worker cleanly. A second one ends the process at once."""
+    numbers = (signal.SIGTERM, signal.SIGINT)
+
+    def on_signal(*_: object) -> None:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+        # From a thread, because the interrupted code may hold the lock of the event that stop() sets.
+        threading.Thread(target=worker.stop).start()
+
+    previous = {number: signal.signal(number, on_signal) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

@@ -1,0 +1,115 @@
+"""What a handler works with: the connection, the claimed messages' leases, and the counters."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Literal
+from uuid import UUID
+
+import psycopg
+from psycopg.rows import TupleRow
+
+from earmark import Earmark, Message
+from earmark.worker.faults import TryAgain, describe
+
+log = logging.getLogger("earmark.worker")
+
+Connection = psycopg.Connection[TupleRow]
+
+Boundary = Literal[
+    "before_claim_commit",
+    "after_claim_commit",
+    "before_look_up",
+    "after_look_up",
+    "before_send",
+    "after_send",
+    "before_report_commit",
+    "after_report_commit",
+]
+# Called with the claimed messages, the command or the report. To stand for a crash it raises a
+# BaseException that is not an Exception, which the worker neither catches nor cleans up after.
+Hook = Callable[[Boundary, object], None]
+
+
+class Shift:
+    """One worker's hold on one channel. It outlives a connection, so do not keep its attributes."""
+
+    connection: Connection
+    earmark: Earmark
+
+    def __init__(self, channel: str, lease: timedelta, clock: Callable[[], float], hook: Hook | None) -> None:
+        self.channel = channel
+        self.lease = lease
+        self.clock = clock
+        self.counters: Counter[str] = Counter()
+        self._hook = hook
+        self._deadlines: dict[UUID, float] = {}
+
+    def attach(self, connection: Connection) -> None:
+        """Work on this connection from now on."""
+        self.connection = connection
+        self.earmark = Earmark(connection)
+
+    def reach(self, boundary: Boundary, subject: object) -> None:
+        """Tell the hook, if there is one, where the worker stands."""
+        if self._hook is not None:
+            self._hook(boundary, subject)
+
+    def claim(self, max_count: int) -> list[Message]:
+        """Claim messages in the open transaction, forgetting those claimed before."""
+        # Read first, so that the lease ends here no later than it does in the database.
+        deadline = self.clock() + self.lease.total_seconds()
+        messages = self.earmark.claim_messages(self.channel, max_count, self.lease)
+        self._deadlines = {message.message_id: deadline for message in messages}
+        return messages
+
+    def holds(self, message: Message) -> bool:
+        """Whether the lease still runs. Once it has ended, another worker may have the message."""
+        return self._remaining(message.message_id) > 0
+
+    def renew(self, message: Message) -> bool:
+        """Start the lease anew. False if it has ended or the message is answered: then leave it alone."""
+        return self._renew(message.message_id)
+
+    def renew_waiting(self) -> None:
+        """Renew each lease that is half gone, so that slow work does not lose the messages behind it."""
+        half = self.lease.total_seconds() / 2
+        for message_id in [each for each in self._deadlines if self._remaining(each) < half]:
+            self._renew(message_id)
+
+    def let_go(self, message: Message) -> None:
+        """Stop renewing the lease. Unless it is answered, the message comes again when the lease ends."""
+        self._deadlines.pop(message.message_id, None)
+
+    def fail(self, message: Message, error: Exception) -> None:
+        """Log and count a failure, and have the message delivered again after its backoff."""
+        self.counters["failed"] += 1
+        log.warning(
+            "%r message %s failed on attempt %d: %s",
+            message.kind,
+            message.message_id,
+            message.attempt,
+            describe(error),
+            exc_info=None if isinstance(error, TryAgain) else error,
+        )
+        self.give_back(message, describe(error))
+
+    def give_back(self, message: Message, why: str) -> None:
+        """End the lease early, unless it has ended already: it could be another worker's by now."""
+        if self.holds(message):
+            self.earmark.fail_message(message.message_id, why)
+        self.let_go(message)
+
+    def _remaining(self, message_id: UUID) -> float:
+        return self._deadlines[message_id] - self.clock() if message_id in self._deadlines else 0
+
+    def _renew(self, message_id: UUID) -> bool:
+        deadline = self.clock() + self.lease.total_seconds()
+        extended = self._remaining(message_id) > 0 and self.earmark.extend_lease(message_id, self.lease)
+        # Asked again, because the call may have waited for a lock until after the old lease's end.
+        if extended and self._remaining(message_id) > 0:
+            self._deadlines[message_id] = deadline
+            return True
+        self._deadlines.pop(message_id, None)
+        return False
