@@ -7,7 +7,7 @@ create temporary table earmark_files (
     stage text not null check (stage in ('migration', 'definitions', 'hardening')),
     migration integer,
     checksum text not null,
-    defines text [] not null,
+    defines text[] not null,
     body text not null
 );
 
@@ -96,7 +96,7 @@ end;
 $$;
 
 -- Takes every lock in `relations` within `patience`, or none. Returns the relation that was busy.
-create function pg_temp.earmark_try_locks(relations regclass [], patience interval)
+create function pg_temp.earmark_try_locks(relations regclass[], patience interval)
 returns regclass
 language plpgsql
 set lock_timeout = 0
@@ -159,7 +159,7 @@ end;
 $$;
 
 -- Frees these names for new definitions. Users' views stand on public views, so those always stay.
-create function pg_temp.earmark_set_aside(names text [])
+create function pg_temp.earmark_set_aside(names text[])
 returns void
 language plpgsql
 as $$
@@ -178,7 +178,7 @@ $$;
 
 -- Replacing in place keeps grants and dependants, and is safe for running calls. Where the server refuses
 -- that (other arguments, result or columns), as little as possible is set aside: one name, else them all.
-create function pg_temp.earmark_define(body text, names text [])
+create function pg_temp.earmark_define(body text, names text[])
 returns void
 language plpgsql
 as $$

@@ -1,0 +1,47 @@
+"""`earmark replay`."""
+
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.progress import Progress
+from rich.table import Table
+
+from earmark import Earmark, tape
+from earmark.cli._shared import Dsn, complain, connect, console, errors, safe
+
+
+def command(
+    file: Annotated[Path, typer.Argument(help="JSON Lines, a call on each line. - is standard input.")],
+    dsn: Dsn = "",
+    chunk: Annotated[int, typer.Option(min=1, max=10_000, help="Lines in a transaction.")] = tape.CHUNK_LINES,
+) -> None:
+    """Run a tape of calls. A bad line is reported by its number, the rest still run, and the exit code is 1."""
+    counts: Counter[str] = Counter()
+    with (
+        open(0 if file == Path("-") else file, encoding="utf-8-sig", errors="surrogateescape") as lines,
+        connect(dsn) as conn,
+        Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress,
+    ):
+        earmark = Earmark(conn)
+        earmark.version()  # A missing schema is refused even if no line gets as far as the database.
+        bar = progress.add_task("Replaying", total=os.fstat(lines.fileno()).st_size or None)
+        for results in tape.replay(earmark, lines, chunk):
+            counts.update(result.outcome for result in results)
+            progress.advance(bar, sum(result.size + 1 for result in results))
+            for result in results:
+                if result.outcome == "error":
+                    complain(f"line {result.number}: {result.detail}")
+    console.print(_summary(counts))
+    raise typer.Exit(1 if counts["error"] else 0)
+
+
+def _summary(counts: Counter[str]) -> Table:
+    table = Table("outcome", box=None, pad_edge=False)
+    table.add_column("calls", justify="right")
+    for outcome, count in sorted(counts.items()):
+        table.add_row(safe(outcome), f"{count:,}")
+    table.add_row("total", f"{counts.total():,}", style="bold")
+    return table
