@@ -22,40 +22,47 @@ from earmark.values import to_parameter
 
 P = ParamSpec("P")
 R = TypeVar("R")
-Shape = Callable[[Sequence[Row]], R]
 Arguments = Mapping[str, object]
+
+
+@dataclasses.dataclass(frozen=True)
+class Shape(Generic[R]):
+    """How a query's rows become a method's result, and the type that each row becomes."""
+
+    kind: type | None
+    read: Callable[[Sequence[Row]], R]
 
 
 def many(kind: type[R]) -> Shape[list[R]]:
     """Every row, as a dataclass. Columns that a newer schema has added are passed over."""
     names = [field.name for field in dataclasses.fields(cast(Any, kind))]
-    return lambda rows: [kind(**{name: row[name] for name in names}) for row in rows]
+    return Shape(kind, lambda rows: [kind(**{name: row[name] for name in names}) for row in rows])
 
 
 def optional(kind: type[R]) -> Shape[R | None]:
     """The only row, or None."""
-    read = many(kind)
-    return lambda rows: read(rows)[0] if rows else None
+    read = many(kind).read
+    return Shape(kind, lambda rows: read(rows)[0] if rows else None)
 
 
 def one(kind: type[R]) -> Shape[R]:
     """The only row. With none, the method raises `NotFound`."""
-    read = many(kind)
-    return lambda rows: read(rows)[0]
+    read = many(kind).read
+    return Shape(kind, lambda rows: read(rows)[0])
 
 
 def scalars(kind: type[R]) -> Shape[list[R]]:
     """The only column of every row."""
-    return lambda rows: [value for row in rows for value in row.values()]
+    return Shape(kind, lambda rows: [value for row in rows for value in row.values()])
 
 
 def scalar(kind: type[R]) -> Shape[R]:
     """The only value."""
-    return lambda rows: scalars(kind)(rows)[0]
+    read = scalars(kind).read
+    return Shape(kind, lambda rows: read(rows)[0])
 
 
-def nothing(rows: Sequence[Row]) -> None:
-    """No result."""
+nothing: Shape[None] = Shape(None, lambda rows: None)
 
 
 class Method(Generic[P, R]):
@@ -71,7 +78,7 @@ class Method(Generic[P, R]):
         self.target = target
         self.signature = inspect.signature(declaration, eval_str=True)
         self._write_sql = write_sql
-        self._shape = shape
+        self.shape = shape
         self.__doc__ = declaration.__doc__
 
         def blocking(session: Session, /, *args: Any, **kwargs: Any) -> R:
@@ -104,7 +111,7 @@ class Method(Generic[P, R]):
 
     def _result(self, query: Query, rows: Sequence[Row]) -> R:
         try:
-            return self._shape(rows)
+            return self.shape.read(rows)
         except IndexError:
             wanted = ", ".join(f"{name} {value!r}" for name, value in query.parameters.items())
             raise NotFound(f"{self.target} has no row with {wanted}") from None

@@ -18,7 +18,7 @@ def command(
     dsn: Dsn = "",
     chunk: Annotated[int, typer.Option(min=1, max=10_000, help="Lines in a transaction.")] = tape.CHUNK_LINES,
 ) -> None:
-    """Run a tape of calls. A bad line is reported by its number, the rest still run, and the exit code is 1."""
+    """Run a tape of calls. A bad line is reported by number, the rest still run, and the exit code is 1."""
     counts: Counter[str] = Counter()
     with (
         open(0 if file == Path("-") else file, encoding="utf-8-sig", errors="surrogateescape") as lines,

@@ -18,8 +18,8 @@ def play(earmark: Earmark) -> None:
         return start + timedelta(seconds=number)
 
     console.print(
-        "Alice has 100,000 and buys 100 AAPL at market. 40 fill, and she cancels the rest. The venue confirms,"
-        " but a fill of 25 that it made just before is still on its way, and will come twice.\n"
+        "Alice has 100,000 and buys 100 AAPL at market. 40 fill, and she cancels the rest. The venue"
+        " confirms, but a fill of 25 that it made just before is still on its way, and will come twice.\n"
     )
     earmark.set_clock(second(0))
     earmark.create_channel("exchange", "venue")

@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import Any
 
 from earmark import sweeper
@@ -75,11 +76,11 @@ def play(earmark: Earmark) -> None:
 
 
 def _compare(earmark: Earmark, stories: list[Story]) -> None:
-    truth = {story.order_id: sum(story.fills) for story in stories}
+    truth = {story.order_id: Decimal(sum(story.fills)) for story in stories}
     orders = [order for n in range(ACCOUNTS) for order in earmark.orders(f"trader-{n}")]
     right = sum(
-        (order.filled_quantity, order.spent, order.open_quantity, order.reserved)
-        == (truth[order.order_id], truth[order.order_id] * PRICE, 0, 0)
+        (order.filled_quantity, order.spent) == (truth[order.order_id], truth[order.order_id] * PRICE)
+        and order.open_quantity == order.reserved == 0
         for order in orders
     )
     states = _listed(Counter(order.state for order in orders))

@@ -1,0 +1,69 @@
+import io
+import json
+from decimal import Decimal
+
+import pytest
+
+from earmark import tape
+
+
+def deposit(transfer_id, amount="1"):
+    return f'{{"call": "deposit", "account_id": "a", "transfer_id": "{transfer_id}", "amount": {amount}}}'
+
+
+OPEN = '{"call": "open_account", "account_id": "a"}'
+
+
+def counts(finished):
+    return {name: int(count) for name, count in map(str.split, finished.stdout.splitlines()[1:])}
+
+
+def test_a_bom_crlf_and_blank_lines_are_fine_and_numbers_stay_exact(cli, dsn, earmark, tmp_path):
+    file = tmp_path / "tape.jsonl"
+    file.write_bytes(f"\ufeff{OPEN}\r\n\r\n  \r\n{deposit('é', '1234567.123456789012345678')}".encode())
+    finished = cli("replay", file, "--dsn", dsn)
+    assert (finished.returncode, finished.stderr, counts(finished)) == (0, "", {"ok": 2, "total": 2})
+    assert earmark.account("a").available == Decimal("1234567.123456789012345678")
+
+
+def test_each_bad_line_is_reported_by_its_number_and_the_rest_run(cli, dsn, earmark, tmp_path):
+    bad_lines = {
+        b"{not json": "not JSON",
+        b"[1, 2]": "not a JSON object",
+        b'{"call": "caf\xe9"}': "not UTF-8",
+        b'{"call": "explode"}': "MK001",
+        f"{deposit('x')}, {deposit('y')}".encode(): "not JSON",
+        deposit("negative", "-1").encode(): "MK001",
+        deposit("nan", "NaN").encode(): "NaN",
+        deposit("huge", "1e999999").encode(): "overflows",
+        deposit("\\u0000").encode(): "Unicode",
+        b'{"a":' * 100_000: "nested too deeply",
+        b'{"a": "' + b"x" * 2 * tape.LONGEST_LINE + b'"}': "longer than",
+    }
+    file = tmp_path / "tape.jsonl"
+    pairs = (line + b"\n" + deposit(n).encode() for n, line in enumerate(bad_lines))
+    file.write_bytes(b"\n".join([OPEN.encode(), b"", *pairs]))
+    finished = cli("replay", file, "--dsn", dsn, "--chunk", 7)
+    assert finished.returncode == 1
+    for n, (report, cause) in enumerate(zip(finished.stderr.splitlines(), bad_lines.values(), strict=True)):
+        assert report.startswith(f"line {3 + 2 * n}: ") and cause in report
+    assert counts(finished) == {"error": 11, "ok": 12, "total": 23}
+    assert earmark.account("a").available == 11
+
+
+def test_running_a_tape_again_changes_nothing(cli, dsn, earmark):
+    order = {"account_id": "a", "order_id": "o", "quantity": 5}
+    place = {"call": "place_order", **order, "symbol": "A", "side": "buy", "limit_price": 2}
+    fill = {"call": "report_fill", **order, "fill_id": "f", "price": 2, "executed_at": "2024-01-02T03:04:05Z"}
+    text = "\n".join([OPEN, deposit("t", "100"), json.dumps(place), json.dumps(fill)])
+    assert counts(cli("replay", "-", "--dsn", dsn, input=text))["applied"] == 1
+    before = earmark.account("a"), earmark.order("a", "o")
+    assert counts(cli("replay", "-", "--dsn", dsn, input=text))["duplicate"] == 1
+    assert (earmark.account("a"), earmark.order("a", "o")) == before
+
+
+@pytest.mark.parametrize("lines", [100, 10_000])
+def test_reading_stays_one_chunk_ahead_whatever_the_length(earmark, lines):
+    text = io.StringIO(f"{OPEN}\n" * lines)
+    assert len(next(tape.replay(earmark, text, chunk_lines=10))) == 10
+    assert text.tell() == 20 * len(f"{OPEN}\n")

@@ -1,0 +1,130 @@
+import asyncio
+import pickle
+
+import psycopg
+import pytest
+from psycopg_pool import AsyncConnectionPool, ConnectionPool
+
+from earmark import (
+    AsyncEarmark,
+    Earmark,
+    IdConflict,
+    InsufficientFunds,
+    InvalidInput,
+    LimitExceeded,
+    NotFound,
+    PermissionDenied,
+    SchemaError,
+    StaleVersion,
+    WrongState,
+    migrate,
+)
+
+
+def test_a_call_rolls_back_with_the_callers_transaction(dsn, earmark):
+    with psycopg.connect(dsn) as conn:
+        Earmark(conn).open_account("a", 10)
+        assert earmark.accounts() == []
+        conn.rollback()
+        assert Earmark(conn).accounts() == []
+
+
+def test_a_call_on_a_pool_is_committed(dsn, earmark):
+    with ConnectionPool(dsn, min_size=1) as pool:
+        Earmark(pool).open_account("a", 10)
+        assert earmark.account("a").available == 10
+
+
+def test_the_asyncio_twin_works_on_a_connection_and_a_pool(dsn, earmark):
+    async def use():
+        async with await psycopg.AsyncConnection.connect(dsn) as conn:
+            await AsyncEarmark(conn).open_account("rolled-back")
+            await conn.rollback()
+        async with AsyncConnectionPool(dsn, min_size=2, open=False) as pool:
+            client = AsyncEarmark(pool)
+            await client.open_account("a")
+            await asyncio.gather(*(client.deposit("a", f"t{n}", 1) for n in range(10)))
+            with pytest.raises(InsufficientFunds):
+                await client.withdraw("a", "out", 11)
+
+    asyncio.run(use())
+    assert [(account.account_id, account.available) for account in earmark.accounts()] == [("a", 10)]
+
+
+def test_the_wrong_kind_of_connection_is_named(conn):
+    with pytest.raises(TypeError, match="AsyncConnection or AsyncConnectionPool, got Connection"):
+        AsyncEarmark(conn)
+    with pytest.raises(TypeError, match="got str"):
+        Earmark("dbname=app")
+
+
+def test_nothing_is_prepared_however_often_it_is_called(conn, earmark):
+    for _ in range(10):
+        earmark.clock()
+    assert conn.execute("select count(*) from pg_prepared_statements").fetchone() == (0,)
+
+
+def test_each_sqlstate_has_its_exception(earmark):
+    earmark.open_account("a", 100)
+    earmark.deposit("a", "t", 1)
+    order = earmark.place_order("a", "o", "AAPL", "buy", 1, 10)
+    calls = {
+        InvalidInput: lambda: earmark.deposit("a", "u", -5),
+        NotFound: lambda: earmark.deposit("nobody", "t", 1),
+        IdConflict: lambda: earmark.deposit("a", "t", 2),
+        StaleVersion: lambda: earmark.cancel_order("a", "o", expected_version=order.version + 1),
+        InsufficientFunds: lambda: earmark.withdraw("a", "w", 1000),
+        LimitExceeded: lambda: earmark.batch([{}] * 10_001),
+        WrongState: lambda: earmark.set_clock(order.placed_at),
+    }
+    for kind, call in calls.items():
+        with pytest.raises(kind) as raised:
+            call()
+        cause = raised.value.__cause__
+        assert (raised.value.sqlstate, raised.value.hint) == (cause.sqlstate, cause.diag.message_hint)
+    assert pickle.loads(pickle.dumps(raised.value)).hint == raised.value.hint is not None
+
+
+def test_a_missing_row_is_not_found_but_a_search_may_find_nothing(earmark):
+    with pytest.raises(NotFound, match="account_id 'a', order_id 'o'"):
+        earmark.order("a", "o")
+    assert earmark.find_order("paper", "unknown") is None
+
+
+def test_readers_filter_and_limit(earmark):
+    for name in "abc":
+        earmark.open_account(name, 10)
+        earmark.place_order(name, "small", "AAPL", "buy", 1, 1)
+        earmark.place_order(name, "large", "AAPL", "buy", 100, 1)
+    assert [order.order_id for order in earmark.orders("b", state="rejected")] == ["large"]
+    assert len(earmark.orders(None, limit=4)) == 4
+    assert earmark.fills(None) == []
+
+
+def test_the_least_role_passes_the_schema_check_and_is_denied_the_rest(superuser_dsn):
+    with psycopg.connect(superuser_dsn, options="-c role=earmark_feed") as conn:
+        assert Earmark(conn).set_price("AAPL", 1).price == 1
+        with pytest.raises(PermissionDenied):
+            Earmark(conn).open_account("a")
+
+
+def test_a_missing_schema_names_the_command_and_spares_the_transaction(empty_dsn):
+    with psycopg.connect(empty_dsn) as conn:
+        earmark = Earmark(conn)
+        with pytest.raises(SchemaError, match="not installed.*`earmark migrate`"):
+            earmark.open_account("a")
+        migrate(conn)
+        assert earmark.open_account("a").available == 0
+
+
+@pytest.mark.parametrize(
+    "ageing",
+    [
+        "delete from earmark_private.migrations where number = (select earmark.schema_version())",
+        "create or replace function earmark.version() returns text language sql return '0.0.9'",
+    ],
+)
+def test_an_old_schema_names_the_command(conn, earmark, ageing):
+    conn.execute(ageing)
+    with pytest.raises(SchemaError, match="this package needs.*`earmark migrate`"):
+        earmark.open_account("a")

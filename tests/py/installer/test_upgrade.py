@@ -1,0 +1,133 @@
+import itertools
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+import psycopg
+import pytest
+
+from earmark import Earmark, WrongState, migrate
+
+GREET = """
+create or replace function earmark.greet({}) returns text language sql as $$ select {} $$;
+comment on function earmark.greet is 'Greets.';
+"""
+OLD_GREET = GREET.format("who text", "'hello ' || who")
+NEW_GREET = GREET.format("who text, mark text default '!'", "'hello ' || who || mark")
+
+
+def define(release, text):
+    (release / "functions/core/zz_extra.sql").write_text(text)
+
+
+def value(conn, query):
+    return conn.execute(query).fetchone()[0]
+
+
+def test_a_failing_file_is_named_and_nothing_changes(conn, release):
+    (release / "migrations/9000_more.sql").write_text("create table earmark_private.more ();")
+    define(release, "select 1 / 0;")
+    with pytest.raises(psycopg.errors.DivisionByZero, match="core/zz_extra.sql"):
+        migrate(conn, root=release)
+    assert value(conn, "select to_regclass('earmark_private.more')") is None
+
+
+def test_a_function_that_gains_an_argument_replaces_the_old_one_and_keeps_its_grants(conn, release):
+    define(release, OLD_GREET)
+    migrate(conn, root=release)
+    conn.execute("grant execute on function earmark.greet to earmark_feed with grant option")
+    define(release, NEW_GREET)
+    migrate(conn, root=release)
+    assert value(conn, "select earmark.greet('you')") == "hello you!"
+    privilege = "select has_function_privilege('{}', 'earmark.greet(text, text)', '{}')"
+    assert value(conn, privilege.format("earmark_feed", "execute with grant option"))
+    assert not value(conn, privilege.format("public", "execute"))
+    assert value(conn, "select count(*) from pg_proc where proname like 'replaced%'") == 0
+
+
+def test_a_users_view_on_a_replaced_function_is_named_not_dropped(conn, release):
+    define(release, OLD_GREET)
+    migrate(conn, root=release)
+    conn.execute("create view public.welcome as select earmark.greet('you')")
+    define(release, NEW_GREET)
+    with pytest.raises(WrongState, match=r"view public\.welcome depends on function earmark\.greet"):
+        migrate(conn, root=release)
+    assert value(conn, "select * from welcome") == "hello you"
+
+
+def test_a_users_view_and_grant_survive_a_view_gaining_a_column(conn, release):
+    define(release, "create or replace view earmark.figures as select 1 as a;")
+    migrate(conn, root=release)
+    conn.execute("create view mine as select * from earmark.figures")
+    conn.execute("grant select on earmark.figures to earmark_feed")
+    define(release, "create or replace view earmark.figures as select 2 as a, 3 as b;")
+    migrate(conn, root=release)
+    assert value(conn, "select a from mine") == 2
+    assert value(conn, "select has_table_privilege('earmark_feed', 'earmark.figures', 'select')")
+
+
+PRIVATE = """
+create or replace function earmark_private.seed() returns {kind} language sql return {seed};
+create or replace view earmark_private.seeds as select earmark_private.seed() as {column};
+create or replace view earmark.harvest as select {column}::text as crop from earmark_private.seeds;
+"""
+
+
+def test_private_objects_may_change_shape_under_a_public_view(conn, release):
+    define(release, PRIVATE.format(kind="integer", seed="1", column="a"))
+    migrate(conn, root=release)
+    conn.execute("create view mine as select * from earmark.harvest")
+    define(release, PRIVATE.format(kind="text", seed="'two'", column="b"))
+    migrate(conn, root=release)
+    assert value(conn, "select crop from mine") == "two"
+
+
+def test_private_objects_that_no_file_defines_are_dropped_but_a_migrations_stay(conn, release):
+    (release / "migrations/9000_more.sql").write_text(
+        "create function earmark_private.kept() returns integer language sql return 7;"
+    )
+    define(release, PRIVATE.format(kind="integer", seed="1", column="a"))
+    migrate(conn, root=release)
+    define(release, "create or replace view earmark.harvest as select 'none' as crop;")
+    migrate(conn, root=release)
+    gone = "select to_regproc('earmark_private.seed'), to_regclass('earmark_private.seeds')"
+    assert conn.execute(gone).fetchone() == (None, None)
+    assert value(conn, "select earmark_private.kept()") == 7
+
+
+def test_a_long_transaction_makes_migrate_give_up_with_nothing_changed(conn, dsn, release):
+    define(release, OLD_GREET)
+    with psycopg.connect(dsn) as reader:
+        reader.execute("select from earmark.orders")
+        with pytest.raises(psycopg.errors.LockNotAvailable, match="stayed in use, so nothing was changed"):
+            migrate(conn, root=release, lock_timeout=timedelta(seconds=0.2))
+    assert value(conn, "select to_regproc('earmark.greet')") is None
+
+
+def test_an_upgrade_under_load_finishes_and_fails_no_call(conn, earmark, dsn, release):
+    (release / "migrations/9000_more.sql").write_text("create table earmark_private.more ();")
+    trading, stop = threading.Barrier(4, timeout=60), threading.Event()
+
+    def trade(account):
+        with psycopg.connect(dsn, autocommit=True) as own:
+            client = Earmark(own)
+            client.open_account(account, 10**9)
+            for count in itertools.count(1):
+                last = stop.is_set()
+                client.place_order(account, f"o{count}", "AAPL", "buy", 1, 10)
+                client.report_fill(account, f"o{count}", "f", 1, 10, datetime.now(UTC))
+                client.portfolio(account)
+                if count == 1:
+                    trading.wait()
+                if last:
+                    return count
+
+    with ThreadPoolExecutor(3) as pool:
+        traders = [pool.submit(trade, account) for account in "abc"]
+        try:
+            trading.wait()
+            assert migrate(conn, root=release, lock_timeout=timedelta(seconds=120)) == ["9000_more.sql"]
+        finally:
+            stop.set()
+    assert len(earmark.orders(state="filled")) == sum(trader.result() for trader in traders)
+    assert earmark.check_invariants() == []
