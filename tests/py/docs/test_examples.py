@@ -1,7 +1,7 @@
 """Runs the examples of README.md and docs/.
 
-A page's blocks run in order, in a scratch folder, on a cluster of the page's own. Its database has Earmark, and
-pg_cron where the server has it. The PG* variables point there, as the owner, so `psycopg.connect()` works.
+A page's blocks run in order, in a scratch folder, on a cluster of the page's own. Its database has Earmark,
+and pg_cron where the server has it. The PG* variables point there, as the owner: `psycopg.connect()` works.
 
 - A `sql` block is one psql session that stops at an error.
 - The `python` blocks of a page share their variables.

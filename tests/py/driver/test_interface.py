@@ -24,7 +24,8 @@ COLUMNS = """
 select attname, atttypid::regtype::text from pg_attribute
 where attnum > 0 and attrelid in (
     to_regclass(%(name)s),
-    (select typrelid from pg_proc as p join pg_type as t on t.oid = prorettype where p.oid = to_regproc(%(name)s))
+    (select typrelid from pg_proc as p, pg_type as t
+        where t.oid = prorettype and p.oid = to_regproc(%(name)s))
 )
 union
 select name, kind::regtype::text
