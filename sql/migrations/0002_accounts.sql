@@ -1,0 +1,74 @@
+-- Accounts, what moves in and out of them, their positions, and prices.
+
+-- The row that every writer of an account's data locks first. Nothing indexed ever changes, and the
+-- pages are left half empty, so updates stay on their page.
+create table earmark_private.accounts (
+    entries bigint not null default 0,  -- the number of its last ledger entry
+    account_id text collate "C" primary key,
+    venue text collate "C" not null,
+    funded numeric not null default 0,
+    spent numeric not null default 0,
+    reserved numeric not null default 0,
+    constraint reserved_is_never_negative check (reserved >= 0)
+) with (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.02);
+
+-- Append-only. A row that moves cash is a ledger entry; the ledger view shows its two sides.
+create table earmark_private.transfers (
+    entry_id bigint,
+    posted_at timestamptz not null,
+    acquired_at timestamptz,
+    account_id text collate "C" not null references earmark_private.accounts,
+    transfer_id text collate "C" not null,  -- '' for the opening cash, so that no caller's id meets it
+    kind text not null check (kind in ('opening', 'deposit', 'withdrawal', 'fee', 'shares')),
+    amount numeric,
+    symbol text collate "C",
+    quantity numeric,
+    price numeric,
+    reason text,
+    primary key (account_id, transfer_id),
+    constraint moves_cash_or_shares check (
+        case kind when 'shares' then quantity > 0 and amount is null else amount > 0 and quantity is null end
+    )
+);
+
+create index transfers_of_shares on earmark_private.transfers (symbol, account_id, acquired_at)
+where symbol is not null;
+
+-- A trade that arrives in execution order moves cost and realized_pnl along. Any other only sets
+-- stale_from: readers replay the trades from the checkpoint before it, until the sweep stores the result.
+create table earmark_private.positions (
+    trades bigint not null default 0,
+    last_traded_at timestamptz,
+    stale_from timestamptz,
+    account_id text collate "C" not null,
+    symbol text collate "C" not null,
+    quantity numeric not null default 0,
+    reserved_quantity numeric not null default 0,
+    cost numeric not null default 0,
+    realized_pnl numeric not null default 0,
+    primary key (account_id, symbol),
+    constraint reserved_shares_are_never_negative check (reserved_quantity >= 0)
+) with (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.02);
+
+create index positions_stale on earmark_private.positions (stale_from) where stale_from is not null;
+
+create type earmark_private.basis as (quantity numeric, cost numeric, realized_pnl numeric);
+
+-- A position's basis after every trade executed before `traded_before`.
+create table earmark_private.cost_checkpoints (
+    traded_before timestamptz not null,
+    account_id text collate "C" not null,
+    symbol text collate "C" not null,
+    basis earmark_private.basis not null,
+    primary key (account_id, symbol, traded_before)
+);
+
+create table earmark_private.prices (
+    as_of timestamptz not null,
+    valid_until timestamptz,  -- null: by the maximum age of its kind
+    symbol text collate "C" not null,
+    kind text not null check (kind in ('live', 'end_of_day')),
+    price numeric not null,
+    previous_close numeric,
+    primary key (symbol, kind)
+) with (fillfactor = 50);
