@@ -1,0 +1,100 @@
+-- The average-cost method. `quantity` is negative for a sale; `cash` is what the trade spent, fees
+-- included, so a sale's is negative too. The part of a trade that reduces the position realises profit,
+-- and the rest opens or adds to it. (A position is negative only where a venue sold shares twice.)
+create or replace function earmark_private.after_trade(basis earmark_private.basis, quantity numeric, cash numeric)
+returns earmark_private.basis language plpgsql immutable as $$
+declare
+    closed numeric;
+    realized numeric := 0;
+begin
+    if quantity * basis.quantity < 0 then
+        closed := least(abs(quantity), abs(basis.quantity));
+        realized := -earmark_private.quotient(cash * closed, abs(quantity))
+            - earmark_private.quotient(basis.cost * closed, abs(basis.quantity));
+    end if;
+    return (basis.quantity + quantity, basis.cost + cash + realized, basis.realized_pnl + realized);
+end;
+$$;
+
+create or replace function earmark_private.trades_per_checkpoint()
+returns integer language sql immutable
+return 100;
+
+-- Replays a position from its last sound checkpoint. Returns the checkpoints on the way, and last, before
+-- 'infinity', the present basis. Trades at one instant go deposits, buys, sales, then by id.
+create or replace function earmark_private.replay_cost(holding earmark_private.positions)
+returns setof earmark_private.cost_checkpoints language plpgsql stable as $$
+declare
+    point earmark_private.cost_checkpoints;
+    trade record;
+    since_checkpoint integer := 0;
+    previous_at timestamptz;
+begin
+    select * into point
+    from earmark_private.cost_checkpoints as c
+    where c.account_id = holding.account_id and c.symbol = holding.symbol and c.traded_before <= holding.stale_from
+    order by c.traded_before desc
+    limit 1;
+    if not found then
+        point := ('-infinity'::timestamptz, holding.account_id, holding.symbol, (0, 0, 0)::earmark_private.basis);
+    end if;
+
+    for trade in
+        select t.executed_at, t.quantity, t.cash
+        from earmark_private.trades as t
+        where t.symbol = holding.symbol and t.account_id = holding.account_id and t.executed_at >= point.traded_before
+        order by t.executed_at, t.quantity < 0, t.order_id, t.trade_id
+    loop
+        if since_checkpoint >= earmark_private.trades_per_checkpoint() and trade.executed_at > previous_at then
+            point.traded_before := trade.executed_at;
+            since_checkpoint := 0;
+            return next point;
+        end if;
+        point.basis := earmark_private.after_trade(point.basis, trade.quantity, trade.cash);
+        since_checkpoint := since_checkpoint + 1;
+        previous_at := trade.executed_at;
+    end loop;
+    point.traded_before := 'infinity';
+    return next point;
+end;
+$$;
+
+-- For the views, which call it only while a position is stale.
+create or replace function earmark_private.replayed_basis(account_id text, symbol text)
+returns earmark_private.basis language plpgsql stable security definer
+set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
+#variable_conflict use_variable
+begin
+    return (
+        select r.basis
+        from earmark_private.positions as p, earmark_private.replay_cost(p) as r
+        where p.account_id = account_id and p.symbol = symbol and r.traded_before = 'infinity'
+    );
+end;
+$$;
+
+grant execute on function earmark_private.replayed_basis to earmark_reader;
+
+create or replace function earmark_private.store_replayed_cost(account_id text, symbol text)
+returns void language plpgsql as $$
+#variable_conflict use_variable
+declare
+    holding earmark_private.positions;
+    point earmark_private.cost_checkpoints;
+begin
+    select * into holding from earmark_private.positions as p where p.account_id = account_id and p.symbol = symbol;
+    if holding.stale_from is null then
+        return;
+    end if;
+
+    delete from earmark_private.cost_checkpoints as c
+    where c.account_id = account_id and c.symbol = symbol and c.traded_before > holding.stale_from;
+    for point in select * from earmark_private.replay_cost(holding) loop
+        exit when point.traded_before = 'infinity';
+        insert into earmark_private.cost_checkpoints select point.*;
+    end loop;
+    update earmark_private.positions as p
+    set cost = (point.basis).cost, realized_pnl = (point.basis).realized_pnl, stale_from = null
+    where p.account_id = account_id and p.symbol = symbol;
+end;
+$$;

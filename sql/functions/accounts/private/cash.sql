@@ -1,0 +1,87 @@
+-- The first thing that every writer of an account's data does.
+create or replace function earmark_private.lock_account(account_id text)
+returns earmark_private.accounts language plpgsql as $$
+#variable_conflict use_variable
+declare
+    account earmark_private.accounts;
+begin
+    select * into account from earmark_private.accounts as a where a.account_id = account_id collate "C" for update;
+    if not found then
+        perform earmark_private.no_such_account(account_id);
+    end if;
+    return account;
+end;
+$$;
+
+create or replace function earmark_private.no_such_account(account_id text)
+returns void language sql stable as $$
+    select earmark_private.not_found('account_id', account_id, 'earmark.open_account opens one.');
+$$;
+
+create or replace function earmark_private.check_account_exists(account_id text)
+returns void language plpgsql stable as $$
+#variable_conflict use_variable
+begin
+    if not exists (select from earmark_private.accounts as a where a.account_id = account_id collate "C") then
+        perform earmark_private.no_such_account(account_id);
+    end if;
+end;
+$$;
+
+-- Above 0 it is available; below, a shortfall.
+create or replace function earmark_private.net_cash(funded numeric, spent numeric, reserved numeric)
+returns numeric language sql immutable
+return funded - spent - reserved;
+
+grant execute on function earmark_private.net_cash to earmark_reader;
+
+create or replace function earmark_private.available(account earmark_private.accounts)
+returns numeric language sql immutable as $$
+    select greatest(earmark_private.net_cash(account.funded, account.spent, account.reserved), 0);
+$$;
+
+create or replace function earmark_private.review_shortfall(context earmark_private.config, account_id text)
+returns void language plpgsql as $$
+#variable_conflict use_variable
+begin
+    perform earmark_private.set_incident(context, 'account', account_id, '', 'shortfall', (
+        select 'The account is short of ' || string_agg(lack.words, ' and ' order by lack.symbol) || '.'
+        from (
+            select '' as symbol, a.shortfall || ' in cash' as words
+            from earmark.accounts as a
+            where a.account_id = account_id and a.shortfall > 0
+            union all
+            select p.symbol, trim_scale(p.reserved_quantity - p.quantity) || ' ' || p.symbol as words
+            from earmark_private.positions as p
+            where p.account_id = account_id and p.quantity < p.reserved_quantity
+        ) as lack
+    ));
+end;
+$$;
+
+-- The one writer of balances. The caller stores the ledger entry, under the number in `entries`.
+create or replace function earmark_private.move_cash(
+    context earmark_private.config, account earmark_private.accounts, funded numeric, spent numeric, reserved numeric
+)
+returns earmark_private.accounts language plpgsql as $$
+#variable_conflict use_variable
+declare
+    net_before numeric := earmark_private.net_cash(account.funded, account.spent, account.reserved);
+begin
+    update earmark_private.accounts as a
+    set funded = a.funded + funded, spent = a.spent + spent, reserved = a.reserved + reserved, entries = a.entries + 1
+    where a.account_id = account.account_id
+    returning * into account;
+    if least(net_before, earmark_private.net_cash(account.funded, account.spent, account.reserved)) < 0 then
+        perform earmark_private.review_shortfall(context, account.account_id);
+    end if;
+    return account;
+end;
+$$;
+
+-- Above READ COMMITTED a lock alone tells a later transaction nothing of what its snapshot misses. A
+-- writer that changes no row which the others change as well calls this, so that they get 40001.
+create or replace function earmark_private.touch_account(account_id text)
+returns void language sql as $$
+    update earmark_private.accounts as a set entries = a.entries where a.account_id = touch_account.account_id;
+$$;

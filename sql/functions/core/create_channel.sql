@@ -1,0 +1,33 @@
+create or replace function earmark.create_channel(channel text, kind text, topics text [] default null)
+returns setof earmark.channels rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+    existing earmark_private.channels;
+begin
+    perform earmark_private.checked_id('channel', channel);
+    kind := earmark_private.checked_keyword('kind', kind, '{venue,participant,subscriber}');
+    if (kind = 'subscriber') <> coalesce(cardinality(topics) > 0, false) then
+        perform earmark_private.invalid(
+            'topics', 'given for a subscriber, and for no other kind', earmark_private.quoted(topics::text),
+            'A subscriber names the topics that it wants.'
+        );
+    end if;
+    topics := (select array_agg(distinct earmark_private.checked_id('topics', t)) from unnest(topics) as t);
+
+    perform earmark_private.lock_channels(exclusive => true);
+    select * into existing from earmark_private.channels as c where c.channel = channel collate "C";
+    if not found then
+        insert into earmark_private.channels (channel, kind, topics) values (channel, kind, topics);
+        perform earmark_private.note_subscribers();
+        perform earmark_private.record_action('create_channel', channel);
+    elsif (existing.kind, existing.topics) is distinct from (kind, topics) then
+        perform earmark_private.id_conflict('channel', channel, concat_ws(' of ', 'a ' || existing.kind, existing.topics));
+    end if;
+    return query select * from earmark.channels as c where c.channel = channel collate "C";
+end;
+$$;
+
+comment on function earmark.create_channel is
+'Makes a channel of kind venue, participant or subscriber. A subscriber names its topics.';
+grant execute on function earmark.create_channel to earmark_operator;

@@ -1,0 +1,72 @@
+-- Writing, answering and flagging messages. The message's owner is locked throughout.
+
+-- A message that waits behind another has no `deliver_at`, and its time to answer has not begun.
+create or replace function earmark_private.send_message(
+    context earmark_private.config, owner_kind text, key text, channel text, subject text, kind text,
+    payload jsonb, deliver_at timestamptz, answer_within interval
+)
+returns uuid language plpgsql as $$
+#variable_conflict use_variable
+declare
+    message_id uuid := gen_random_uuid();
+begin
+    insert into earmark_private.messages (
+        message_id, created_at, deliver_at, answer_due_at, owner_kind, key, channel, subject, kind, payload
+    )
+    values (
+        message_id, context.clock, deliver_at, deliver_at + answer_within, owner_kind, key, channel, subject,
+        kind, payload
+    );
+    return message_id;
+end;
+$$;
+
+-- The one way out of the outbox: the message was answered, or is no longer wanted.
+create or replace function earmark_private.remove_message(
+    context earmark_private.config, key text, channel text, subject text, kind text
+)
+returns void language plpgsql as $$
+#variable_conflict use_variable
+declare
+    overdue boolean;
+    owner_kind text;
+begin
+    delete from earmark_private.messages as m
+    where m.key = key and m.subject = subject and m.kind = kind and m.channel = channel
+    returning m.overdue, m.owner_kind into overdue, owner_kind;
+    if overdue then
+        perform earmark_private.set_incident(context, owner_kind, key, subject, 'unanswered', null, kind);
+    end if;
+end;
+$$;
+
+-- False if the message was answered meanwhile.
+create or replace function earmark_private.flag_unanswered(context earmark_private.config, message_id uuid)
+returns boolean language plpgsql as $$
+#variable_conflict use_variable
+declare
+    message earmark_private.messages;
+begin
+    update earmark_private.messages as m
+    set overdue = true, answer_due_at = null
+    where m.message_id = message_id and (m.answer_due_at <= context.clock) is true
+    returning * into message;
+    if not found then
+        return false;
+    end if;
+    perform earmark_private.set_incident(
+        context, message.owner_kind, message.key, message.subject, 'unanswered',
+        format(
+            'Channel %s has not answered the %s message %s, written at %s. %s',
+            message.channel, message.kind, message.message_id, earmark_private.iso(message.created_at),
+            case
+                when message.attempt = 0 then 'Nobody has claimed it: is the channel''s worker running?'
+                else format('It was delivered %s time(s).', message.attempt)
+                    || coalesce(' Last error: ' || message.last_error, '')
+            end
+        ),
+        message.kind
+    );
+    return true;
+end;
+$$;
