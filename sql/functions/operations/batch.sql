@@ -1,0 +1,88 @@
+-- Takes every lock that the calls will need, in one order for all batches. Prices and new accounts may
+-- have no row to lock yet, so the batches that write them take turns.
+create or replace function earmark_private.lock_for_batch(calls jsonb [])
+returns void language plpgsql as $$
+begin
+    if exists (select from unnest(calls) as c where c ->> 'call' = 'open_account') then
+        perform pg_advisory_xact_lock(hashtext('earmark'), hashtext('open_account'));
+    end if;
+    if has_function_privilege('earmark.lock_accounts(text[], boolean)', 'execute') then
+        perform earmark.lock_accounts(array(select distinct c ->> 'account_id' from unnest(calls) as c));
+    end if;
+    if exists (select from unnest(calls) as c where c ->> 'call' = 'set_price') then
+        perform pg_advisory_xact_lock(hashtext('earmark'), hashtext('set_price'));
+    end if;
+end;
+$$;
+
+create or replace function earmark_private.checked_calls(calls jsonb)
+returns jsonb [] language plpgsql stable as $$
+begin
+    if jsonb_typeof(calls) is distinct from 'array' then
+        perform earmark_private.invalid(
+            'calls', 'a JSON array', earmark_private.plain_text(calls::text), 'Write [{"call": "deposit", ...}].'
+        );
+    elsif jsonb_array_length(calls) > 10000 then
+        raise exception 'calls must hold at most 10000 calls, got %', jsonb_array_length(calls)
+            using errcode = 'MK006', hint = 'Send them in several batches.';
+    end if;
+    return array(select jsonb_array_elements(calls));
+end;
+$$;
+
+-- Runs as its caller, so that the server checks the caller's right to each function.
+--
+-- A subtransaction for each call would slow every other session after the 64th, and would make
+-- multixacts. So all the calls are tried in one. If one raises, that trial is rolled back, the calls before
+-- it are run again for good, and the next trial starts after it: no call runs more than three times.
+create or replace function earmark.batch(calls jsonb)
+returns setof earmark.batch_result language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+    list jsonb[] := earmark_private.checked_calls(calls);
+    batchable jsonb := earmark_private.batchable();
+    results earmark.batch_result[];
+    locked boolean := false;
+    first integer := 1;
+    trying integer;
+begin
+    while first <= cardinality(list) loop
+        begin
+            if not locked then
+                perform earmark_private.lock_for_batch(list);
+            end if;
+            for ordinal in first..cardinality(list) loop
+                trying := ordinal;
+                results[ordinal] := earmark_private.run_call(ordinal, list[ordinal], batchable);
+            end loop;
+            exit;
+        exception
+            when transaction_rollback or lock_not_available then
+                raise;
+            when others then
+                if not locked then
+                    -- The locks went with the trial, so what it found no longer holds.
+                    perform earmark_private.lock_for_batch(list);
+                    locked := true;
+                    continue;
+                end if;
+                for ordinal in first..trying - 1 loop
+                    results[ordinal] := earmark_private.run_call(ordinal, list[ordinal], batchable);
+                end loop;
+                -- Class 22 is a value that looked right and is not, such as the 30th of February.
+                results[trying] := (
+                    trying, 'error'::text, case when sqlstate like '22%' then 'MK001' else sqlstate end || ': ' || sqlerrm
+                );
+                first := trying + 1;
+        end;
+    end loop;
+    return query select * from unnest(results);
+end;
+$$;
+
+comment on function earmark.batch is
+'Runs up to 10,000 account, price, order and report calls, each an object such as {"call": "deposit", '
+'"account_id": "ann", ...}, and ends as the single calls would. Numbers may be strings; times are ISO 8601 '
+'with an offset. A call that would raise gets the outcome error, with its SQLSTATE and message, and the '
+'others still run.';
+grant execute on function earmark.batch, earmark_private.lock_for_batch, earmark_private.checked_calls
+to earmark_client, earmark_cashier, earmark_feed, earmark_venue;

@@ -1,0 +1,32 @@
+create or replace function earmark.drop_channel(channel text)
+returns void language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+    dropped earmark_private.channels;
+    obstacle text;
+begin
+    perform earmark_private.lock_channels(exclusive => true);
+    dropped := earmark_private.load_channel('channel', channel);
+    obstacle := case
+        when dropped.channel = 'paper' then 'it is built in'
+        when exists (select from earmark_private.accounts as a where a.venue = dropped.channel)
+            then 'accounts trade there'
+        when dropped.kind <> 'subscriber'
+            and exists (select from earmark_private.messages as m where m.channel = dropped.channel)
+            then 'it has unanswered messages'
+    end;
+    if obstacle is not null then
+        raise exception 'channel % cannot be dropped: %', earmark_private.quoted(channel), obstacle
+            using errcode = 'MK007', hint = 'earmark.pause_channel stops its deliveries.';
+    end if;
+
+    delete from earmark_private.messages as m where m.channel = dropped.channel;
+    delete from earmark_private.channels as c where c.channel = dropped.channel;
+    perform earmark_private.note_subscribers();
+    perform earmark_private.record_action('drop_channel', channel);
+end;
+$$;
+
+comment on function earmark.drop_channel is
+'Removes a channel, and a subscriber''s undelivered events with it. MK007 for a channel that is in use.';
+grant execute on function earmark.drop_channel to earmark_operator;

@@ -1,0 +1,100 @@
+-- What pg_cron runs. It sweeps at once and then `every` so often, drains a backlog a transaction at a time,
+-- and returns when no further pass would begin before `until`.
+--
+-- A procedure that commits can have neither SECURITY DEFINER nor a SET clause, so it is the owner's alone.
+create or replace procedure earmark_private.keep_sweeping(every interval, until timestamptz)
+language plpgsql as $$
+declare
+    next_pass timestamptz := pg_catalog.clock_timestamp();
+    done integer;
+begin
+    loop
+        commit;
+        set transaction isolation level read committed;
+        -- Short passes, because a pass holds its owners' locks until it commits.
+        select s.done into done from earmark.sweep(max_count => 100) as s;
+        commit;
+        exit when pg_catalog.clock_timestamp() >= until;
+        continue when done > 0;
+
+        while next_pass <= pg_catalog.clock_timestamp() loop
+            next_pass := next_pass + every;
+        end loop;
+        exit when next_pass >= until;
+        -- In slices: any statement holds a snapshot, and an old one holds back vacuum.
+        while pg_catalog.clock_timestamp() < next_pass loop
+            perform pg_catalog.pg_sleep(least(0.5, extract(epoch from next_pass - pg_catalog.clock_timestamp())));
+            commit;
+        end loop;
+    end loop;
+end;
+$$;
+
+create or replace function earmark_private.sweep_job_name()
+returns text language sql stable as $$
+    select 'earmark sweep ' || current_database();
+$$;
+
+-- The jobs for a version of pg_cron. Before 1.5 it knows no seconds, so a job each minute keeps the cadence.
+create or replace function earmark_private.sweep_jobs_for(every interval, cron_version text)
+returns setof earmark.sweep_job language plpgsql stable as $$
+declare
+    seconds numeric := extract(epoch from every);
+    name text := earmark_private.sweep_job_name();
+    has_seconds boolean := string_to_array(substring(cron_version from '^\d+\.\d+'), '.')::integer[] >= '{1,5}';
+begin
+    if (seconds between 1 and 60 and seconds = trunc(seconds)) is not true then
+        perform earmark_private.invalid('every', 'whole seconds from 1 to 60', every::text, 'The default is 5 seconds.');
+    end if;
+    return next (
+        name,
+        case when has_seconds and seconds < 60 then seconds::integer || ' seconds' else '* * * * *' end,
+        format('call earmark_private.keep_sweeping(%L, %s)', seconds::integer || ' seconds', case
+            when has_seconds then format('now() + interval %L', seconds::integer || ' seconds')
+            else 'date_trunc(''minute'', now()) + interval ''1 minute'''
+        end),
+        current_database()::text
+    );
+    return next (
+        name || ' (prune)', '17 * * * *'::text,
+        format(
+            'delete from cron.job_run_details where coalesce(end_time, start_time) < now() - interval ''1 day'''
+            ' and jobid in (select jobid from cron.job where jobname in (%L, %L))', name, name || ' (prune)'
+        ),
+        null::text
+    );
+end;
+$$;
+
+-- Is pg_cron loaded in this server? Its settings exist only then, even for a role that may not read them.
+create or replace function earmark_private.is_cron_loaded()
+returns boolean language plpgsql stable as $$
+begin
+    return current_setting('cron.database_name', true) is not null;
+exception when insufficient_privilege then
+    return true;
+end;
+$$;
+
+-- Raises unless pg_cron can be called from here. `elsewhere` is the SQL to run in its own database instead.
+create or replace function earmark_private.check_cron_is_here(option text, elsewhere text)
+returns void language plpgsql stable as $$
+begin
+    if not earmark_private.is_cron_loaded() then
+        raise exception 'pg_cron is not loaded in this server'
+            using errcode = 'MK007',
+            hint = 'Run "earmark sweep --loop", or call earmark.sweep() every few seconds from any scheduler. '
+            'To use pg_cron, add it to shared_preload_libraries and create the extension.';
+    elsif not exists (select from pg_catalog.pg_extension as e where e.extname = 'pg_cron') then
+        raise exception 'pg_cron is not installed in database %, and SQL cannot reach another', current_database()
+            using errcode = 'MK007',
+            hint = format(
+                'Run "earmark sweep %s --cron-database NAME", naming the database in cron.database_name. Or run there: %s',
+                option, elsewhere
+            );
+    elsif not has_schema_privilege('cron', 'usage') then
+        raise exception 'role % owns Earmark and may not use pg_cron', current_user
+            using errcode = 'MK007', hint = format('As a superuser: grant usage on schema cron to %I;', current_user);
+    end if;
+end;
+$$;

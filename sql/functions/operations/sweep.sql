@@ -1,0 +1,74 @@
+-- The pass after a failure. As in batch(), the chores are tried in one subtransaction; when one fails,
+-- those before it are done again for good, and the next trial starts after it.
+create or replace function earmark_private.do_chores_around_failures(
+    context earmark_private.config, chores earmark_private.chore []
+)
+returns earmark.sweep_result language plpgsql as $$
+declare
+    result earmark.sweep_result := (0, 0, null::timestamptz);
+    done integer;
+    first integer := 1;
+    trying integer;
+begin
+    while first <= cardinality(chores) loop
+        begin
+            done := 0;
+            for ordinal in first..cardinality(chores) loop
+                trying := ordinal;
+                done := done + earmark_private.do_chore(context, chores[ordinal]);
+            end loop;
+            result.done := result.done + done;
+            exit;
+        exception
+            when transaction_rollback then
+                raise;
+            when others then
+                for ordinal in first..trying - 1 loop
+                    result.done := result.done + earmark_private.do_chore(context, chores[ordinal]);
+                end loop;
+                perform earmark_private.note_failed_chore(context, chores[trying], sqlstate || ': ' || sqlerrm);
+                result.failed := result.failed + 1;
+                first := trying + 1;
+        end;
+    end loop;
+    return result;
+end;
+$$;
+
+create or replace function earmark.sweep(max_count integer default 1000, account_id text default null)
+returns setof earmark.sweep_result rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+    context earmark_private.config := earmark_private.context();
+    result earmark.sweep_result := (0, 0, null::timestamptz);
+    chore earmark_private.chore;
+begin
+    max_count := earmark_private.checked_count('max_count', max_count);
+    if account_id is not null then
+        perform earmark_private.check_account_exists(account_id);
+    end if;
+
+    -- The locks are taken inside the block: taken outside it, each update would make a multixact.
+    begin
+        foreach chore in array earmark_private.take_chores(context, max_count, account_id) loop
+            result.done := result.done + earmark_private.do_chore(context, chore);
+        end loop;
+    exception
+        when transaction_rollback then
+            raise;
+        when others then
+            result := earmark_private.do_chores_around_failures(
+                context, earmark_private.take_chores(context, max_count, account_id)
+            );
+    end;
+    result.next_due_at := earmark_private.next_due_at(context, account_id);
+    return next result;
+end;
+$$;
+
+comment on function earmark.sweep is
+'One pass over at most max_count things that are due: releases, expiries, deadlines and unanswered messages. '
+'It passes over locked owners, and an item that fails stops no other. Safe to run twice at once, late, or '
+'after a crash.';
+grant execute on function earmark.sweep to earmark_operator;

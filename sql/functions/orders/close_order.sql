@@ -1,0 +1,32 @@
+create or replace function earmark.close_order(account_id text, order_id text, note text)
+returns setof earmark.orders rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    context earmark_private.config := earmark_private.context();
+    words text := earmark_private.checked_note(note);
+    account earmark_private.accounts := earmark_private.lock_account(account_id);
+    before earmark_private.orders := earmark_private.existing_order(account_id, order_id);
+    after earmark_private.orders := before;
+    cause earmark_private.cause;
+begin
+    if earmark_private.is_live(before) then
+        -- No total: the operator cannot know one, and a fill that does turn up is still booked.
+        after.cancelled_at := context.clock;
+        after.overdue_through := context.clock;
+        after.end_reason := 'closed';
+        after.cancel_reason := null;
+        cause.event := 'closed';
+        after := earmark_private.settle(context, account, before, after, cause);
+        perform earmark_private.record_action('close_order', after.account_id || ' ' || after.order_id, words);
+    elsif before.end_reason is distinct from 'closed' then
+        raise exception 'order % cannot be closed: it is already %', earmark_private.quoted(order_id), before.state
+            using errcode = 'MK007', hint = 'If it still holds something, waiting_for in earmark.orders says why.';
+    end if;
+    return next earmark_private.shown_order(after);
+end;
+$$;
+
+comment on function earmark.close_order is
+'Ends a live order that the venue has lost, withdraws its messages, and releases what it holds at once. '
+'Make sure first that the venue does not have it: nothing is sent.';
+grant execute on function earmark.close_order to earmark_operator;

@@ -1,0 +1,144 @@
+-- What follows from the facts about an order. Every function here is pure: try one with a SELECT.
+
+-- An operator may book fills past the quantity that was ordered, and the order then grows.
+create or replace function earmark_private.quantity_of(o earmark_private.orders)
+returns numeric language sql immutable
+return greatest(o.ordered_quantity, o.filled_quantity);
+
+create or replace function earmark_private.unfilled(o earmark_private.orders)
+returns numeric language sql immutable
+return greatest(o.ordered_quantity - o.filled_quantity, 0);
+
+create or replace function earmark_private.is_live(o earmark_private.orders)
+returns boolean language sql immutable
+return o.state not in ('filled', 'rejected', 'cancelled');
+
+create or replace function earmark_private.state_of(o earmark_private.orders)
+returns text language sql immutable as $$
+    select case
+        when o.filled_quantity >= greatest(o.ordered_quantity, o.pending_quantity) then 'filled'
+        when o.rejected then 'rejected'
+        when o.cancelled_at is not null then 'cancelled'
+        when o.cancel_pending then 'cancel_requested'
+        when o.filled_quantity > 0 then 'partially_filled'
+        when o.heard then 'working'
+        else 'accepted'
+    end;
+$$;
+
+-- What a quantity ties up: for a buy its share of the budget, and for a sale the shares themselves.
+create or replace function earmark_private.share_of(o earmark_private.orders, quantity numeric, price_cap numeric)
+returns numeric language sql immutable
+return case o.side when 'buy' then trunc(quantity * coalesce(price_cap, 0) * (1 + o.fee_rate), 18) else quantity end;
+
+-- What a fill adds to `spent`.
+create or replace function earmark_private.cost_of(side text, quantity numeric, price numeric, fee numeric)
+returns numeric language sql immutable as $$
+    select case side when 'buy' then 1 else -1 end * earmark_private.cut(quantity * price) + fee;
+$$;
+
+-- How far a total of the venue's is above what is booked, and not given up on.
+create or replace function earmark_private.missing_from(o earmark_private.orders, total numeric)
+returns numeric language sql immutable
+return greatest(total - o.filled_quantity - coalesce(o.excused_quantity, 0), 0);
+
+-- Is this order cancelled, and can fills that nobody has counted still be on their way?
+create or replace function earmark_private.awaits_late_fills(o earmark_private.orders)
+returns boolean language sql immutable
+return o.state = 'cancelled' and o.cancel_total is null and o.cancelled_at > coalesce(o.overdue_through, '-infinity');
+
+-- Cash for a buy, shares for a sale. Branches, so that a call pays only for the rule that it meets.
+create or replace function earmark_private.reservation_of(o earmark_private.orders)
+returns numeric language plpgsql immutable as $$
+declare
+    held numeric;
+begin
+    if earmark_private.is_live(o) or earmark_private.awaits_late_fills(o) then
+        held := earmark_private.share_of(o, earmark_private.unfilled(o), o.price_cap);
+        if o.side = 'buy' and not o.amended then
+            held := greatest(held, o.budget - o.spent);
+        end if;
+        if o.pending_amend_id is not null then
+            held := greatest(held, earmark_private.share_of(
+                o, coalesce(o.pending_quantity, o.ordered_quantity) - o.filled_quantity,
+                coalesce(o.pending_limit, o.price_cap)
+            ));
+        end if;
+    elsif o.state = 'cancelled' and o.cancel_total > o.filled_quantity then
+        held := earmark_private.share_of(
+            o,
+            earmark_private.missing_from(o, least(o.cancel_total, greatest(o.ordered_quantity, o.pending_quantity))),
+            greatest(o.price_cap, o.pending_limit)
+        );
+    end if;
+    return trim_scale(coalesce(held, 0));
+end;
+$$;
+
+create or replace function earmark_private.derived(o earmark_private.orders)
+returns earmark_private.orders language plpgsql immutable as $$
+begin
+    o.state := earmark_private.state_of(o);
+    if o.side = 'buy' then
+        o.reserved := earmark_private.reservation_of(o);
+    else
+        o.reserved_quantity := earmark_private.reservation_of(o);
+    end if;
+    return o;
+end;
+$$;
+
+-- The cash of its budget that a buy has neither spent nor still holds.
+create or replace function earmark_private.released_by(o earmark_private.orders)
+returns numeric language sql immutable
+return case
+    when o.side = 'buy' and o.budget is not null then greatest(
+        greatest(o.budget, earmark_private.share_of(o, o.ordered_quantity, o.price_cap)) - o.spent,
+        earmark_private.share_of(o, earmark_private.unfilled(o), o.price_cap),
+        o.reserved
+    ) - o.reserved
+    else 0
+end;
+
+create or replace function earmark_private.is_beyond_limit(o earmark_private.orders, price numeric)
+returns boolean language sql immutable as $$
+    select coalesce(case o.side when 'buy' then price > o.loosest_limit else price < o.loosest_limit end, false);
+$$;
+
+-- How the booked fills disagree with the other facts, in words, or null. Where the cancel has a total,
+-- times do not matter: clocks disagree, totals do not.
+create or replace function earmark_private.contradiction_in(o earmark_private.orders)
+returns text language sql immutable as $$
+    select case
+        when o.booked_beyond_limit then 'A booked fill''s price is worse than any limit that the order had.'
+        when o.booked_after_cancel and o.cancel_total is null
+            then 'A booked fill was executed after the cancel took effect.'
+        when o.filled_quantity > o.cancel_ceiling and o.filled_quantity > coalesce(o.vouched_quantity, 0)
+            then 'More is booked than the total in the venue''s confirmation of the cancel.'
+    end;
+$$;
+
+create or replace function earmark_private.is_troubled(o earmark_private.orders)
+returns boolean language sql immutable as $$
+    select o.held_count > 0 or o.missing_since is not null or earmark_private.contradiction_in(o) is not null;
+$$;
+
+-- The time from which the order waits out the late-fill window: to release, or to miss its fills.
+create or replace function earmark_private.window_start(o earmark_private.orders)
+returns timestamptz language sql immutable as $$
+    select least(
+        case when earmark_private.awaits_late_fills(o) then o.cancelled_at end,
+        case when o.missing_since > coalesce(o.overdue_through, '-infinity') then o.missing_since end
+    );
+$$;
+
+create or replace function earmark_private.cancel_deadline(o earmark_private.orders)
+returns timestamptz language sql immutable as $$
+    select case when earmark_private.is_live(o) and not o.cancel_pending then o.cancel_due_at end;
+$$;
+
+-- The orders view calls these.
+grant execute on function
+earmark_private.quantity_of, earmark_private.unfilled, earmark_private.is_live, earmark_private.share_of,
+earmark_private.missing_from, earmark_private.awaits_late_fills, earmark_private.released_by
+to earmark_reader;

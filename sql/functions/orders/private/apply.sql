@@ -1,0 +1,101 @@
+-- Applying a report, or holding it. Each stores the report and saves one step.
+
+create or replace function earmark_private.apply_booking(
+    context earmark_private.config, account earmark_private.accounts, before earmark_private.orders,
+    report earmark_private.reports, booking earmark_private.booking
+)
+returns earmark_private.orders language plpgsql as $$
+declare
+    after earmark_private.orders := earmark_private.with_booking(before, booking);
+    fill earmark_private.reports := booking.fill;
+    was_booked numeric := fill.booked_quantity;
+    correction earmark_private.reports;
+    cause earmark_private.cause := ('fill'::text, fill.venue_time, booking.quantity, booking.price, fill.report_id);
+begin
+    after.heard := true;
+    if fill.status = 'held' then
+        after.held_count := after.held_count - 1;
+    elsif was_booked is not null then
+        cause.event := 'correction';
+        cause.venue_time := report.venue_time;
+    end if;
+    fill.symbol := before.symbol;
+    fill.booked_quantity := booking.quantity;
+    fill.booked_price := booking.price;
+    fill.booked_fee := booking.fee;
+    fill.vouched := false;
+    perform earmark_private.store_report(context, fill, 'applied');
+
+    if booking.corrections is not null then
+        foreach correction in array booking.corrections loop
+            continue when correction.status = 'applied';
+            after.held_count := after.held_count - (correction.status is not distinct from 'held')::integer;
+            correction.corrected_fill_id := fill.report_id;
+            perform earmark_private.store_report(context, correction, 'applied');
+        end loop;
+        after.corrected := true;
+        after := earmark_private.restate_totals(after);
+        if was_booked is not null and (after.booked_after_cancel or after.booked_beyond_limit) then
+            after := earmark_private.with_fills_reviewed(after);
+        end if;
+    end if;
+    return earmark_private.save_order(
+        context, account, before, after, cause,
+        traded_at => case when greatest(booking.quantity, was_booked) > 0 then fill.venue_time end,
+        trades => (booking.quantity > 0)::integer - (coalesce(was_booked, 0) > 0)::integer
+    );
+end;
+$$;
+
+create or replace function earmark_private.apply_report(
+    context earmark_private.config, account earmark_private.accounts, before earmark_private.orders,
+    report earmark_private.reports, booking earmark_private.booking
+)
+returns earmark_private.orders language plpgsql as $$
+declare
+    after earmark_private.orders;
+    cause earmark_private.cause;
+begin
+    if report.kind in ('fill', 'correction') then
+        return earmark_private.apply_booking(context, account, before, report, booking);
+    elsif report.kind in ('cancelled', 'status') and report.quantity is not null then
+        report.booked_quantity := report.quantity;
+        if before.corrected then
+            report.booked_quantity := report.quantity + earmark_private.corrected_since(before, report.venue_time);
+        end if;
+    end if;
+    perform earmark_private.store_report(context, report, 'applied');
+
+    after := earmark_private.with_report(context, before, report);
+    after.heard := true;
+    if report.status = 'held' then
+        after.held_count := after.held_count - 1;
+    end if;
+    cause := (report.kind, report.venue_time, report.quantity, report.price, report.reason);
+    if report.kind = 'amended' then
+        cause.quantity := after.ordered_quantity;
+        cause.price := after.limit_price;
+    end if;
+    return earmark_private.save_order(context, account, before, after, cause);
+end;
+$$;
+
+create or replace function earmark_private.hold_report(
+    context earmark_private.config, account earmark_private.accounts, before earmark_private.orders,
+    report earmark_private.reports, objection earmark_private.objection
+)
+returns earmark_private.orders language plpgsql as $$
+declare
+    after earmark_private.orders;
+    cause earmark_private.cause;
+begin
+    perform earmark_private.store_report(context, report, 'held', objection);
+    after := earmark_private.with_pending_amendment(before);
+    after.heard := true;
+    after.held_count := after.held_count + 1;
+    cause.event := 'held';
+    cause.venue_time := report.venue_time;
+    cause.detail := earmark_private.described(report) || ' ' || objection.detail;
+    return earmark_private.save_order(context, account, before, after, cause);
+end;
+$$;

@@ -1,0 +1,96 @@
+-- An order of which nothing is known but its terms, checked.
+create or replace function earmark_private.new_order(
+    context earmark_private.config, order_id text, symbol text, side text, quantity numeric, limit_price numeric
+)
+returns earmark_private.orders language plpgsql as $$
+declare
+    o earmark_private.orders;
+begin
+    o.order_id := earmark_private.checked_id('order_id', order_id);
+    o.symbol := earmark_private.checked_symbol(symbol);
+    o.side := earmark_private.checked_keyword('side', side, '{buy,sell}');
+    o.placed_quantity := earmark_private.checked_positive('quantity', quantity);
+    o.placed_limit := earmark_private.optional_positive('limit_price', limit_price);
+    o.ordered_quantity := o.placed_quantity;
+    o.limit_price := o.placed_limit;
+    o.loosest_limit := o.placed_limit;
+    o.time_in_force := 'gtc';
+    o.ref := earmark_private.new_ref();
+    o.placed_at := context.clock;
+    o.fee_rate := context.fee_reserve_rate;
+    if limit_price is null then
+        o.cancel_due_at := context.clock + context.market_order_deadline;
+    end if;
+
+    o.version := 0;
+    o.cancel_requests := 0;
+    o.held_count := 0;
+    o.adopted := false;
+    o.heard := false;
+    o.rejected := false;
+    o.amended := false;
+    o.corrected := false;
+    o.cancel_pending := false;
+    o.booked_after_cancel := false;
+    o.booked_beyond_limit := false;
+    o.filled_quantity := 0;
+    o.notional := 0;
+    o.spent := 0;
+    o.reserved := 0;
+    o.reserved_quantity := 0;
+    return o;
+end;
+$$;
+
+-- Gives a new order its price cap and budget. A market buy without a fresh price gets the reason too.
+create or replace function earmark_private.budgeted(context earmark_private.config, o earmark_private.orders)
+returns earmark_private.orders language plpgsql stable as $$
+declare
+    price numeric;
+    fresh boolean;
+begin
+    if o.side = 'buy' and o.limit_price is null then
+        select p.price, p.fresh into price, fresh from earmark.prices as p where p.symbol = o.symbol;
+        o.price_cap := earmark_private.cut(price * (1 + context.market_buy_margin));
+        o.end_reason := case when not found then 'no_price' when not fresh then 'stale_price' end;
+    elsif o.side = 'buy' then
+        o.price_cap := o.limit_price;
+    end if;
+    o.budget := trim_scale(earmark_private.share_of(o, o.ordered_quantity, o.price_cap));
+    return o;
+end;
+$$;
+
+-- What an account can still reserve for this order: cash for a buy, shares for a sale.
+create or replace function earmark_private.room_for(account earmark_private.accounts, o earmark_private.orders)
+returns numeric language sql stable as $$
+    select case o.side
+        when 'buy' then earmark_private.available(account)
+        else earmark_private.free_shares(account.account_id, o.symbol)
+    end;
+$$;
+
+create or replace function earmark_private.check_same_order(
+    earlier earmark_private.orders, again earmark_private.orders
+)
+returns void language plpgsql stable as $$
+begin
+    if (
+        earlier.adopted, earlier.symbol, earlier.side, earlier.placed_quantity, earlier.placed_limit,
+        earlier.time_in_force, earlier.expires_at, earlier.venue_options
+    ) is distinct from (
+        again.adopted, again.symbol, again.side, again.placed_quantity, again.placed_limit,
+        again.time_in_force, again.expires_at, again.venue_options
+    ) then
+        perform earmark_private.id_conflict('order_id', again.order_id, concat_ws(
+            ', ',
+            format('an order to %s %s %s', earlier.side, earlier.placed_quantity, earlier.symbol),
+            coalesce('limit ' || earlier.placed_limit, 'at market'),
+            earlier.time_in_force,
+            'expiring at ' || earmark_private.iso(earlier.expires_at),
+            case when earlier.venue_options is not null then 'with venue options' end,
+            case when earlier.adopted then 'adopted' else 'placed here' end
+        ));
+    end if;
+end;
+$$;

@@ -1,0 +1,124 @@
+-- The way in for every report: lock, recognise a repeat, judge, and apply or hold.
+
+-- A stray never lands on an order placed later, so neither may its repeat. It is known for one by a time
+-- or a venue's id; without either, the report is the new order's own.
+create or replace function earmark_private.repeats(
+    report earmark_private.reports, earlier earmark_private.reports, ord earmark_private.orders
+)
+returns boolean language sql immutable as $$
+    select (
+        (report.quantity, report.price, report.fee, report.corrects, report.venue_order_id)
+        is not distinct from (earlier.quantity, earlier.price, earlier.fee, earlier.corrects, earlier.venue_order_id)
+        or report.kind = 'accepted' and report.venue_order_id is null and earlier.status = 'applied'
+    ) and (
+        not earlier.stray or ord.order_id is null or not ord.adopted and (
+            report.venue_time = earlier.venue_time or report.venue_time < ord.placed_at
+            or report.venue_order_id = earlier.venue_order_id
+        )
+    );
+$$;
+
+-- Of several times for one fact the earliest counts. `report` is stored with that time already.
+create or replace function earmark_private.retime(
+    context earmark_private.config, account earmark_private.accounts, before earmark_private.orders,
+    report earmark_private.reports
+)
+returns void language plpgsql as $$
+declare
+    after earmark_private.orders := before;
+    booking earmark_private.booking;
+    cause earmark_private.cause;
+begin
+    if report.kind = 'fill' then
+        if report.booked_quantity > 0 then
+            perform earmark_private.move_shares(context, before.account_id, before.symbol, 0, report.venue_time);
+        end if;
+        if not before.booked_after_cancel then
+            return;
+        end if;
+    elsif report.kind = 'correction' then
+        booking := earmark_private.booking_for(before, report);
+        if (earmark_private.objection_to(before, report, booking)).kind is null then
+            after := earmark_private.apply_booking(context, account, before, report, booking);
+            perform earmark_private.review_order(context, before, after);
+            return;
+        end if;
+    else
+        after := earmark_private.with_report(context, before, report);
+    end if;
+    cause.event := 'retimed';
+    cause.venue_time := report.venue_time;
+    cause.detail := earmark_private.described(report);
+    after := earmark_private.with_fills_reviewed(after);
+    perform earmark_private.settle(context, account, before, earmark_private.restate_totals(after), cause);
+end;
+$$;
+
+create or replace function earmark_private.receive_again(
+    context earmark_private.config, account earmark_private.accounts, ord earmark_private.orders,
+    earlier earmark_private.reports, venue_time timestamptz
+)
+returns text language plpgsql as $$
+begin
+    if venue_time < earlier.venue_time and earlier.status <> 'dismissed' then
+        earlier.venue_time := venue_time;
+        perform earmark_private.touch_account(account.account_id);
+        perform earmark_private.store_report(
+            context, earlier, earlier.status, (earlier.objection, earlier.objection_detail)::earmark_private.objection
+        );
+        if earlier.status = 'applied' then
+            perform earmark_private.retime(context, account, ord, earlier);
+        elsif not earlier.stray then
+            perform earmark_private.review_order(context, ord, ord);
+            return (earmark_private.reloaded(earlier)).status;
+        end if;
+    end if;
+    return case earlier.status when 'held' then 'held' else 'duplicate' end;
+end;
+$$;
+
+create or replace function earmark_private.receive(context earmark_private.config, report earmark_private.reports)
+returns text language plpgsql as $$
+declare
+    account earmark_private.accounts := earmark_private.lock_account(report.account_id);
+    before earmark_private.orders := earmark_private.load_order(report.account_id, report.order_id);
+    after earmark_private.orders;
+    earlier earmark_private.reports;
+    booking earmark_private.booking;
+    objection earmark_private.objection;
+begin
+    for earlier in
+        select *
+        from earmark_private.reports as r
+        where r.account_id = report.account_id and r.order_id = report.order_id and r.kind = report.kind
+            and r.report_id = report.report_id
+        order by r.variant
+    loop
+        if earmark_private.repeats(report, earlier, before) then
+            return earmark_private.receive_again(context, account, before, earlier, report.venue_time);
+        end if;
+        report.variant := earlier.variant + 1;
+    end loop;
+
+    if before.order_id is null then
+        report.stray := true;
+        objection := ('unknown_order'::text, 'names no known order'::text);
+        perform earmark_private.touch_account(account.account_id);
+        perform earmark_private.store_report(context, report, 'held', objection);
+        perform earmark_private.review_strays(context, report.account_id, report.order_id);
+        return 'held';
+    end if;
+
+    if report.kind in ('fill', 'correction') then
+        booking := earmark_private.booking_for(before, report);
+    end if;
+    objection := earmark_private.objection_to(before, report, booking);
+    if objection.kind is null then
+        after := earmark_private.apply_report(context, account, before, report, booking);
+    else
+        after := earmark_private.hold_report(context, account, before, report, objection);
+    end if;
+    perform earmark_private.review_order(context, before, after);
+    return case when objection.kind is null then 'applied' else 'held' end;
+end;
+$$;

@@ -1,0 +1,146 @@
+-- How facts enter an order's summary. Each merge gives the same result in any order.
+
+-- For each term the latest confirmation wins, then the greater id; where the venue names no term, ours
+-- counts. `also` is a confirmation to reckon with as if it were applied.
+create or replace function earmark_private.with_amendments(
+    o earmark_private.orders, also earmark_private.reports default null
+)
+returns earmark_private.orders language plpgsql stable as $$
+declare
+    latest record;
+begin
+    with confirmations as (
+        select r.report_id, r.venue_time, r.quantity, r.price, r.venue_order_id
+        from earmark_private.reports as r
+        where r.account_id = o.account_id and r.order_id = o.order_id and r.kind = 'amended' and r.status = 'applied'
+        union all
+        select also.report_id, also.venue_time, also.quantity, also.price, also.venue_order_id
+        where also.kind is not null
+    ),
+
+    terms as (
+        select
+            c.report_id, c.venue_order_id, a.ref, min(c.venue_time) over (partition by c.report_id) as at,
+            coalesce(c.quantity, a.quantity) as quantity, coalesce(c.price, a.limit_price) as price
+        from confirmations as c
+        left join earmark_private.amendments as a
+            on a.account_id = o.account_id and a.order_id = o.order_id and a.amend_id = c.report_id
+        order by at desc, c.report_id desc
+    )
+
+    select
+        count(*) > 0 as amended,
+        (array_remove(array_agg(t.quantity), null))[1] as quantity,
+        (array_remove(array_agg(t.price), null))[1] as price,
+        (array_remove(array_agg(t.ref), null))[1] as ref,
+        (array_remove(array_agg(t.venue_order_id), null))[1] as venue_order_id,
+        case o.side when 'buy' then greatest(max(t.price), o.placed_limit) else least(min(t.price), o.placed_limit) end
+            as loosest
+    into latest
+    from terms as t;
+
+    o.amended := latest.amended;
+    o.ordered_quantity := coalesce(latest.quantity, o.placed_quantity);
+    o.limit_price := coalesce(latest.price, o.placed_limit);
+    o.amended_ref := latest.ref;
+    o.venue_order_id := coalesce(latest.venue_order_id, o.venue_order_id);
+    if o.side = 'buy' then
+        o.price_cap := coalesce(o.limit_price, o.price_cap);
+    end if;
+    if o.placed_limit is not null then
+        o.loosest_limit := latest.loosest;
+    elsif o.limit_price is not null then
+        o.cancel_due_at := o.expires_at;  -- no longer a market order, so it has no deadline
+    end if;
+    return earmark_private.with_pending_amendment(o);
+end;
+$$;
+
+-- Any answer ends the wait, even one that is held: asking again would only bring the same answer.
+create or replace function earmark_private.with_pending_amendment(o earmark_private.orders)
+returns earmark_private.orders language plpgsql stable as $$
+begin
+    if exists (
+        select from earmark_private.reports as r
+        where r.account_id = o.account_id and r.order_id = o.order_id and r.kind in ('amended', 'amend_rejected')
+            and r.report_id = o.pending_amend_id and not r.stray
+    ) then
+        o.pending_amend_id := null;
+        o.pending_quantity := null;
+        o.pending_limit := null;
+    end if;
+    return o;
+end;
+$$;
+
+-- Looks at every booked fill again, after a fact that can change what is wrong with one. A new fill does not.
+create or replace function earmark_private.with_fills_reviewed(o earmark_private.orders)
+returns earmark_private.orders language plpgsql stable as $$
+begin
+    select
+        coalesce(bool_or(f.venue_time > o.cancelled_at), false),
+        coalesce(bool_or(earmark_private.is_beyond_limit(o, f.booked_price)), false)
+    into o.booked_after_cancel, o.booked_beyond_limit
+    from earmark_private.reports as f
+    where f.account_id = o.account_id and f.order_id = o.order_id and f.kind = 'fill' and f.booked_quantity > 0
+        and not f.vouched;
+    return o;
+end;
+$$;
+
+-- Puts a fill's new figures in the place of those that were booked for it, if any.
+create or replace function earmark_private.with_booking(o earmark_private.orders, booking earmark_private.booking)
+returns earmark_private.orders language plpgsql immutable as $$
+declare
+    fill earmark_private.reports := booking.fill;
+begin
+    if fill.booked_quantity is not null then
+        o.filled_quantity := o.filled_quantity - fill.booked_quantity;
+        o.notional := o.notional - earmark_private.cut(fill.booked_quantity * fill.booked_price);
+        o.spent := o.spent - earmark_private.cost_of(o.side, fill.booked_quantity, fill.booked_price, fill.booked_fee);
+    end if;
+    o.filled_quantity := trim_scale(o.filled_quantity + booking.quantity);
+    o.notional := o.notional + earmark_private.cut(booking.quantity * booking.price);
+    o.spent := o.spent + earmark_private.cost_of(o.side, booking.quantity, booking.price, booking.fee);
+    if booking.quantity > 0 and fill.venue_time > o.cancelled_at then
+        o.booked_after_cancel := true;
+    end if;
+    if booking.quantity > 0 and earmark_private.is_beyond_limit(o, booking.price) then
+        o.booked_beyond_limit := true;
+    end if;
+    return o;
+end;
+$$;
+
+-- Any applied report but a fill or a correction. It is stored already.
+create or replace function earmark_private.with_report(
+    context earmark_private.config, o earmark_private.orders, report earmark_private.reports
+)
+returns earmark_private.orders language plpgsql stable as $$
+begin
+    if report.kind = 'accepted' then
+        o.venue_order_id := coalesce(o.venue_order_id, report.venue_order_id);
+    elsif report.kind = 'cancelled' then
+        o.cancelled_at := least(o.cancelled_at, report.venue_time);
+        o.end_reason := coalesce(o.end_reason, report.reason);
+    elsif report.kind = 'rejected' then
+        o.end_reason := case when o.rejected then o.end_reason else report.reason end;
+        o.rejected := true;
+    elsif report.kind = 'cancel_rejected' and report.report_id = o.cancel_requests::text then
+        o.cancel_pending := false;
+        o.cancel_due_at := case when o.cancel_due_at is not null then greatest(
+            o.cancel_due_at, context.clock + earmark_private.backoff(o.cancel_requests, o.account_id || o.order_id)
+        ) end;
+    elsif report.kind in ('amended', 'amend_rejected') then
+        o := earmark_private.with_amendments(o);
+    end if;
+
+    if report.booked_quantity is not null then
+        o := earmark_private.with_total(o, report);
+    end if;
+    if o.filled_quantity > 0 and report.kind in ('cancelled', 'amended', 'amend_rejected') then
+        o := earmark_private.with_fills_reviewed(o);
+    end if;
+    return o;
+end;
+$$;

@@ -1,0 +1,16 @@
+create or replace function earmark.report_accepted(
+    account_id text, order_id text, venue_order_id text default null
+)
+returns text language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    context earmark_private.config := earmark_private.context();
+    report earmark_private.reports := earmark_private.new_report('accepted', account_id, order_id);
+begin
+    report.venue_order_id := earmark_private.optional_id('venue_order_id', venue_order_id);
+    return earmark_private.receive(context, report);
+end;
+$$;
+
+comment on function earmark.report_accepted is
+'The venue has the order. A venue''s "duplicate id" means this too. Returns applied, duplicate or held.';
+grant execute on function earmark.report_accepted to earmark_venue;

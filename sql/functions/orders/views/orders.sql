@@ -1,0 +1,58 @@
+create or replace view earmark.orders as
+select
+    o.account_id,
+    o.order_id,
+    o.symbol,
+    o.side,
+    o.state,
+    case
+        when o.state in ('cancelled', 'cancel_requested') and o.cancel_pending then coalesce(o.cancel_reason, o.end_reason)
+        when o.state in ('cancelled', 'rejected') then o.end_reason
+    end as reason,
+    earmark_private.quantity_of(o) as quantity,
+    o.filled_quantity,
+    case when earmark_private.is_live(o) then trim_scale(earmark_private.unfilled(o)) else 0 end as open_quantity,
+    case when earmark_private.is_live(o) then 0 else trim_scale(earmark_private.unfilled(o)) end as cancelled_quantity,
+    earmark_private.as_money(o.limit_price) as limit_price,
+    earmark_private.as_money(o.price_cap) as price_cap,
+    earmark_private.as_money(earmark_private.quotient(o.notional, o.filled_quantity)) as average_price,
+    earmark_private.as_money(o.reserved) as reserved,
+    earmark_private.as_money(o.spent) as spent,
+    earmark_private.as_money(earmark_private.released_by(o)) as released,
+    case
+        when earmark_private.awaits_late_fills(o)
+            then o.cancelled_at + (select c.late_fill_window from earmark_private.config as c where c.only_row)
+    end as release_due_at,
+    earmark_private.waiting_for(o) as waiting_for,
+    coalesce((
+        select true
+        from earmark_private.incidents as i
+        where i.owner_id = o.account_id and i.subject = o.order_id and i.owner_kind = 'account' and i.resolved_at is null
+        order by i.kind
+        limit 1
+    ), false) as needs_attention,
+    o.venue_order_id,
+    o.version,
+    o.placed_at,
+    o.reserved_quantity,
+    o.time_in_force,
+    o.expires_at,
+    o.pending_amend_id
+from earmark_private.orders as o;
+
+comment on view earmark.orders is
+'Each order as the facts imply it. reserved is the cash that it holds now (a sale holds reserved_quantity, '
+'in shares), and waiting_for says why. released is the part of its budget that it neither spent nor holds. '
+'spent includes fees, and is negative for a sale.';
+grant select on earmark.orders to earmark_reader;
+
+-- Here, because its result type is the view's.
+create or replace function earmark_private.shown_order(ord earmark_private.orders)
+returns earmark.orders language plpgsql stable as $$
+declare
+    shown earmark.orders;
+begin
+    select * into shown from earmark.orders as o where o.account_id = ord.account_id and o.order_id = ord.order_id;
+    return shown;
+end;
+$$;
