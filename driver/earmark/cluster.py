@@ -133,7 +133,8 @@ class Cluster:
     def enable_cron(self) -> None:
         """Create pg_cron in its database, which must exist, and let the owner schedule jobs."""
         self.execute(
-            f"create extension if not exists pg_cron; grant usage on schema cron to {OWNER}",
+            f"create extension if not exists pg_cron; grant usage on schema cron to {OWNER};"
+            f" grant execute on function cron.schedule_in_database to {OWNER}",
             str(self.settings["cron.database_name"]),
         )
 

@@ -79,7 +79,20 @@ def migrate(
         return [name for (name,) in cursor.execute(applied, prepare=False)]
 
 
-def uninstall(conn: psycopg.Connection[Any]) -> None:
-    """Remove Earmark and all its data, unless an object outside its schemas depends on it."""
-    with translated(), conn.transaction():
-        conn.execute(sources.read("install/uninstall.sql"), prepare=False)
+def uninstall(conn: psycopg.Connection[Any]) -> str:
+    """Remove Earmark and all its data, unless an object outside its schemas depends on it.
+
+    Returns what is left to do by hand, which is usually nothing.
+    """
+    warnings: list[str] = []
+
+    def collect(notice: psycopg.errors.Diagnostic) -> None:
+        warnings.append(notice.message_primary or "")
+
+    conn.add_notice_handler(collect)
+    try:
+        with translated(), conn.transaction():
+            conn.execute(sources.read("install/uninstall.sql"), prepare=False)
+    finally:
+        conn.remove_notice_handler(collect)
+    return " ".join(warnings)

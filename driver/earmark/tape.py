@@ -67,12 +67,18 @@ def _fault(text: str) -> str | None:
         return "not UTF-8 text: save the file as UTF-8"
     except json.JSONDecodeError as error:
         return f"not JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
+    except ValueError as error:
+        return str(error)
     except RecursionError:
         return "nested too deeply"
     return None if isinstance(call, dict) else 'not a JSON object such as {"call": "deposit", ...}'
 
 
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"not JSON: {name} is no number")
+
+
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=_refuse_constant)
 
 
 def _chunks(lines: Iterator[Line], chunk_lines: int) -> Iterator[list[Line]]:
@@ -99,7 +105,7 @@ def _send(earmark: Earmark, lines: list[Line]) -> list[LineResult]:
     try:
         results = earmark.batch(JsonText(f"[{','.join(line.text for line in lines)}]"))
     except (InvalidInput, LimitExceeded, psycopg.DataError) as error:
-        # Some JSON is no jsonb (\u0000, NaN, 1e999999), and spoils its whole batch. Halving finds the line.
+        # Some JSON is no jsonb (\u0000, 1e999999), and spoils its whole batch. Halving finds the line.
         if len(lines) == 1:
             return [LineResult(lines[0].number, "error", " ".join(str(error).split()), len(lines[0].text))]
         return _send(earmark, lines[: len(lines) // 2]) + _send(earmark, lines[len(lines) // 2 :])

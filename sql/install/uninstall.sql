@@ -8,6 +8,7 @@ declare
     schemas constant text[] := array['earmark', 'earmark_private', 'earmark_paper'];
     ours constant text := '^(' || array_to_string(schemas, '|') || ')(\.|$)';
     dependants text;
+    advice text;
 begin
     perform pg_advisory_xact_lock(x'6561726d61726b'::bigint);
 
@@ -23,9 +24,16 @@ begin
             using errcode = 'MK007', hint = 'Drop or change them first.';
     end if;
 
-    if to_regproc('earmark.unschedule_sweep') is not null then
-        perform earmark.unschedule_sweep();
-    end if;
+    begin
+        if to_regproc('earmark.unschedule_sweep') is not null then
+            perform earmark.unschedule_sweep();
+        end if;
+    exception when sqlstate 'MK007' then
+        get stacked diagnostics advice = pg_exception_hint;
+        raise warning 'pg_cron cannot be reached from here. If the sweep was scheduled, run in its database: %',
+            coalesce(substring(advice from 'select cron\..*'), advice)
+            using errcode = 'MK007';
+    end;
     -- Nothing outside these schemas depends on them, so this reaches only what is inside.
     execute format('drop schema if exists %s cascade', array_to_string(schemas, ', '));
 end;

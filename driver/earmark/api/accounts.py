@@ -8,7 +8,7 @@ from decimal import Decimal
 from earmark.methods import function, many, one, scalars, view
 from earmark.values import Number
 
-__all__ = ["Account", "Portfolio", "Position", "Price", "Standing"]
+__all__ = ["Account", "LedgerLine", "Portfolio", "Position", "Price", "Standing"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +60,7 @@ class Portfolio:
     cash: Decimal
     market_value: Decimal
     equity: Decimal
+    venue: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +71,21 @@ class Standing:
     rank: int
     account_id: str
     equity: Decimal
+
+
+@dataclass(frozen=True, slots=True)
+class LedgerLine:
+    """A row of `earmark.ledger`. The amounts of one entry's lines add up to 0."""
+
+    account_id: str
+    entry_id: int
+    book: str
+    amount: Decimal
+    kind: str
+    order_id: str | None
+    transfer_id: str | None
+    posted_at: datetime
+    reason: str | None
 
 
 class AccountMethods:
@@ -144,3 +160,7 @@ class AccountMethods:
     @view("prices", many(Price), order_by="symbol")
     def prices(self, symbol: str | None = None) -> None:
         """Read the price of each symbol."""
+
+    @view("ledger", many(LedgerLine), order_by="entry_id, book")
+    def ledger(self, account_id: str, order_id: str | None = None) -> None:
+        """Read an account's movements of cash, oldest first."""

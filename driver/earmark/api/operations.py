@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from earmark.api.orders import Order
-from earmark.methods import function, many, nothing, one, scalar, view
+from earmark.methods import function, many, one, scalar, view
 from earmark.values import Calls, Number
 
-__all__ = ["BatchResult", "Incident", "Setting", "SweepResult", "Violation"]
+__all__ = ["BatchResult", "Incident", "Setting", "SweepJob", "SweepResult", "Violation"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +26,16 @@ class SweepResult:
     done: int
     failed: int
     next_due_at: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class SweepJob:
+    """A pg_cron job. One with no database runs in pg_cron's own."""
+
+    job_name: str
+    schedule: str
+    command: str
+    database: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +61,8 @@ class Incident:
     opened_at: datetime
     resolved_at: datetime | None
     resolution: str | None
+    resolved_by: str | None
+    note: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,9 +90,13 @@ class OperationMethods:
     def schedule_sweep(self, every: timedelta | str = timedelta(seconds=5)) -> None:
         """Have pg_cron sweep at this cadence."""
 
-    @function(nothing)
+    @function(scalar(bool))
     def unschedule_sweep(self) -> None:
-        """Stop pg_cron's sweep."""
+        """Stop pg_cron's sweep. False if there was none."""
+
+    @function(many(SweepJob))
+    def sweep_jobs(self, every: timedelta | str = timedelta(seconds=5)) -> None:
+        """Read the jobs that `schedule_sweep` makes. `earmark.cron` creates them in another database."""
 
     @function(many(Violation))
     def check_invariants(self, account_id: str | None = None) -> None:
@@ -102,7 +118,7 @@ class OperationMethods:
     def clock(self) -> None:
         """Read the time that every rule goes by."""
 
-    @function(nothing)
+    @function(scalar(datetime))
     def set_clock(self, at: datetime | None) -> None:
         """Freeze the clock for the whole database, or with None free it. Needs `allow_set_clock`."""
 

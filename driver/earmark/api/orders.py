@@ -36,6 +36,10 @@ class Order:
     venue_order_id: str | None
     version: int
     placed_at: datetime
+    reserved_quantity: Decimal
+    time_in_force: str
+    expires_at: datetime | None
+    pending_amend_id: str | None
 
 
 @dataclass(frozen=True, slots=True)

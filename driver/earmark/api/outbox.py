@@ -6,9 +6,9 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from earmark.methods import function, many, nothing, scalar
+from earmark.methods import function, many, nothing, one, scalar, view
 
-__all__ = ["Message"]
+__all__ = ["Channel", "Message"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,18 +22,28 @@ class Message:
     attempt: int
 
 
+@dataclass(frozen=True, slots=True)
+class Channel:
+    """A row of `earmark.channels`."""
+
+    channel: str
+    kind: str
+    topics: list[str] | None
+    paused: bool
+
+
 class OutboxMethods:
     """Channels, and the messages that wait in them for an answer."""
 
-    @function(nothing)
+    @function(one(Channel))
     def create_channel(self, channel: str, kind: str, topics: Sequence[str] | None = None) -> None:
         """Create a `venue`, `participant` or `subscriber` channel."""
 
-    @function(nothing)
+    @function(one(Channel))
     def pause_channel(self, channel: str) -> None:
         """Hand out none of a channel's messages until it is resumed."""
 
-    @function(nothing)
+    @function(one(Channel))
     def resume_channel(self, channel: str) -> None:
         """Hand out a paused channel's messages again."""
 
@@ -62,3 +72,7 @@ class OutboxMethods:
     @function(scalar(bool))
     def ack_message(self, message_id: UUID | str) -> None:
         """Answer an event. False if it is already answered."""
+
+    @view("channels", many(Channel), order_by="channel")
+    def channels(self, channel: str | None = None, *, kind: str | None = None) -> None:
+        """Read the channels."""

@@ -1,15 +1,37 @@
 """What a venue reports. Each method returns `applied`, `duplicate` or `held`."""
 
+from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
 from typing import Literal, cast
 
-from earmark.methods import Shape, function, scalar
+from earmark.methods import Shape, function, many, scalar, view
 from earmark.values import Number
 
-__all__ = ["Outcome"]
+__all__ = ["HeldReport", "Outcome"]
 
 Outcome = Literal["applied", "duplicate", "held"]
 outcome = cast(Shape[Outcome], scalar(str))
+
+
+@dataclass(frozen=True, slots=True)
+class HeldReport:
+    """A row of `earmark.held_reports`: stored, and not applied for the reason in `why`."""
+
+    account_id: str
+    order_id: str
+    kind: str
+    report_id: str
+    incident_kind: str
+    why: str
+    quantity: Decimal | None
+    price: Decimal | None
+    fee: Decimal | None
+    corrects: str | None
+    venue_order_id: str | None
+    reason: str | None
+    venue_time: datetime | None
+    received_at: datetime
 
 
 class ReportMethods:
@@ -89,3 +111,7 @@ class ReportMethods:
     @function(outcome)
     def report_status(self, account_id: str, order_id: str, filled_quantity: Number, as_of: datetime) -> None:
         """The venue's total at one moment. It books nothing, and shows whether fills are missing."""
+
+    @view("held_reports", many(HeldReport), order_by="received_at, report_id")
+    def held_reports(self, account_id: str | None = None, order_id: str | None = None) -> None:
+        """Read the reports that are held, oldest first."""

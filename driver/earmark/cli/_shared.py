@@ -16,6 +16,10 @@ Dsn = Annotated[
     ),
 ]
 
+CronDatabase = Annotated[
+    str | None, typer.Option("--cron-database", help="The database that has pg_cron, if it is another one.")
+]
+
 # Markup and emoji codes are off, so that a plain string is never read as instructions. Style with Text.
 console = Console(markup=False, emoji=False, highlight=False)
 errors = Console(markup=False, emoji=False, highlight=False, stderr=True)
@@ -24,10 +28,11 @@ errors = Console(markup=False, emoji=False, highlight=False, stderr=True)
 _UNSAFE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 
 
-def connect(dsn: str) -> psycopg.Connection:
+def connect(dsn: str, database: str | None = None) -> psycopg.Connection:
     """Connect in autocommit, and without prepared statements, which a transaction pooler may not carry."""
     return psycopg.connect(
         dsn,
+        dbname=database,
         autocommit=True,
         prepare_threshold=None,
         fallback_application_name="earmark",

@@ -6,8 +6,8 @@ from typing import Annotated
 import psycopg
 import typer
 
-from earmark import Earmark, SweepResult, sweeper
-from earmark.cli._shared import Dsn, complain, connect, console, describe
+from earmark import Earmark, SweepResult, cron, sweeper
+from earmark.cli._shared import CronDatabase, Dsn, complain, connect, console, describe, safe
 
 
 def command(
@@ -18,8 +18,44 @@ def command(
         float,
         typer.Option(min=sweeper.SHORTEST_PAUSE, max=3600, help="The loop's longest sleep, in seconds."),
     ] = 5,
+    schedule: Annotated[bool, typer.Option("--schedule", help="Have pg_cron sweep from now on.")] = False,
+    unschedule: Annotated[bool, typer.Option("--unschedule", help="Stop pg_cron's sweep.")] = False,
+    every: Annotated[int, typer.Option(help="With --schedule, the seconds between passes.")] = 5,
+    cron_database: CronDatabase = None,
 ) -> None:
     """Do everything that is due: releases, expiries, retries. The exit code is 1 if an item failed."""
+    if loop + schedule + unschedule > 1:
+        raise typer.BadParameter("give only one of --loop, --schedule and --unschedule")
+    if cron_database and not (schedule or unschedule):
+        raise typer.BadParameter("--cron-database goes with --schedule or --unschedule")
+    if schedule:
+        console.print(safe(_schedule(dsn, cron_database, f"{every} seconds")))
+    elif unschedule:
+        console.print(
+            "The sweep is unscheduled." if _unschedule(dsn, cron_database) else "No sweep was scheduled."
+        )
+    else:
+        _sweep(dsn, loop, max_count, max_pause)
+
+
+def _schedule(dsn: str, cron_database: str | None, every: str) -> str:
+    with connect(dsn) as conn:
+        if cron_database is None:
+            return Earmark(conn).schedule_sweep(every)
+        with connect(dsn, cron_database) as elsewhere:
+            cron.schedule(conn, elsewhere, every)
+    return f"pg_cron in database {cron_database} sweeps every {every}, starting within a minute."
+
+
+def _unschedule(dsn: str, cron_database: str | None) -> bool:
+    with connect(dsn) as conn:
+        if cron_database is None:
+            return Earmark(conn).unschedule_sweep()
+        with connect(dsn, cron_database) as elsewhere:
+            return cron.unschedule(elsewhere, cron.job_names(conn))
+
+
+def _sweep(dsn: str, loop: bool, max_count: int, max_pause: float) -> None:
     with connect(dsn) as conn:
         result = sweeper.drain(Earmark(conn), max_count)
     _report(result)

@@ -4,17 +4,25 @@ from typing import Annotated
 
 import typer
 
-from earmark import installer
-from earmark.cli._shared import Dsn, connect, console, safe
+from earmark import cron, installer
+from earmark.cli._shared import CronDatabase, Dsn, connect, console, safe
 
 
 def command(
-    dsn: Dsn = "", yes: Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")] = False
+    dsn: Dsn = "",
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")] = False,
+    cron_database: CronDatabase = None,
 ) -> None:
     """Remove Earmark and all its data from a database."""
     with connect(dsn) as conn:
         database = safe(conn.info.dbname)
         if not yes:
             typer.confirm(f"Delete every Earmark account, order and saga in database {database}?", abort=True)
-        installer.uninstall(conn)
+        if cron_database:
+            # One transaction in each database: if Earmark cannot be removed, its sweep stays scheduled.
+            with connect(dsn, cron_database) as elsewhere, elsewhere.transaction():
+                cron.unschedule(elsewhere, cron.job_names(conn))
+                installer.uninstall(conn)
+        elif advice := installer.uninstall(conn):
+            console.print(safe(advice), soft_wrap=True)
     console.print(f"Earmark is removed from {database}. Its roles stay: other databases may use them.")

@@ -17,13 +17,6 @@ comment on function earmark.version is 'The release of Earmark whose functions a
 comment on function earmark.schema_version is
 'The number of the last migration applied. Clients check it, so that code never runs ahead of its tables.';
 
-do $$
-declare
-    grantee name;
-begin
-    for grantee in select rolname from pg_catalog.pg_roles where rolname like 'earmark\_%' and not rolcanlogin
-    loop
-        execute format('grant execute on function earmark.version, earmark.schema_version to %I', grantee);
-    end loop;
-end;
-$$;
+-- Every other role has one of these.
+grant execute on function earmark.version to earmark_reader, earmark_feed, earmark_worker;
+grant execute on function earmark.schema_version to earmark_reader, earmark_feed, earmark_worker;

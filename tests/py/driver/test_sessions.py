@@ -101,6 +101,23 @@ def test_readers_filter_and_limit(earmark):
     assert earmark.fills(None) == []
 
 
+def test_every_reader_can_read_its_view(earmark):
+    earmark.open_account("a", 100)
+    earmark.set_price("AAPL", 10)
+    order = earmark.place_order("a", "o", "AAPL", "buy", 2, 10)
+    for order_id in ("o", "unknown"):
+        earmark.report_fill("a", order_id, "f", 1, 10, order.placed_at)
+    assert [fill.order_id for fill in earmark.fills("a")] == ["o"]
+    assert [report.order_id for report in earmark.held_reports()] == ["unknown"]
+    assert [incident.kind for incident in earmark.open_incidents()] == ["unknown_order"]
+    assert sum(line.amount for line in earmark.ledger("a")) == 0
+    assert earmark.portfolio("a").equity == earmark.leaderboard("paper")[0].equity == 100
+    assert earmark.positions("a")[0].price == earmark.prices("AAPL")[0].price == 10
+    assert earmark.pause_channel("paper") == earmark.channels("paper")[0]
+    earmark.resolve_incident(earmark.open_incidents()[0].incident_id, "dismiss", "not ours")
+    assert (earmark.open_incidents(), earmark.incidents()[0].note) == ([], "not ours")
+
+
 def test_the_least_role_passes_the_schema_check_and_is_denied_the_rest(superuser_dsn):
     with psycopg.connect(superuser_dsn, options="-c role=earmark_feed") as conn:
         assert Earmark(conn).set_price("AAPL", 1).price == 1
