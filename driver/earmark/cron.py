@@ -10,7 +10,10 @@ from earmark.client import Earmark
 from earmark.errors import WrongState, translated
 
 _OWNER = "select pg_get_userbyid(proowner) from pg_proc where oid = 'earmark.sweep'::regproc"
-_SCHEDULE = "select cron.schedule_in_database(%s, %s, %s, coalesce(%s, current_database()), %s)"
+# pg_cron lets only a superuser name a role, even the caller's own.
+_SCHEDULE = """
+select cron.schedule_in_database(%s, %s, %s, coalesce(%s, current_database()), nullif(%s, current_user::text))
+"""
 _UNSCHEDULE = "select cron.unschedule(jobid) from cron.job where jobname = any(%s)"
 
 
@@ -49,5 +52,5 @@ def _require_pg_cron(cron: psycopg.Connection[Any]) -> None:
     if not cron.execute("select from pg_extension where extname = 'pg_cron'").rowcount:
         raise WrongState(
             f"pg_cron is not installed in database {cron.info.dbname}",
-            "Name the database in cron.database_name, and have a superuser run there: create extension pg_cron;",
+            "Name the database in cron.database_name, where a superuser must run: create extension pg_cron;",
         )

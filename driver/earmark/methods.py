@@ -32,6 +32,9 @@ class Shape(Generic[R]):
     kind: type | None
     read: Callable[[Sequence[Row]], R]
 
+    def __call__(self, rows: Sequence[Row]) -> R:
+        return self.read(rows)
+
 
 def many(kind: type[R]) -> Shape[list[R]]:
     """Every row, as a dataclass. Columns that a newer schema has added are passed over."""
@@ -41,13 +44,13 @@ def many(kind: type[R]) -> Shape[list[R]]:
 
 def optional(kind: type[R]) -> Shape[R | None]:
     """The only row, or None."""
-    read = many(kind).read
+    read = many(kind)
     return Shape(kind, lambda rows: read(rows)[0] if rows else None)
 
 
 def one(kind: type[R]) -> Shape[R]:
     """The only row. With none, the method raises `NotFound`."""
-    read = many(kind).read
+    read = many(kind)
     return Shape(kind, lambda rows: read(rows)[0])
 
 
@@ -58,7 +61,7 @@ def scalars(kind: type[R]) -> Shape[list[R]]:
 
 def scalar(kind: type[R]) -> Shape[R]:
     """The only value."""
-    read = scalars(kind).read
+    read = scalars(kind)
     return Shape(kind, lambda rows: read(rows)[0])
 
 
@@ -111,7 +114,7 @@ class Method(Generic[P, R]):
 
     def _result(self, query: Query, rows: Sequence[Row]) -> R:
         try:
-            return self.shape.read(rows)
+            return self.shape(rows)
         except IndexError:
             wanted = ", ".join(f"{name} {value!r}" for name, value in query.parameters.items())
             raise NotFound(f"{self.target} has no row with {wanted}") from None
