@@ -72,7 +72,7 @@ begin
         return ('contradiction'::text, 'is for an order that was rejected'::text);
     elsif added > earmark_private.unfilled(ord) then
         return ('overfill'::text, format('would take the order past its quantity of %s', earmark_private.quantity_of(ord)));
-    elsif fill.venue_time > ord.cancelled_at and fill.booked_quantity is null
+    elsif (fill.venue_time > ord.cancelled_at) is true and fill.booked_quantity is null
         and not earmark_private.fits_total(ord, booking)
     then
         return ('contradiction'::text, 'was executed after the cancel took effect, and fits no total of the venue''s'::text);
@@ -146,7 +146,7 @@ begin
     elsif report.kind in ('fill', 'correction') then
         return earmark_private.objection_to_booking(ord, booking);
     elsif report.kind = 'accepted' then
-        if report.venue_order_id <> ord.venue_order_id and earmark_private.is_second_venue_order(report) then
+        if (report.venue_order_id <> ord.venue_order_id) is true and earmark_private.is_second_venue_order(report) then
             return ('contradiction'::text, format('names a second order at the venue, beside %s', ord.venue_order_id));
         end if;
     elsif report.kind = 'cancelled' and report.quantity is not null and ord.cancel_total is not null then
