@@ -4,7 +4,6 @@ A round reads the recent fills, then compares each unsettled order with Alpaca's
 a restart would need: where Alpaca's total is ahead of the books, it reads back to the order's start.
 """
 
-import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
@@ -15,11 +14,8 @@ from earmark.alpaca.documents import execution_id, fill_of_activity, moment, num
 from earmark.alpaca.memory import Memory
 from earmark.alpaca.orders import Orders, restatement
 from earmark.alpaca.settings import Settings
-from earmark.alpaca.tasks import MALFORMED, Tasks
+from earmark.alpaca.tasks import Tasks, logged_if_unreadable
 from earmark.venue import Books, Report, Status
-from earmark.worker.faults import describe
-
-log = logging.getLogger("earmark.alpaca")
 
 # Activities can appear late, and Alpaca's clock is not ours.
 _OVERLAP = timedelta(minutes=5)
@@ -45,6 +41,7 @@ class Backfill:
         self._clock = clock
         self._steps = Allowance(settings.requests_per_minute // 5, clock)
         self._tasks = Tasks(clock)
+        self._rounds = self._schedule()
         self._next_round = clock()
         self._read_until: datetime | None = None
         self._gaps: list[datetime] = []
@@ -55,22 +52,32 @@ class Backfill:
         self._next_round = self._clock()
 
     def step(self) -> Iterator[Report]:
-        if not self._tasks and self._gaps:
-            self._tasks.add(self._read_fills, min(self._gaps) - _OVERLAP, None)
-            self._gaps.clear()
-        elif not self._tasks and self._clock() >= self._next_round:
-            self._begin_round()
+        if not self._tasks:
+            next(self._rounds)
         if self._tasks.due() and self._steps.left() and self._api.allowance.left():
             self._steps.spend()
             yield from self._tasks.run_next()
 
-    def _begin_round(self) -> None:
+    def _schedule(self) -> Iterator[None]:
+        """Queue each part of a round once the part before it is stored, so that no gap is only apparent."""
+        while True:
+            while self._clock() < self._next_round:
+                yield
+            self._next_round = self._clock() + self._interval
+            self._tasks.add(self._read_recent_fills)
+            yield
+            self._tasks.add(self._compare_orders)
+            yield
+            if self._gaps:
+                self._tasks.add(self._read_fills, min(self._gaps) - _OVERLAP, None)
+                self._gaps.clear()
+                yield
+
+    def _read_recent_fills(self) -> list[Report]:
         now = datetime.now(UTC)
-        since = self._read_until or self._books.last_fill_at() or now
+        reports = self._read_fills((self._read_until or self._books.last_fill_at() or now) - _OVERLAP, None)
         self._read_until = now
-        self._next_round = self._clock() + self._interval
-        self._tasks.add(self._read_fills, since - _OVERLAP, None)
-        self._tasks.add(self._compare_orders)
+        return reports
 
     def _read_fills(self, after: datetime, page_token: str | None) -> list[Report]:
         page = self._api.fills(after, page_token)
@@ -92,15 +99,14 @@ class Backfill:
         ref, reports = self._orders.read(self._api.order(venue_order_id))
         return [*reports, *self._fills(ref, activities)]
 
-    def _fills(self, ref: str, activities: list[Document]) -> Iterator[Report]:
+    def _fills(self, ref: str, activities: list[Document]) -> list[Report]:
+        fills: list[Report] = []
         for activity in activities:
-            try:
+            with logged_if_unreadable(activity):
                 fill = fill_of_activity(ref, activity)
                 self._fill_ids[execution_id(activity)] = fill.fill_id
-            except MALFORMED as error:
-                log.error("cannot read %r: %s", activity, describe(error))
-            else:
-                yield fill
+                fills.append(fill)
+        return fills
 
     def _compare_orders(self) -> list[Report]:
         unsettled = {order.venue_order_id: order for order in self._books.unsettled()}
@@ -112,8 +118,9 @@ class Backfill:
         reports: list[Report] = []
         rest = dict(unsettled)
         for order in page:
-            if order["id"] in rest:
-                reports += self._compare(order, rest.pop(order["id"]))
+            with logged_if_unreadable(order):
+                if order["id"] in rest:
+                    reports += self._compare(order, rest.pop(order["id"]))
         if rest and len(page) >= ORDERS_PER_PAGE:
             last = moment(page[-1], "submitted_at", "created_at")
             if after is None or last > after:

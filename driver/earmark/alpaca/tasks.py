@@ -3,6 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from earmark.alpaca.api import Refused
@@ -12,7 +13,16 @@ from earmark.worker.faults import describe
 log = logging.getLogger("earmark.alpaca")
 
 _RETRY_SECONDS = 3
-MALFORMED = (LookupError, TypeError, ValueError, ArithmeticError, AttributeError)
+_MALFORMED = (LookupError, TypeError, ValueError, ArithmeticError, AttributeError)
+
+
+@contextmanager
+def logged_if_unreadable(subject: object) -> Iterator[None]:
+    """Trying again would not mend a malformed document or one that Alpaca denies, so log it and go on."""
+    try:
+        yield
+    except (Refused, *_MALFORMED) as error:
+        log.error("cannot read %r: %s", subject, describe(error))
 
 
 class Tasks:
@@ -40,9 +50,8 @@ class Tasks:
         task = self._ready[0]
         reports: list[Report] = []
         try:
-            reports = task()
-        except (Refused, *MALFORMED) as error:
-            log.error("cannot read %r: %s", task.args, describe(error))
+            with logged_if_unreadable(task.args):
+                reports = task()
         except TryAgain as error:
             log.warning("reading from Alpaca must wait: %s", describe(error))
             self._waiting.append((self._clock() + _RETRY_SECONDS, task))

@@ -43,11 +43,11 @@ def command(
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("earmark").setLevel(logging.DEBUG if verbose else logging.INFO)
     found = load_target(target)
-    if unknown_orders_to is not None:
-        _check_account(unknown_orders_to, channel, dsn)
-    handler = (
-        found if isinstance(found, Handler) else VenueHandler(found, unknown_orders_to=unknown_orders_to)
-    )
+    if isinstance(found, Handler):
+        handler = found
+    else:
+        _check_venue(channel, unknown_orders_to, dsn)
+        handler = VenueHandler(found, unknown_orders_to=unknown_orders_to)
     worker = Worker(
         channel, handler, batch_size=batch_size, lease=timedelta(seconds=lease) if lease else None
     )
@@ -55,7 +55,14 @@ def command(
         worker.run(dsn)
 
 
-def _check_account(account_id: str, channel: str, dsn: str) -> None:
+def _check_venue(channel: str, account_id: str | None, dsn: str) -> None:
+    if channel == "paper":
+        raise EarmarkError(
+            "the channel paper is the built-in paper venue, whose orders must not reach another",
+            "Give the adapter a channel of its own, with create_channel.",
+        )
+    if account_id is None:
+        return
     with connect(dsn) as conn:
         venue = Earmark(conn).account(account_id).venue
     if venue != channel:

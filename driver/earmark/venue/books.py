@@ -27,7 +27,7 @@ class Books:
             where {_AT_THE_VENUE} and venue_order_id is not null
                 and (open_quantity > 0 or waiting_for is not null or needs_attention)
             order by placed_at""")
-        return many(Order)(rows)
+        return many(Order).read(rows)
 
     def last_fill_at(self) -> datetime | None:
         """When the newest booked fill was executed: where to take up the venue's history after a start."""

@@ -4,7 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from datetime import timedelta
 
+from psycopg.pq import TransactionStatus
+
 from earmark import Message
+from earmark.worker.faults import TryAgain
 from earmark.worker.shift import Shift
 
 
@@ -51,4 +54,12 @@ class BatchHandler(Handler):
         with shift.connection.transaction():
             # Renewing locks the owner and finds out whether another worker has answered meanwhile.
             if shift.renew(message):
-                self.handle_batch([message], shift)
+                run_batch(self, [message], shift)
+
+
+def run_batch(handler: BatchHandler, messages: Sequence[Message], shift: Shift) -> None:
+    """Call the handler in the open transaction, and raise unless that can still be committed."""
+    handler.handle_batch(messages, shift)
+    # Committing a failed transaction rolls it back without a word.
+    if shift.connection.info.transaction_status == TransactionStatus.INERROR:
+        raise TryAgain("the handler caught a database error and went on")

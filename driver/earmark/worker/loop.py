@@ -13,7 +13,7 @@ import psycopg
 
 from earmark import Message
 from earmark.worker.faults import Backoff, TryAgain, describe, is_passing
-from earmark.worker.handlers import BatchHandler, Handler
+from earmark.worker.handlers import BatchHandler, Handler, run_batch
 from earmark.worker.shift import Connection, Hook, Shift
 
 log = logging.getLogger("earmark.worker")
@@ -134,7 +134,7 @@ class Worker:
         try:
             with self._shift.connection.transaction():
                 if messages := self._shift.claim(count):
-                    self._run_batch(handler, messages)
+                    run_batch(handler, messages, self._shift)
         except Exception as error:
             if not messages:
                 raise
@@ -150,7 +150,7 @@ class Worker:
         try:
             with self._shift.connection.transaction():
                 self._require_leases(messages)
-                self._run_batch(handler, messages)
+                run_batch(handler, messages, self._shift)
                 # Past the lease, another worker may have done the same work and committed it.
                 self._require_leases(messages)
         except Exception as error:
@@ -158,12 +158,6 @@ class Worker:
             return False
         self.counters["handled"] += len(messages)
         return True
-
-    def _run_batch(self, handler: BatchHandler, messages: Sequence[Message]) -> None:
-        handler.handle_batch(messages, self._shift)
-        # Committing a failed transaction rolls it back without a word.
-        if self._shift.connection.info.transaction_status == psycopg.pq.TransactionStatus.INERROR:
-            raise TryAgain("the handler caught a database error and went on")
 
     def _require_leases(self, messages: Sequence[Message]) -> None:
         if not all(map(self._shift.holds, messages)):
