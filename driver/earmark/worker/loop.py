@@ -11,7 +11,7 @@ from datetime import timedelta
 
 import psycopg
 
-from earmark import Message
+from earmark import Earmark, Message
 from earmark.worker.faults import Backoff, TryAgain, describe, is_passing
 from earmark.worker.handlers import BatchHandler, Handler, run_batch
 from earmark.worker.shift import Connection, Hook, Shift
@@ -24,8 +24,8 @@ _SUMMARY_SECONDS = 60
 class Worker:
     """Serves one channel with one handler. Any number of workers may share a channel.
 
-    ``step`` is one pass, with no thread and no sleep; ``clock`` (seconds, for the leases) and ``hook``
-    let a simulation drive it. ``run`` repeats it until ``stop`` is called.
+    ``step`` is one pass, with no thread and no sleep; ``clock`` (seconds, for the leases), ``hook``
+    and ``driver`` let a simulation drive and record it. ``run`` repeats it until ``stop`` is called.
     """
 
     def __init__(
@@ -37,10 +37,11 @@ class Worker:
         lease: timedelta | None = None,
         clock: Callable[[], float] = time.monotonic,
         hook: Hook | None = None,
+        driver: Callable[[Connection], Earmark] = Earmark,
     ) -> None:
         self._handler = handler
         self._batch_size = handler.batch_size if batch_size is None else batch_size
-        self._shift = Shift(channel, handler.lease if lease is None else lease, clock, hook)
+        self._shift = Shift(channel, handler.lease if lease is None else lease, clock, hook, driver)
         self._stopping = threading.Event()
         self._poll_backoff = Backoff(0.5, 30)
         self._next_poll = self._next_summary = clock()

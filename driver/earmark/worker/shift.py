@@ -38,18 +38,26 @@ class Shift:
     connection: Connection
     earmark: Earmark
 
-    def __init__(self, channel: str, lease: timedelta, clock: Callable[[], float], hook: Hook | None) -> None:
+    def __init__(
+        self,
+        channel: str,
+        lease: timedelta,
+        clock: Callable[[], float],
+        hook: Hook | None,
+        driver: Callable[[Connection], Earmark],
+    ) -> None:
         self.channel = channel
         self.lease = lease
         self.clock = clock
         self.counters: Counter[str] = Counter()
         self._hook = hook
+        self._driver = driver
         self._deadlines: dict[UUID, float] = {}
 
     def attach(self, connection: Connection) -> None:
         """Work on this connection from now on."""
         self.connection = connection
-        self.earmark = Earmark(connection)
+        self.earmark = self._driver(connection)
 
     def reach(self, boundary: Boundary, subject: object) -> None:
         """Tell the hook, if there is one, where the worker stands."""
