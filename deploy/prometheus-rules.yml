@@ -1,0 +1,68 @@
+# Alert rules over `earmark status --prometheus`. docs/runbook.md has an entry for each.
+groups:
+  - name: earmark
+    rules:
+      - alert: EarmarkSweepStopped
+        expr: earmark_health_verdict{check="overdue_deadlines"} == 2
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Deadlines are overdue, so reservations are not being released.
+          description: Run "earmark sweep", then find out why pg_cron or the sweep loop stopped.
+
+      - alert: EarmarkWorkerStopped
+        expr: earmark_health_verdict{check="unclaimed_messages"} == 2
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Nobody is claiming the messages of channel {{ $labels.subject }}.
+          description: Start the channel's worker. The sweep is the worker of channel paper.
+
+      # The webhook pages for incidents. This is for when there is none, or when it is what failed.
+      - alert: EarmarkIncidentOpen
+        expr: earmark_health_verdict{check="open_incidents"} == 2
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: An incident needs a person.
+          description: '"earmark status" lists the open incidents.'
+
+      - alert: EarmarkMessagesFailing
+        expr: earmark_health_verdict{check="failing_messages"} > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The worker of channel {{ $labels.subject }} keeps failing.
+          description: last_error in earmark.messages says why.
+
+      - alert: EarmarkChannelPaused
+        expr: earmark_health_verdict{check="paused_channels"} > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A channel has been paused for 15 minutes.
+          description: earmark.operator_actions says who paused it.
+
+      - alert: EarmarkClockFrozen
+        expr: earmark_health_verdict{check="frozen_clock"} > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The clock is frozen, so nothing comes due and the other checks are blind.
+          description: Free it with "select earmark.set_clock(null)".
+
+      - alert: EarmarkOldSnapshot
+        expr: earmark_health_verdict{check="old_snapshot"} > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: An old transaction keeps vacuum from cleaning the outbox.
+          description: '"earmark status" names its process.'
+
+      - alert: EarmarkStatusMissing
+        expr: absent(earmark_status_timestamp_seconds) or time() - earmark_status_timestamp_seconds > 300
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: There are no fresh figures from Earmark, so no other rule can fire.
+          description: Check the job that runs "earmark status --prometheus", and that it reaches the database.

@@ -1,0 +1,148 @@
+-- One view for each check of earmark.health. They read only pending work, never the history, and none needs
+-- the sweep to have run.
+
+create or replace view earmark_private.health_limits as
+select
+    earmark.clock() as clock,
+    extract(epoch from (min(s.value) filter (where s.name = 'alert_after'))::interval) as alert_after,
+    extract(epoch from (min(s.value) filter (where s.name = 'health_overdue_after'))::interval) as overdue_after,
+    (min(s.value) filter (where s.name = 'health_snapshot_age'))::integer as snapshot_age,
+    (min(s.value) filter (where s.name = 'failures_before_incident'))::integer as failures
+from earmark.settings as s;
+
+-- A cancel that is reported hours late is due hours ago, and no sweep could have known. So an order's
+-- deadline waits from the order's last step at the earliest, and one that fails, from its last try.
+create or replace view earmark_private.waits_for_the_sweep as
+select greatest(d.due_at, last_step.received_at) as since
+from (
+    (
+        select c.account_id, c.order_id, c.since as due_at
+        from earmark_private.deadlines as c
+        where c.kind = 'cancel' and c.failed_at is null
+        order by c.since
+        limit 100
+    )
+    union all
+    (
+        select w.account_id, w.order_id, w.since + (select c.late_fill_window from earmark_private.config as c)
+        from earmark_private.deadlines as w
+        where w.kind = 'window' and w.failed_at is null
+        order by w.since
+        limit 100
+    )
+) as d
+cross join lateral (
+    select s.received_at
+    from earmark_private.steps as s
+    where s.account_id = d.account_id and s.order_id = d.order_id
+    order by s.version desc
+    limit 1
+) as last_step
+union all
+select min(d.failed_at) from earmark_private.deadlines as d
+union all
+select min(m.answer_due_at) from earmark_private.messages as m;
+
+create or replace view earmark_private.check_overdue_deadlines as
+select
+    case when late.seconds > l.overdue_after then 'critical' else 'ok' end as verdict,
+    late.seconds as figure,
+    'Nothing is sweeping, or it cannot keep up, so reservations are not released. Run "earmark sweep" now. '
+    'Then look at cron.job and cron.job_run_details, or restart "earmark sweep --loop". The sweep passes over '
+    'locked accounts, so look for a long transaction in pg_stat_activity too.'::text as advice
+from earmark_private.health_limits as l
+cross join lateral (
+    select greatest(extract(epoch from l.clock - min(w.since)), 0) as seconds
+    from earmark_private.waits_for_the_sweep as w
+) as late;
+
+-- A message whose lease has run out counts as unclaimed again.
+create or replace view earmark_private.check_unclaimed_messages as
+select
+    c.channel as subject,
+    case
+        when late.seconds <= l.overdue_after then 'ok'
+        when c.paused then 'warning'
+        else 'critical'
+    end as verdict,
+    late.seconds as figure,
+    case
+        when c.paused then 'Messages are waiting for the channel to be resumed.'
+        when c.channel = 'paper' then 'The sweep serves this channel, and nothing is sweeping. Run "earmark sweep" '
+            'now. Then look at cron.job and cron.job_run_details, or restart "earmark sweep --loop".'
+        else 'No worker is taking this channel''s messages, or too few are. Start one with "earmark worker". '
+            'Nothing is lost meanwhile.'
+    end as advice
+from earmark_private.channels as c
+cross join earmark_private.health_limits as l
+cross join lateral (
+    select greatest(extract(epoch from l.clock - min(m.deliver_at)), 0) as seconds
+    from earmark_private.messages as m
+    where m.channel = c.channel
+) as late;
+
+-- A worker that claims and always fails looks alive to the check above.
+create or replace view earmark_private.check_failing_messages as
+select
+    c.channel as subject,
+    case when failing.messages > 0 then 'warning' else 'ok' end as verdict,
+    coalesce(failing.messages, 0) as figure,
+    'The channel''s worker keeps failing. last_error in earmark.messages says why.'::text as advice
+from earmark_private.channels as c
+left join (
+    select m.channel, count(*) as messages
+    from earmark_private.messages as m
+    where m.last_error is not null and m.attempt >= (select l.failures from earmark_private.health_limits as l)
+    group by m.channel
+) as failing on c.channel = failing.channel;
+
+create or replace view earmark_private.check_paused_channels as
+select
+    case when count(*) > 0 then 'warning' else 'ok' end as verdict,
+    count(*) as figure,
+    'Nothing is delivered to ' || string_agg(earmark_private.quoted(c.channel), ', ' order by c.channel)
+    || '. earmark.operator_actions says who paused it, and earmark.resume_channel resumes it.' as advice
+from earmark_private.channels as c
+where c.paused;
+
+-- Incidents that close within moments are normal, so only one that has outlasted alert_after is critical.
+create or replace view earmark_private.check_open_incidents as
+select
+    case
+        when still_open.incidents = 0 then 'ok'
+        when extract(epoch from l.clock - still_open.since) >= l.alert_after then 'critical'
+        else 'warning'
+    end as verdict,
+    still_open.incidents as figure,
+    'Open: ' || still_open.kinds || '. Read them with: select * from earmark.incidents where resolved_at is null.'
+        as advice
+from earmark_private.health_limits as l
+cross join (
+    select count(*) as incidents, min(i.opened_at) as since, string_agg(distinct i.kind, ', ' order by i.kind) as kinds
+    from earmark_private.incidents as i
+    where i.resolved_at is null
+) as still_open;
+
+create or replace view earmark_private.check_frozen_clock as
+select
+    case when c.clock is null then 'ok' else 'warning' end as verdict,
+    coalesce(abs(extract(epoch from clock_timestamp() - c.clock)), 0) as figure,
+    'The clock stands at ' || earmark_private.iso(c.clock) || ', so no deadline comes due and no lease ends. '
+    || 'Outside a test or a backtest, free it: select earmark.set_clock(null).' as advice
+from earmark_private.config as c;
+
+-- Every role may see these two columns of every session.
+create or replace view earmark_private.check_old_snapshot as
+select
+    case when oldest.transactions > l.snapshot_age then 'warning' else 'ok' end as verdict,
+    coalesce(oldest.transactions, 0) as figure,
+    'Process ' || oldest.pid::text || ' keeps vacuum from removing answered messages, so claims grow slower. '
+    || 'Find it in pg_stat_activity, and let it finish or end it.' as advice
+from earmark_private.health_limits as l
+left join (
+    select a.pid, greatest(age(a.backend_xmin), age(a.backend_xid)) as transactions
+    from pg_catalog.pg_stat_activity as a
+    where a.datname = current_database() or a.datname is null
+    order by transactions desc nulls last
+    limit 1
+) as oldest on true;

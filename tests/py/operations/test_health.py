@@ -1,0 +1,123 @@
+from datetime import timedelta
+
+import psycopg
+
+from operations.scenes import NOON, break_releases, buy, reading, stray_fill, troubles, wait
+
+
+def test_a_new_install_is_ok_and_gives_no_advice(earmark):
+    assert {(check.verdict, check.advice) for check in earmark.health()} == {("ok", None)}
+
+
+def test_a_release_that_nobody_sweeps_turns_critical_after_a_minute(shop):
+    buy(shop)
+    shop.report_cancelled("ann", "o1", NOON)
+    wait(shop, 30 + 60)
+    assert reading(shop, "overdue_deadlines") == ("ok", 60)
+    wait(shop, 1)
+    assert reading(shop, "overdue_deadlines") == ("critical", 61)
+    assert "earmark sweep" in shop.health("overdue_deadlines")[0].advice
+    shop.sweep()
+    assert reading(shop, "overdue_deadlines") == ("ok", 0)
+
+
+def test_an_expiry_and_an_unanswered_message_are_deadlines_too(shop):
+    shop.place_order("ann", "o1", "AAPL", "buy", 1, 10, expires_at=NOON + timedelta(seconds=100))
+    wait(shop, 200)
+    assert reading(shop, "overdue_deadlines") == ("critical", 100)
+    shop.sweep()
+    buy(shop, "o2")
+    wait(shop, 300 + 70)
+    assert reading(shop, "overdue_deadlines") == ("critical", 70)
+
+
+def test_a_cancel_reported_hours_late_is_not_the_sweeps_fault(shop):
+    buy(shop)
+    wait(shop, 7200)
+    shop.report_cancelled("ann", "o1", NOON)
+    wait(shop, 4)
+    assert reading(shop, "overdue_deadlines") == ("ok", 4)
+
+
+def test_a_failing_release_blames_the_sweep_only_once_it_stops_trying(shop, conn):
+    buy(shop)
+    shop.report_cancelled("ann", "o1", NOON)
+    break_releases(conn)
+    wait(shop, 600)
+    assert shop.sweep().failed == 1
+    assert reading(shop, "overdue_deadlines") == ("ok", 0)
+    wait(shop, 61)
+    assert reading(shop, "overdue_deadlines") == ("critical", 61)
+
+
+def test_a_dead_worker_shows_on_its_own_channel_and_again_when_its_lease_ends(shop):
+    buy(shop)
+    wait(shop, 61)
+    assert troubles(shop) == {"unclaimed_messages exchange": "critical"}
+    shop.claim_messages("exchange", lease="10 seconds")
+    assert reading(shop, "unclaimed_messages", "exchange") == ("ok", 0)
+    wait(shop, 10 + 61)
+    assert reading(shop, "unclaimed_messages", "exchange") == ("critical", 61)
+
+
+def test_a_worker_that_always_fails_is_a_warning_at_the_third_time(shop):
+    buy(shop)
+    for expected in [("ok", 0), ("ok", 0), ("warning", 1)]:
+        (message,) = shop.claim_messages("exchange")
+        shop.fail_message(message.message_id, "HTTP 503")
+        assert reading(shop, "failing_messages", "exchange") == expected
+        wait(shop, 10)
+
+
+def test_a_paused_channel_is_named_and_its_worker_is_not_blamed(shop):
+    buy(shop)
+    shop.pause_channel("exchange")
+    wait(shop, 61)
+    assert troubles(shop) == {"paused_channels": "warning", "unclaimed_messages exchange": "warning"}
+    assert '"exchange"' in shop.health("paused_channels")[0].advice
+
+
+def test_an_incident_turns_critical_at_the_end_of_the_grace_period(shop):
+    incident = stray_fill(shop)
+    wait(shop, 29)
+    assert reading(shop, "open_incidents") == ("warning", 1)
+    wait(shop, 1)
+    assert reading(shop, "open_incidents") == ("critical", 1)
+    shop.resolve_incident(incident.incident_id, "dismiss", "a test trade")
+    assert reading(shop, "open_incidents") == ("ok", 0)
+
+
+def test_a_frozen_clock_is_a_warning_until_it_is_freed(shop):
+    (check,) = shop.health("frozen_clock")
+    assert check.verdict == "warning" and "2026-01-05T12:00:00" in check.advice
+    shop.set_clock(None)
+    assert reading(shop, "frozen_clock") == ("ok", 0)
+
+
+def test_the_limit_on_waiting_is_a_setting(shop):
+    shop.configure("health_overdue_after", "1 hour")
+    buy(shop)
+    wait(shop, 3600)
+    assert troubles(shop) == {}
+
+
+def test_an_old_snapshot_is_named_and_the_outbox_works_behind_it(shop, dsn):
+    shop.configure("health_snapshot_age", 300)
+    with psycopg.connect(dsn) as report:
+        report.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+        report.execute("select from earmark.messages")
+        for number in range(150):
+            buy(shop, f"o{number}", 1)
+            (message,) = shop.claim_messages("exchange")
+            assert message.payload["order_id"] == f"o{number}"
+            shop.report_fill("ann", f"o{number}", "f", 1, 10, NOON)
+        assert troubles(shop) == {"old_snapshot": "warning"}
+        assert f"Process {report.info.backend_pid} " in shop.health("old_snapshot")[0].advice
+    assert shop.account("ann").spent == 1500
+
+
+def test_health_and_metrics_need_no_write_and_wait_for_no_writer(shop, conn, dsn):
+    with psycopg.connect(dsn) as writer:
+        writer.execute("select earmark.place_order('ann', 'o1', 'AAPL', 'buy', 1, 10)")
+        conn.execute("set default_transaction_read_only = on; set lock_timeout = '1s'")
+        assert shop.health() and shop.metrics()
