@@ -44,7 +44,7 @@ def _parts(root: Path, lock_timeout: timedelta) -> Iterator[str]:
     yield f"-- Installs Earmark {version}, or upgrades to it. Run it in one transaction. Safe to repeat.\n"
     # After waiting for another installer, this one must see what that one did.
     yield "set transaction isolation level read committed;\n"
-    yield sources.read("install/require_server.sql", root)
+    yield sources.read("install/prepare.sql", root)
     yield sources.read("install/installer.sql", root)
     for number, path in sources.migrations(root).items():
         yield _load(path, root, "migration", number)

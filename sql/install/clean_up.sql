@@ -11,3 +11,9 @@ drop function pg_temp.earmark_try_locks;
 drop function pg_temp.earmark_refuse_mismatch;
 drop view pg_temp.earmark_left_over, pg_temp.earmark_objects;
 drop table pg_temp.earmark_before, pg_temp.earmark_files;
+
+do $$
+begin
+    perform pg_catalog.set_config('role', pg_catalog.current_setting('earmark.installing_role'), true);
+end;
+$$;

@@ -77,7 +77,7 @@ def test_a_database_that_does_not_match_is_refused(cluster, conn, dsn, change, c
 
 
 def test_an_old_server_is_refused(conn):
-    guard = sources.read("install/require_server.sql")
+    guard = sources.read("install/prepare.sql")
     assert installer.script().index(guard) < installer.script().index("create ")
     with pytest.raises(psycopg.Error, match="needs PostgreSQL 15 or later"):
         conn.execute(guard.replace("pg_catalog.current_setting('server_version_num')", "'140012'"))

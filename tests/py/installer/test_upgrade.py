@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 import psycopg
 import pytest
 
-from earmark import Earmark, WrongState, migrate
+from earmark import Earmark, PermissionDenied, WrongState, migrate
+from earmark.cluster import OWNER, SUPERUSER
 
 GREET = """
 create or replace function earmark.greet({}) returns text language sql as $$ select {} $$;
@@ -93,6 +94,24 @@ def test_private_objects_that_no_file_defines_are_dropped_but_a_migrations_stay(
     gone = "select to_regproc('earmark_private.seed'), to_regclass('earmark_private.seeds')"
     assert conn.execute(gone).fetchone() == (None, None)
     assert value(conn, "select earmark_private.kept()") == 7
+
+
+def test_what_a_superusers_upgrade_adds_belongs_to_earmarks_owner(superuser_dsn, release):
+    (release / "migrations/9000_more.sql").write_text("create table earmark_private.more ();")
+    define(release, OLD_GREET)
+    with psycopg.connect(superuser_dsn) as conn:
+        conn.execute("select 'a transaction is open'")
+        migrate(conn, root=release)
+        assert value(conn, "select tableowner from pg_tables where tablename = 'more'") == OWNER
+        assert value(conn, "select proowner::regrole::text from pg_proc where proname = 'greet'") == OWNER
+        assert value(conn, "select current_user") == SUPERUSER
+
+
+def test_a_stranger_is_told_whose_earmark_it_is(superuser_dsn):
+    with psycopg.connect(superuser_dsn) as conn:
+        conn.execute("set session authorization earmark_operator")
+        with pytest.raises(PermissionDenied, match=f"belongs to role {OWNER}"):
+            migrate(conn)
 
 
 def test_a_long_transaction_makes_migrate_give_up_with_nothing_changed(conn, dsn, release):
