@@ -8,6 +8,7 @@ drop function pg_temp.earmark_define;
 drop function pg_temp.earmark_set_aside;
 drop function pg_temp.earmark_lock;
 drop function pg_temp.earmark_try_locks;
+drop function pg_temp.earmark_lock_one;
 drop function pg_temp.earmark_refuse_mismatch;
 drop view pg_temp.earmark_left_over, pg_temp.earmark_objects;
 drop table pg_temp.earmark_before, pg_temp.earmark_files;

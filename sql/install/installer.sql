@@ -95,27 +95,55 @@ begin
 end;
 $$;
 
--- Takes every lock in `relations` within `patience`, or none. Returns the relation that was busy.
-create function pg_temp.earmark_try_locks(relations regclass[], patience interval)
-returns regclass
+-- Waits for one lock in growing slices. It gives up at the deadline, or as soon as a holder waits for us.
+create function pg_temp.earmark_lock_one(relation regclass, deadline timestamptz)
+returns void
 language plpgsql
 set lock_timeout = 0
 as $$
 declare
-    deadline constant timestamptz := clock_timestamp() + patience;
+    -- LOCK TABLE on a view would lock its tables too. Giving a view to its owner locks just the view.
+    statement constant text := (
+        select case c.relkind
+            when 'v' then format('alter view %s owner to %s', relation, c.relowner::regrole)
+            else format('lock table %s', relation)
+        end
+        from pg_class as c where c.oid = relation
+    );
+    slice interval := '4 ms';
+begin
+    loop
+        perform set_config('lock_timeout', ceil(1000 * extract(epoch from slice))::text, true);
+        begin
+            execute statement;
+            return;
+        exception when lock_not_available then
+            slice := least(2 * slice, deadline - clock_timestamp());
+            if slice <= '0' or exists (
+                select from pg_locks as l
+                where l.relation = earmark_lock_one.relation and l.granted
+                    and pg_backend_pid() = any(pg_blocking_pids(l.pid))
+            ) then
+                raise;
+            end if;
+        end;
+    end loop;
+end;
+$$;
+
+-- Takes every lock, or none and returns the relation that was busy. It gives way well within
+-- deadlock_timeout, so the application is never chosen as a deadlock's victim.
+create function pg_temp.earmark_try_locks(relations regclass[])
+returns regclass
+language plpgsql
+as $$
+declare
+    deadline constant timestamptz :=
+        clock_timestamp() + least(current_setting('deadlock_timeout')::interval / 2, '500 ms');
     relation regclass;
 begin
     foreach relation in array relations loop
-        perform set_config('lock_timeout',
-            greatest(1, ceil(1000 * extract(epoch from deadline - clock_timestamp())))::text, true);
-        -- LOCK TABLE on a view would lock its tables too. Giving a view to its owner locks just the view.
-        execute (
-            select case c.relkind
-                when 'v' then format('alter view %s owner to %s', relation, c.relowner::regrole)
-                else format('lock table %s', relation)
-            end
-            from pg_class as c where c.oid = relation
-        );
+        perform pg_temp.earmark_lock_one(relation, deadline);
     end loop;
     return null;
 exception when lock_not_available or deadlock_detected then
@@ -123,29 +151,32 @@ exception when lock_not_available or deadlock_detected then
 end;
 $$;
 
--- Everything is locked before anything is changed. An attempt gives way well within deadlock_timeout, so
--- the application is never chosen as a deadlock's victim. The next one starts with the relation that was
--- busy, which soon finds the order in which the application takes its locks.
-create function pg_temp.earmark_lock(tables_too boolean, give_up_after interval)
+-- Before anything is changed, locks every view, and each table that the pending migrations mention. An
+-- attempt starts with the relation that stopped the last one, which soon finds the order in which the
+-- application takes its locks. The application runs for as long between attempts as it was held up.
+create function pg_temp.earmark_lock(migrations text, give_up_after interval)
 returns void
 language plpgsql
 as $$
 declare
     deadline constant timestamptz := clock_timestamp() + give_up_after;
-    longest constant interval := least(current_setting('deadlock_timeout')::interval / 2, '500 ms');
+    mentioned constant text[] := regexp_split_to_array(migrations, '\W+');
     relations regclass[];
     busy regclass;
-    patience interval;
+    started timestamptz;
 begin
     relations := array(
         select c.oid::regclass from pg_class as c
         where c.relnamespace::regnamespace::text in ('earmark', 'earmark_private', 'earmark_paper')
-            and (c.relkind = 'v' or tables_too and c.relkind in ('r', 'p'))
+            and (c.relkind = 'v' or c.relkind in ('r', 'p') and exists (
+                select from pg_class as named left join pg_index as i on i.indexrelid = named.oid
+                where named.relname = any(mentioned) and c.oid in (named.oid, i.indrelid)
+            ))
         order by c.oid desc
     );
     loop
-        patience := longest * (0.04 + 0.96 * random() ^ 6);
-        busy := pg_temp.earmark_try_locks(relations, patience);
+        started := clock_timestamp();
+        busy := pg_temp.earmark_try_locks(relations);
         exit when busy is null;
         if clock_timestamp() >= deadline then
             raise exception '% stayed in use, so nothing was changed', busy
@@ -153,7 +184,7 @@ begin
                 hint = 'Look in pg_stat_activity for a long transaction, or give a longer --lock-timeout.';
         end if;
         relations := busy || array_remove(relations, busy);
-        perform pg_sleep_for(patience);
+        perform pg_sleep_for(clock_timestamp() - started);
     end loop;
 end;
 $$;
@@ -331,7 +362,7 @@ begin
         where f.stage = 'migration' and f.migration not in (select m.number from earmark_private.migrations as m)
         order by f.ordinal
     );
-    perform pg_temp.earmark_lock(cardinality(pending) > 0, give_up_after);
+    perform pg_temp.earmark_lock((select string_agg(f.body, ' ') from unnest(pending) as f), give_up_after);
     insert into pg_temp.earmark_before select * from pg_temp.earmark_objects;
     foreach file in array pending loop
         perform pg_temp.earmark_run(file);

@@ -124,7 +124,7 @@ def test_a_long_transaction_makes_migrate_give_up_with_nothing_changed(conn, dsn
 
 
 def test_an_upgrade_under_load_finishes_and_fails_no_call(conn, earmark, dsn, release):
-    (release / "migrations/9000_more.sql").write_text("create table earmark_private.more ();")
+    (release / "migrations/9000_more.sql").write_text("create index on earmark_private.orders (symbol);")
     trading, stop = threading.Barrier(4, timeout=60), threading.Event()
 
     def trade(account):
