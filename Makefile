@@ -4,7 +4,7 @@
 
 ifndef BIN
 BIN := .venv/bin
-SETUP := scripts/setup.sh
+SETUP := @scripts/setup.sh
 else
 SETUP := @true
 endif

@@ -110,7 +110,7 @@ declare
         end
         from pg_class as c where c.oid = relation
     );
-    slice interval := '4 ms';
+    slice interval := interval '4 ms';
 begin
     loop
         perform set_config('lock_timeout', ceil(1000 * extract(epoch from slice))::text, true);
