@@ -1,15 +1,20 @@
 -- Accounts, what moves in and out of them, their positions, and prices.
+--
+-- A CHECK is parsed again for every statement, so those of busy tables are few, and need no cast.
 
 -- The row that every writer of an account's data locks first. Nothing indexed ever changes, and the
 -- pages are left half empty, so updates stay on their page.
 create table earmark_private.accounts (
     entries bigint not null default 0,  -- the number of its last ledger entry
+    filled_orders bigint not null default 0,  -- this and the next two spare the metrics a scan of the history
+    cancelled_orders bigint not null default 0,
+    rejected_orders bigint not null default 0,
     account_id text collate "C" primary key,
     venue text collate "C" not null,
     funded numeric not null default 0,
     spent numeric not null default 0,
     reserved numeric not null default 0,
-    constraint reserved_is_never_negative check (reserved >= 0)
+    constraint reserved_is_never_negative check (reserved >= '0')
 ) with (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.02);
 
 -- Append-only. A row that moves cash is a ledger entry; the ledger view shows its two sides.
@@ -47,7 +52,7 @@ create table earmark_private.positions (
     cost numeric not null default 0,
     realized_pnl numeric not null default 0,
     primary key (account_id, symbol),
-    constraint reserved_shares_are_never_negative check (reserved_quantity >= 0)
+    constraint reserved_shares_are_never_negative check (reserved_quantity >= '0')
 ) with (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.02);
 
 create index positions_stale on earmark_private.positions (stale_from) where stale_from is not null;

@@ -2,7 +2,7 @@
 
 -- An order is what was asked, a summary of the facts, and what follows from the two. The summary does not
 -- depend on the order in which facts arrive, and lets one more fill be booked without reading the others.
--- No index holds a column that changes, so updates stay on their page.
+-- Of the columns that change only `live` is indexed, so every update but the last stays on its page.
 create table earmark_private.orders (
     placed_at timestamptz not null,
     expires_at timestamptz,
@@ -13,6 +13,7 @@ create table earmark_private.orders (
     version integer not null,
     cancel_requests integer not null,
     held_count integer not null,
+    live boolean not null,
     adopted boolean not null,
     heard boolean not null,  -- has the venue reported on it?
     rejected boolean not null,
@@ -66,8 +67,10 @@ create table earmark_private.orders (
     reserved_quantity numeric not null,
 
     primary key (account_id, order_id),
-    constraint holds_and_fills_are_never_negative check (least(reserved, reserved_quantity, filled_quantity) >= 0)
-) with (fillfactor = 90);
+    constraint holds_and_fills_are_never_negative check (least(reserved, reserved_quantity, filled_quantity) >= '0')
+) with (fillfactor = 90, autovacuum_vacuum_scale_factor = 0.02);
+
+create index orders_live on earmark_private.orders (account_id) where live;
 
 create table earmark_private.amendments (
     account_id text collate "C" not null,
@@ -132,7 +135,7 @@ create table earmark_private.steps (
     reserved_quantity numeric not null,
     available numeric not null,
     primary key (account_id, order_id, version),
-    constraint entry_balances check (available_change + reserved_change + spent_change = 0)
+    constraint entry_balances check (reserved_change + spent_change = -available_change)
 );
 
 -- Only the orders that wait for a time have a row, so an idle sweep reads nothing of the history.

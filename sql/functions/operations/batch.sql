@@ -30,43 +30,57 @@ begin
 end;
 $$;
 
--- Runs as its caller, so that the server checks the caller's right to each function.
---
--- A subtransaction for each call would slow every other session after the 64th, and would make
--- multixacts. So all the calls are tried in one. If one raises, that trial is rolled back, the calls before
--- it are run again for good, and the next trial starts after it: no call runs more than three times.
-create or replace function earmark.batch(calls jsonb)
-returns setof earmark.batch_result language plpgsql set search_path = pg_catalog, pg_temp as $$
+-- The usual way, for a batch in which nothing raises. A long run of fills goes to book_fills first.
+create or replace function earmark_private.run_calls(calls jsonb [], batchable jsonb)
+returns earmark.batch_result [] language plpgsql as $$
 declare
-    list jsonb[] := earmark_private.checked_calls(calls);
-    batchable jsonb := earmark_private.batchable();
+    results earmark.batch_result[] := array_fill(null::earmark.batch_result, array[cardinality(calls)]);
+    booked integer;
+    run_end integer := 0;
+begin
+    for ordinal in 1..cardinality(calls) loop
+        if ordinal > run_end and calls[ordinal] ->> 'call' = 'report_fill' then
+            run_end := ordinal;
+            while calls[run_end + 1] ->> 'call' = 'report_fill' loop
+                run_end := run_end + 1;
+            end loop;
+            if run_end - ordinal >= 3 then
+                foreach booked in array earmark_private.book_fill_calls(calls[ordinal:run_end], batchable) loop
+                    results[ordinal - 1 + booked] := (ordinal - 1 + booked, 'applied'::text, null::text);
+                end loop;
+            end if;
+        end if;
+        if results[ordinal] is null then
+            results[ordinal] := earmark_private.run_call(ordinal, calls[ordinal], batchable);
+        end if;
+    end loop;
+    return results;
+end;
+$$;
+
+-- A subtransaction for each call would slow every other session after the 64th. So the calls are tried in
+-- one. When one raises, that trial is rolled back, the calls before it are run again for good, and the next
+-- trial starts after it.
+create or replace function earmark_private.run_calls_around_errors(calls jsonb [], batchable jsonb)
+returns earmark.batch_result [] language plpgsql as $$
+declare
     results earmark.batch_result[];
-    locked boolean := false;
     first integer := 1;
     trying integer;
 begin
-    while first <= cardinality(list) loop
+    while first <= cardinality(calls) loop
         begin
-            if not locked then
-                perform earmark_private.lock_for_batch(list);
-            end if;
-            for ordinal in first..cardinality(list) loop
+            for ordinal in first..cardinality(calls) loop
                 trying := ordinal;
-                results[ordinal] := earmark_private.run_call(ordinal, list[ordinal], batchable);
+                results[ordinal] := earmark_private.run_call(ordinal, calls[ordinal], batchable);
             end loop;
             exit;
         exception
             when transaction_rollback or lock_not_available then
                 raise;
             when others then
-                if not locked then
-                    -- The locks went with the trial, so what it found no longer holds.
-                    perform earmark_private.lock_for_batch(list);
-                    locked := true;
-                    continue;
-                end if;
                 for ordinal in first..trying - 1 loop
-                    results[ordinal] := earmark_private.run_call(ordinal, list[ordinal], batchable);
+                    results[ordinal] := earmark_private.run_call(ordinal, calls[ordinal], batchable);
                 end loop;
                 -- Class 22 is a value that looked right and is not, such as the 30th of February.
                 results[trying] := (
@@ -75,6 +89,29 @@ begin
                 first := trying + 1;
         end;
     end loop;
+    return results;
+end;
+$$;
+
+-- Runs as its caller, so that the server checks the caller's right to each function.
+create or replace function earmark.batch(calls jsonb)
+returns setof earmark.batch_result language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+    list jsonb[] := earmark_private.checked_calls(calls);
+    batchable jsonb := earmark_private.batchable();
+    results earmark.batch_result[];
+begin
+    -- The locks are taken inside the block: taken outside it, each update would make a multixact.
+    begin
+        perform earmark_private.lock_for_batch(list);
+        results := earmark_private.run_calls(list, batchable);
+    exception
+        when transaction_rollback or lock_not_available then
+            raise;
+        when others then
+            perform earmark_private.lock_for_batch(list);
+            results := earmark_private.run_calls_around_errors(list, batchable);
+    end;
     return query select * from unnest(results);
 end;
 $$;
@@ -84,5 +121,7 @@ comment on function earmark.batch is
 '"account_id": "ann", ...}, and ends as the single calls would. Numbers may be strings; times are ISO 8601 '
 'with an offset. A call that would raise gets the outcome error, with its SQLSTATE and message, and the '
 'others still run.';
-grant execute on function earmark.batch, earmark_private.lock_for_batch, earmark_private.checked_calls
+grant execute on function
+earmark.batch, earmark_private.lock_for_batch, earmark_private.checked_calls, earmark_private.run_calls,
+earmark_private.run_calls_around_errors
 to earmark_client, earmark_cashier, earmark_feed, earmark_venue;

@@ -20,8 +20,8 @@ declare
 begin
     perform earmark_private.check_cron_is_here('--schedule', (
         select string_agg(format(
-            'select cron.schedule_in_database(%L, %L, %L, %s, %L);', j.job_name, j.schedule, j.command,
-            coalesce(quote_literal(j.database), 'current_database()'), current_user
+            'select cron.schedule_in_database(%L, %L, %L, %s);', j.job_name, j.schedule, j.command,
+            coalesce(quote_literal(j.database), 'current_database()')
         ), ' ')
         from earmark.sweep_jobs(every) as j
     ));

@@ -2,7 +2,7 @@ create or replace function earmark_private.check_amendable(ord earmark_private.o
 returns void language plpgsql stable as $$
 declare
     obstacle text := case
-        when not earmark_private.is_live(ord) then 'it is ' || ord.state
+        when not ord.live then 'it is ' || ord.state
         when ord.cancel_pending then 'its cancel has been asked for'
         when ord.pending_amend_id is not null then format('amendment "%s" is still pending', ord.pending_amend_id)
         when quantity < ord.filled_quantity

@@ -9,7 +9,7 @@ begin
     -- While a request stands, or once it is granted, another is a repeat.
     if not ord.cancel_pending then
         perform earmark_private.check_version(ord, expected_version);
-        if earmark_private.is_live(ord) then
+        if ord.live then
             ord := earmark_private.request_cancel(context, account, ord, null);
         end if;
     end if;

@@ -9,7 +9,7 @@ declare
     after earmark_private.orders := before;
     cause earmark_private.cause;
 begin
-    if earmark_private.is_live(before) then
+    if before.live then
         -- No total: the operator cannot know one, and a fill that does turn up is still booked.
         after.cancelled_at := context.clock;
         after.overdue_through := context.clock;

@@ -5,14 +5,10 @@ create or replace function earmark.report_fill(
 returns text language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     context earmark_private.config := earmark_private.context();
-    report earmark_private.reports := earmark_private.new_report('fill', account_id, order_id);
 begin
-    report.report_id := earmark_private.checked_id('fill_id', fill_id);
-    report.quantity := earmark_private.checked_positive('quantity', quantity);
-    report.price := earmark_private.checked_positive('price', price);
-    report.fee := earmark_private.checked_non_negative('fee', fee);
-    report.venue_time := earmark_private.checked_past('executed_at', executed_at, context.clock);
-    return earmark_private.receive(context, report);
+    return earmark_private.receive(
+        context, earmark_private.new_fill(context, account_id, order_id, fill_id, quantity, price, executed_at, fee)
+    );
 end;
 $$;
 

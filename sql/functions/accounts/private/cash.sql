@@ -59,23 +59,40 @@ begin
 end;
 $$;
 
--- The one writer of balances. The caller stores the ledger entry, under the number in `entries`.
-create or replace function earmark_private.move_cash(
-    context earmark_private.config, account earmark_private.accounts, funded numeric, spent numeric, reserved numeric
+-- The account after one ledger entry. The caller stores the entry, under the number in `entries`.
+create or replace function earmark_private.with_entry(
+    account earmark_private.accounts, funded numeric, spent numeric, reserved numeric
+)
+returns earmark_private.accounts language plpgsql immutable as $$
+begin
+    account.funded := account.funded + funded;
+    account.spent := account.spent + spent;
+    account.reserved := account.reserved + reserved;
+    account.entries := account.entries + 1;
+    return account;
+end;
+$$;
+
+create or replace function earmark_private.lacks_cash(account earmark_private.accounts)
+returns boolean language sql immutable as $$
+    select earmark_private.net_cash(account.funded, account.spent, account.reserved) < 0;
+$$;
+
+create or replace function earmark_private.save_account(
+    context earmark_private.config, before earmark_private.accounts, after earmark_private.accounts
 )
 returns earmark_private.accounts language plpgsql as $$
-#variable_conflict use_variable
-declare
-    net_before numeric := earmark_private.net_cash(account.funded, account.spent, account.reserved);
 begin
     update earmark_private.accounts as a
-    set funded = a.funded + funded, spent = a.spent + spent, reserved = a.reserved + reserved, entries = a.entries + 1
-    where a.account_id = account.account_id
-    returning * into account;
-    if least(net_before, earmark_private.net_cash(account.funded, account.spent, account.reserved)) < 0 then
-        perform earmark_private.review_shortfall(context, account.account_id);
+    set
+        funded = after.funded, spent = after.spent, reserved = after.reserved, entries = after.entries,
+        filled_orders = after.filled_orders, cancelled_orders = after.cancelled_orders,
+        rejected_orders = after.rejected_orders
+    where a.account_id = after.account_id;
+    if earmark_private.lacks_cash(before) or earmark_private.lacks_cash(after) then
+        perform earmark_private.review_shortfall(context, after.account_id);
     end if;
-    return account;
+    return after;
 end;
 $$;
 

@@ -55,10 +55,9 @@ begin
             using errcode = 'MK005', hint = 'Cash that orders have reserved is not available: see earmark.orders.';
     end if;
 
-    account := earmark_private.move_cash(
-        context, account, earmark_private.funded_by(kind, transfer.amount),
-        earmark_private.spent_by(kind, transfer.amount), 0
-    );
+    account := earmark_private.save_account(context, account, earmark_private.with_entry(
+        account, earmark_private.funded_by(kind, transfer.amount), earmark_private.spent_by(kind, transfer.amount), 0
+    ));
     transfer.entry_id := account.entries;
     transfer.posted_at := context.clock;
     insert into earmark_private.transfers select transfer.*;

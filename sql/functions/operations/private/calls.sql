@@ -19,6 +19,9 @@ $$;
 create or replace function earmark_private.json_number(call jsonb, argument text)
 returns numeric language sql stable as $$
     select case
+        when btrim(call ->> argument, '0123456789') in ('', '.') and length(call ->> argument) between 2 and 200
+            or jsonb_typeof(call -> argument) = 'number'
+            then call ->> argument  -- the usual forms, spared the regular expression
         when call ->> argument collate "C" !~ '^ *[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9][0-9]?[0-9]?)? *$'
             or length(call ->> argument) > 200
             then earmark_private.bad_json(call, argument, 'a number', 'Write it like 1234.5 or "1234.5".')
@@ -39,7 +42,7 @@ $$;
 create or replace function earmark_private.json_time(call jsonb, argument text)
 returns timestamptz language sql stable as $$
     select case
-        when call ->> argument collate "C" !~ '^\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d(:\d\d(\.\d+)?)? ?([Zz]|[-+]\d\d(:?\d\d){0,2})$'
+        when call ->> argument not like '____-__-__%:%' or right(call ->> argument, 6) collate "C" !~ '([Zz]|[-+][0-9:]+)$'
             then earmark_private.bad_json(
                 call, argument, 'an ISO 8601 time with an offset', 'Write it like "2026-01-05T14:30:00Z".'
             )
@@ -58,6 +61,11 @@ returns jsonb language sql stable as $$
         'report_cancelled', 'report_cancel_rejected', 'report_amended', 'report_amend_rejected',
         'report_correction', 'report_status'
     ]::name[]);
+$$;
+
+create or replace function earmark_private.is_well_formed(c jsonb, batchable jsonb)
+returns boolean language sql stable as $$
+    select (c - (batchable ->> (c ->> 'call'))::text[] = '{}') is true;
 $$;
 
 create or replace function earmark_private.refuse_call(c jsonb, batchable jsonb)
@@ -199,7 +207,7 @@ declare
     account_id text := earmark_private.json_text(c, 'account_id');
     ord earmark.orders;
 begin
-    if batchable ->> name is null or c - (batchable ->> name)::text[] <> '{}' then
+    if not earmark_private.is_well_formed(c, batchable) then
         perform earmark_private.refuse_call(c, batchable);
     elsif starts_with(name, 'report_') then
         return (
@@ -217,5 +225,27 @@ $$;
 grant execute on function
 earmark_private.bad_json, earmark_private.json_text, earmark_private.json_number, earmark_private.json_integer,
 earmark_private.json_time, earmark_private.batchable, earmark_private.refuse_call, earmark_private.run_report_call,
-earmark_private.run_order_call, earmark_private.run_account_call, earmark_private.run_call
+earmark_private.run_order_call, earmark_private.run_account_call, earmark_private.run_call, earmark_private.is_well_formed
 to earmark_client, earmark_cashier, earmark_feed, earmark_venue;
+
+-- Books what it can of some report_fill calls by set, and returns their ordinals. A bad call raises.
+create or replace function earmark_private.book_fill_calls(calls jsonb [], batchable jsonb)
+returns integer [] language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    context earmark_private.config := earmark_private.context();
+begin
+    perform earmark_private.refuse_call(c, batchable) from unnest(calls) as c
+    where not earmark_private.is_well_formed(c, batchable);
+    return earmark_private.book_fills(context, array(
+        select earmark_private.new_fill(
+            context, earmark_private.json_text(c, 'account_id'), earmark_private.json_text(c, 'order_id'),
+            earmark_private.json_text(c, 'fill_id'), earmark_private.json_number(c, 'quantity'),
+            earmark_private.json_number(c, 'price'), earmark_private.json_time(c, 'executed_at'),
+            coalesce(earmark_private.json_number(c, 'fee'), 0)
+        )
+        from unnest(calls) as c
+    ));
+end;
+$$;
+
+grant execute on function earmark_private.book_fill_calls to earmark_venue;

@@ -89,8 +89,9 @@ begin
         raise exception 'pg_cron is not installed in database %, and SQL cannot reach another', current_database()
             using errcode = 'MK007',
             hint = format(
-                'Run "earmark sweep %s --cron-database NAME", naming the database in cron.database_name. Or run there: %s',
-                option, elsewhere
+                'Run "earmark sweep %s --cron-database NAME", naming the database in cron.database_name. Role %I needs '
+                'USAGE on schema cron there, and EXECUTE on cron.schedule_in_database. Or run there, as that role: %s',
+                option, current_user, elsewhere
             );
     elsif not has_schema_privilege('cron', 'usage') then
         raise exception 'role % owns Earmark and may not use pg_cron', current_user

@@ -1,5 +1,11 @@
 -- What follows from the facts about an order. Every function here is pure: try one with a SELECT.
 
+create or replace function earmark_private.is_live(o earmark_private.orders)
+returns boolean language sql immutable
+return o.live;
+
+grant execute on function earmark_private.is_live to earmark_reader;
+
 -- An operator may book fills past the quantity that was ordered, and the order then grows.
 create or replace function earmark_private.quantity_of(o earmark_private.orders)
 returns numeric language sql immutable
@@ -8,10 +14,6 @@ return greatest(o.ordered_quantity, o.filled_quantity);
 create or replace function earmark_private.unfilled(o earmark_private.orders)
 returns numeric language sql immutable
 return greatest(o.ordered_quantity - o.filled_quantity, 0);
-
-create or replace function earmark_private.is_live(o earmark_private.orders)
-returns boolean language sql immutable
-return o.state not in ('filled', 'rejected', 'cancelled');
 
 create or replace function earmark_private.state_of(o earmark_private.orders)
 returns text language sql immutable as $$
@@ -53,32 +55,38 @@ returns numeric language plpgsql immutable as $$
 declare
     held numeric;
 begin
-    if earmark_private.is_live(o) or earmark_private.awaits_late_fills(o) then
-        held := earmark_private.share_of(o, earmark_private.unfilled(o), o.price_cap);
-        if o.side = 'buy' and not o.amended then
-            held := greatest(held, o.budget - o.spent);
-        end if;
-        if o.pending_amend_id is not null then
-            held := greatest(held, earmark_private.share_of(
-                o, coalesce(o.pending_quantity, o.ordered_quantity) - o.filled_quantity,
-                coalesce(o.pending_limit, o.price_cap)
-            ));
-        end if;
-    elsif o.state = 'cancelled' and o.cancel_total > o.filled_quantity then
-        held := earmark_private.share_of(
+    if o.state in ('filled', 'rejected') then
+        return 0;
+    elsif o.state = 'cancelled' and not earmark_private.awaits_late_fills(o) then
+        return trim_scale(earmark_private.share_of(
             o,
-            earmark_private.missing_from(o, least(o.cancel_total, greatest(o.ordered_quantity, o.pending_quantity))),
+            earmark_private.missing_from(
+                o, least(coalesce(o.cancel_total, 0), greatest(o.ordered_quantity, o.pending_quantity))
+            ),
             greatest(o.price_cap, o.pending_limit)
-        );
+        ));
     end if;
-    return trim_scale(coalesce(held, 0));
+
+    held := greatest(
+        earmark_private.share_of(o, earmark_private.unfilled(o), o.price_cap),
+        case when o.side = 'buy' and not o.amended then o.budget - o.spent end
+    );
+    if o.pending_amend_id is not null then
+        held := greatest(held, earmark_private.share_of(
+            o, coalesce(o.pending_quantity, o.ordered_quantity) - o.filled_quantity, coalesce(o.pending_limit, o.price_cap)
+        ));
+    end if;
+    return trim_scale(held);
 end;
 $$;
 
+-- The order's next version: its state and reservation as its summary now implies them.
 create or replace function earmark_private.derived(o earmark_private.orders)
 returns earmark_private.orders language plpgsql immutable as $$
 begin
+    o.version := o.version + 1;
     o.state := earmark_private.state_of(o);
+    o.live := o.state not in ('filled', 'rejected', 'cancelled');
     if o.side = 'buy' then
         o.reserved := earmark_private.reservation_of(o);
     else
@@ -134,11 +142,11 @@ $$;
 
 create or replace function earmark_private.cancel_deadline(o earmark_private.orders)
 returns timestamptz language sql immutable as $$
-    select case when earmark_private.is_live(o) and not o.cancel_pending then o.cancel_due_at end;
+    select case when o.live and not o.cancel_pending then o.cancel_due_at end;
 $$;
 
 -- The orders view calls these.
 grant execute on function
-earmark_private.quantity_of, earmark_private.unfilled, earmark_private.is_live, earmark_private.share_of,
+earmark_private.quantity_of, earmark_private.unfilled, earmark_private.share_of,
 earmark_private.missing_from, earmark_private.awaits_late_fills, earmark_private.released_by
 to earmark_reader;

@@ -16,6 +16,38 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.new_fill(
+    context earmark_private.config, account_id text, order_id text, fill_id text, quantity numeric, price numeric,
+    executed_at timestamptz, fee numeric
+)
+returns earmark_private.reports language plpgsql stable as $$
+declare
+    report earmark_private.reports := earmark_private.new_report('fill', account_id, order_id);
+begin
+    report.report_id := earmark_private.checked_id('fill_id', fill_id);
+    report.quantity := earmark_private.checked_positive('quantity', quantity);
+    report.price := earmark_private.checked_positive('price', price);
+    report.fee := earmark_private.checked_non_negative('fee', fee);
+    report.venue_time := earmark_private.checked_past('executed_at', executed_at, context.clock);
+    return report;
+end;
+$$;
+
+-- A fill's row once this booking is applied.
+create or replace function earmark_private.booked(booking earmark_private.booking, symbol text)
+returns earmark_private.reports language plpgsql immutable as $$
+declare
+    fill earmark_private.reports := booking.fill;
+begin
+    fill.symbol := symbol;
+    fill.booked_quantity := booking.quantity;
+    fill.booked_price := booking.price;
+    fill.booked_fee := booking.fee;
+    fill.vouched := false;
+    return fill;
+end;
+$$;
+
 create or replace function earmark_private.store_report(
     context earmark_private.config, report earmark_private.reports, status text,
     objection earmark_private.objection default null
@@ -44,12 +76,17 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.reloaded(report earmark_private.reports)
-returns earmark_private.reports language sql stable as $$
+create or replace function earmark_private.same_id_as(report earmark_private.reports)
+returns setof earmark_private.reports language sql stable as $$
     select *
     from earmark_private.reports as r
     where r.account_id = report.account_id and r.order_id = report.order_id and r.kind = report.kind
-        and r.report_id = report.report_id and r.variant = report.variant;
+        and r.report_id = report.report_id;
+$$;
+
+create or replace function earmark_private.reloaded(report earmark_private.reports)
+returns earmark_private.reports language sql stable as $$
+    select * from earmark_private.same_id_as(report) as r where r.variant = report.variant;
 $$;
 
 create or replace function earmark_private.held_for(ord earmark_private.orders)

@@ -10,21 +10,15 @@ declare
     fill earmark_private.reports := booking.fill;
     was_booked numeric := fill.booked_quantity;
     correction earmark_private.reports;
-    cause earmark_private.cause := ('fill'::text, fill.venue_time, booking.quantity, booking.price, fill.report_id);
+    cause earmark_private.cause := earmark_private.cause_of(booking);
 begin
-    after.heard := true;
     if fill.status = 'held' then
         after.held_count := after.held_count - 1;
     elsif was_booked is not null then
         cause.event := 'correction';
         cause.venue_time := report.venue_time;
     end if;
-    fill.symbol := before.symbol;
-    fill.booked_quantity := booking.quantity;
-    fill.booked_price := booking.price;
-    fill.booked_fee := booking.fee;
-    fill.vouched := false;
-    perform earmark_private.store_report(context, fill, 'applied');
+    perform earmark_private.store_report(context, earmark_private.booked(booking, before.symbol), 'applied');
 
     if booking.corrections is not null then
         foreach correction in array booking.corrections loop

@@ -3,14 +3,14 @@
 
 create or replace function earmark_private.awaits_first_report(o earmark_private.orders)
 returns boolean language sql immutable as $$
-    select (not o.heard and not o.adopted and earmark_private.is_live(o)) is true;
+    select o.live and not o.heard and not o.adopted;
 $$;
 
 -- Which amendment or cancel the order needs answered, or null.
 create or replace function earmark_private.open_request(o earmark_private.orders, kind text)
 returns text language sql immutable as $$
     select case
-        when earmark_private.is_live(o) is not true then null
+        when not o.live then null
         when kind = 'amend' then o.pending_amend_id
         when o.cancel_pending then o.cancel_requests::text
     end;
@@ -88,30 +88,6 @@ begin
             context, 'account', after.account_id, venue, after.order_id, kind, payload, deliver_at,
             context.unanswered_incident_after
         );
-    end if;
-end;
-$$;
-
-create or replace function earmark_private.update_outbox(
-    context earmark_private.config, venue text, before earmark_private.orders, after earmark_private.orders
-)
-returns void language plpgsql as $$
-begin
-    if before.version = 0 then
-        if earmark_private.awaits_first_report(after) then
-            perform earmark_private.send_message(
-                context, 'account', after.account_id, venue, after.order_id, 'submit',
-                earmark_private.payload_of(after, 'submit'), context.clock, context.unanswered_incident_after
-            );
-        end if;
-    elsif earmark_private.awaits_first_report(before) and not earmark_private.awaits_first_report(after) then
-        perform earmark_private.remove_message(context, after.account_id, venue, after.order_id, 'submit');
-    end if;
-    if coalesce(before.pending_amend_id, after.pending_amend_id) is not null then
-        perform earmark_private.update_request(context, venue, before, after, 'amend');
-    end if;
-    if before.cancel_pending or after.cancel_pending then
-        perform earmark_private.update_request(context, venue, before, after, 'cancel');
     end if;
 end;
 $$;

@@ -1,43 +1,37 @@
+-- IMMUTABLE, so the planner works it out once.
+create or replace function earmark_private.blank_order()
+returns earmark_private.orders language sql immutable as $$
+    select jsonb_populate_record(null::earmark_private.orders, '{
+        "version": 0, "time_in_force": "gtc", "live": false, "adopted": false, "heard": false, "rejected": false,
+        "amended": false, "corrected": false, "cancel_requests": 0, "cancel_pending": false, "held_count": 0,
+        "booked_after_cancel": false, "booked_beyond_limit": false, "filled_quantity": 0, "notional": 0, "spent": 0,
+        "reserved": 0, "reserved_quantity": 0
+    }');
+$$;
+
 -- An order of which nothing is known but its terms, checked.
 create or replace function earmark_private.new_order(
     context earmark_private.config, order_id text, symbol text, side text, quantity numeric, limit_price numeric
 )
 returns earmark_private.orders language plpgsql as $$
 declare
-    o earmark_private.orders;
+    o earmark_private.orders := earmark_private.blank_order();
 begin
     o.order_id := earmark_private.checked_id('order_id', order_id);
     o.symbol := earmark_private.checked_symbol(symbol);
     o.side := earmark_private.checked_keyword('side', side, '{buy,sell}');
     o.placed_quantity := earmark_private.checked_positive('quantity', quantity);
-    o.placed_limit := earmark_private.optional_positive('limit_price', limit_price);
     o.ordered_quantity := o.placed_quantity;
-    o.limit_price := o.placed_limit;
-    o.loosest_limit := o.placed_limit;
-    o.time_in_force := 'gtc';
     o.ref := earmark_private.new_ref();
     o.placed_at := context.clock;
     o.fee_rate := context.fee_reserve_rate;
     if limit_price is null then
         o.cancel_due_at := context.clock + context.market_order_deadline;
+    else
+        o.placed_limit := earmark_private.checked_positive('limit_price', limit_price);
+        o.limit_price := o.placed_limit;
+        o.loosest_limit := o.placed_limit;
     end if;
-
-    o.version := 0;
-    o.cancel_requests := 0;
-    o.held_count := 0;
-    o.adopted := false;
-    o.heard := false;
-    o.rejected := false;
-    o.amended := false;
-    o.corrected := false;
-    o.cancel_pending := false;
-    o.booked_after_cancel := false;
-    o.booked_beyond_limit := false;
-    o.filled_quantity := 0;
-    o.notional := 0;
-    o.spent := 0;
-    o.reserved := 0;
-    o.reserved_quantity := 0;
     return o;
 end;
 $$;

@@ -77,6 +77,19 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.receive_stray(context earmark_private.config, report earmark_private.reports)
+returns text language plpgsql as $$
+declare
+    objection earmark_private.objection := ('unknown_order'::text, 'names no known order'::text);
+begin
+    report.stray := true;
+    perform earmark_private.touch_account(report.account_id);
+    perform earmark_private.store_report(context, report, 'held', objection);
+    perform earmark_private.review_strays(context, report.account_id, report.order_id);
+    return 'held';
+end;
+$$;
+
 create or replace function earmark_private.receive(context earmark_private.config, report earmark_private.reports)
 returns text language plpgsql as $$
 declare
@@ -87,26 +100,17 @@ declare
     booking earmark_private.booking;
     objection earmark_private.objection;
 begin
-    for earlier in
-        select *
-        from earmark_private.reports as r
-        where r.account_id = report.account_id and r.order_id = report.order_id and r.kind = report.kind
-            and r.report_id = report.report_id
-        order by r.variant
-    loop
-        if earmark_private.repeats(report, earlier, before) then
-            return earmark_private.receive_again(context, account, before, earlier, report.venue_time);
-        end if;
-        report.variant := earlier.variant + 1;
-    end loop;
-
+    perform from earmark_private.same_id_as(report);
+    if found then
+        for earlier in select * from earmark_private.same_id_as(report) as r order by r.variant loop
+            if earmark_private.repeats(report, earlier, before) then
+                return earmark_private.receive_again(context, account, before, earlier, report.venue_time);
+            end if;
+            report.variant := earlier.variant + 1;
+        end loop;
+    end if;
     if before.order_id is null then
-        report.stray := true;
-        objection := ('unknown_order'::text, 'names no known order'::text);
-        perform earmark_private.touch_account(account.account_id);
-        perform earmark_private.store_report(context, report, 'held', objection);
-        perform earmark_private.review_strays(context, report.account_id, report.order_id);
-        return 'held';
+        return earmark_private.receive_stray(context, report);
     end if;
 
     if report.kind in ('fill', 'correction') then
@@ -118,7 +122,7 @@ begin
     else
         after := earmark_private.hold_report(context, account, before, report, objection);
     end if;
-    perform earmark_private.review_order(context, before, after);
+    after := earmark_private.review_order(context, before, after);
     return case when objection.kind is null then 'applied' else 'held' end;
 end;
 $$;

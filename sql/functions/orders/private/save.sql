@@ -1,16 +1,16 @@
 -- The one place that writes an order, and moves everything else to what it now implies.
 
 create or replace function earmark_private.write_order(before earmark_private.orders, o earmark_private.orders)
-returns void language plpgsql as $$
+returns earmark_private.orders language plpgsql as $$
 begin
     if before.version = 0 then
         insert into earmark_private.orders select o.*;
-        return;
+        return o;
     end if;
 
     update earmark_private.orders as stored
     set
-        version = o.version, state = o.state, reserved = o.reserved, reserved_quantity = o.reserved_quantity,
+        version = o.version, state = o.state, live = o.live, reserved = o.reserved, reserved_quantity = o.reserved_quantity,
         filled_quantity = o.filled_quantity, notional = o.notional, spent = o.spent,
         heard = o.heard, rejected = o.rejected, corrected = o.corrected, held_count = o.held_count,
         venue_order_id = o.venue_order_id, end_reason = o.end_reason,
@@ -29,6 +29,7 @@ begin
         raise exception 'order % changed while its account was locked', earmark_private.quoted(o.order_id)
             using errcode = 'serialization_failure', hint = 'Try the transaction again.';
     end if;
+    return o;
 end;
 $$;
 
@@ -53,54 +54,71 @@ begin
 end;
 $$;
 
+-- Has this order a message or a deadline? Most steps of most orders can be spared the look.
+create or replace function earmark_private.has_errands(o earmark_private.orders)
+returns boolean language sql immutable as $$
+    select not o.heard or o.cancel_pending or o.pending_amend_id is not null
+        or coalesce(o.cancel_due_at, o.cancelled_at, o.missing_since) is not null;
+$$;
+
+create or replace function earmark_private.follow_up(
+    context earmark_private.config, venue text, before earmark_private.orders, after earmark_private.orders,
+    cause earmark_private.cause
+)
+returns void language plpgsql as $$
+begin
+    if earmark_private.awaits_first_report(after) and before.version = 0 then
+        perform earmark_private.send_message(
+            context, 'account', after.account_id, venue, after.order_id, 'submit',
+            earmark_private.payload_of(after, 'submit'), context.clock, context.unanswered_incident_after
+        );
+    elsif earmark_private.awaits_first_report(before) and not earmark_private.awaits_first_report(after) then
+        perform earmark_private.remove_message(context, after.account_id, venue, after.order_id, 'submit');
+    end if;
+    if coalesce(before.pending_amend_id, after.pending_amend_id) is not null then
+        perform earmark_private.update_request(context, venue, before, after, 'amend');
+    end if;
+    if before.cancel_pending or after.cancel_pending then
+        perform earmark_private.update_request(context, venue, before, after, 'cancel');
+    end if;
+    if coalesce(before.cancel_due_at, after.cancel_due_at, after.cancelled_at, before.missing_since, after.missing_since)
+        is not null
+    then
+        perform earmark_private.update_deadlines(context, before, after);
+    end if;
+    if context.subscribed then
+        perform earmark_private.announce_order(context, before, after, cause);
+    end if;
+end;
+$$;
+
 -- `after` is `before` with one more fact in its summary; for a new order, `before` has version 0 and no
--- state. `traded_at` and `trades` describe a fill that was booked or changed, as move_shares takes them.
+-- state. `traded_at` and `trades` describe a fill that was booked or changed, as with_shares takes them.
 create or replace function earmark_private.save_order(
     context earmark_private.config, account earmark_private.accounts, before earmark_private.orders,
     after earmark_private.orders, cause earmark_private.cause, traded_at timestamptz default null,
     trades integer default 0
 )
 returns earmark_private.orders language plpgsql as $$
-declare
-    spent numeric := after.spent - before.spent;
-    reserved numeric;
-    entry_id bigint;
 begin
     if coalesce(after.cancel_total, after.status_total) is not null then
         after := earmark_private.with_missing_fills(after);
     end if;
-    after := earmark_private.derived(after);
-    after.version := before.version + 1;
-    perform earmark_private.write_order(before, after);
+    after := earmark_private.write_order(before, earmark_private.derived(after));
 
-    reserved := after.reserved - before.reserved;
-    if spent <> 0 or reserved <> 0 then
-        account := earmark_private.move_cash(context, account, 0, spent, reserved);
-        entry_id := account.entries;
-    elsif before.version = 0 then
-        perform earmark_private.touch_account(account.account_id);
+    if earmark_private.moves_cash(before, after) or not (before.live and after.live) then
+        account := earmark_private.save_account(context, account, earmark_private.account_after(account, before, after));
     end if;
     if traded_at is not null or after.reserved_quantity <> before.reserved_quantity then
         perform earmark_private.move_shares(
             context, after.account_id, after.symbol, after.reserved_quantity - before.reserved_quantity,
-            traded_at, trades,
-            case after.side when 'buy' then 1 else -1 end * (after.filled_quantity - before.filled_quantity), spent
+            traded_at, trades, earmark_private.shares_gained(before, after), after.spent - before.spent
         );
     end if;
-    insert into earmark_private.steps (
-        account_id, order_id, version, event, venue_time, quantity, price, detail, received_at, entry_id,
-        available_change, reserved_change, spent_change, filled_quantity, reserved_quantity, available
-    )
-    values (
-        after.account_id, after.order_id, after.version, cause.event, cause.venue_time, cause.quantity,
-        cause.price, cause.detail, context.clock, entry_id, -reserved - spent, reserved, spent,
-        after.filled_quantity, after.reserved_quantity, earmark_private.available(account)
-    );
+    insert into earmark_private.steps select * from earmark_private.step_of(context, account, before, after, cause);
 
-    perform earmark_private.update_outbox(context, account.venue, before, after);
-    perform earmark_private.update_deadlines(context, before, after);
-    if context.subscribed then
-        perform earmark_private.announce_order(context, before, after, cause);
+    if context.subscribed or earmark_private.has_errands(before) or earmark_private.has_errands(after) then
+        perform earmark_private.follow_up(context, account.venue, before, after, cause);
     end if;
     return after;
 end;
@@ -111,8 +129,10 @@ create or replace function earmark_private.settle(
     context earmark_private.config, account earmark_private.accounts, before earmark_private.orders,
     after earmark_private.orders, cause earmark_private.cause
 )
-returns earmark_private.orders language sql as $$
-    select earmark_private.review_order(
+returns earmark_private.orders language plpgsql as $$
+begin
+    return earmark_private.review_order(
         context, before, earmark_private.save_order(context, account, before, after, cause)
     );
+end;
 $$;

@@ -102,6 +102,7 @@ begin
     o.filled_quantity := trim_scale(o.filled_quantity + booking.quantity);
     o.notional := o.notional + earmark_private.cut(booking.quantity * booking.price);
     o.spent := o.spent + earmark_private.cost_of(o.side, booking.quantity, booking.price, booking.fee);
+    o.heard := true;
     if booking.quantity > 0 and fill.venue_time > o.cancelled_at then
         o.booked_after_cancel := true;
     end if;

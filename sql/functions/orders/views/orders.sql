@@ -11,8 +11,8 @@ select
     end as reason,
     earmark_private.quantity_of(o) as quantity,
     o.filled_quantity,
-    case when earmark_private.is_live(o) then trim_scale(earmark_private.unfilled(o)) else 0 end as open_quantity,
-    case when earmark_private.is_live(o) then 0 else trim_scale(earmark_private.unfilled(o)) end as cancelled_quantity,
+    case when o.live then trim_scale(earmark_private.unfilled(o)) else 0 end as open_quantity,
+    case when o.live then 0 else trim_scale(earmark_private.unfilled(o)) end as cancelled_quantity,
     earmark_private.as_money(o.limit_price) as limit_price,
     earmark_private.as_money(o.price_cap) as price_cap,
     earmark_private.as_money(earmark_private.quotient(o.notional, o.filled_quantity)) as average_price,
@@ -37,13 +37,14 @@ select
     o.reserved_quantity,
     o.time_in_force,
     o.expires_at,
-    o.pending_amend_id
+    o.pending_amend_id,
+    o.live
 from earmark_private.orders as o;
 
 comment on view earmark.orders is
 'Each order as the facts imply it. reserved is the cash that it holds now (a sale holds reserved_quantity, '
 'in shares), and waiting_for says why. released is the part of its budget that it neither spent nor holds. '
-'spent includes fees, and is negative for a sale.';
+'spent includes fees, and is negative for a sale. Filter on live for the unfinished orders: it is indexed.';
 grant select on earmark.orders to earmark_reader;
 
 -- Here, because its result type is the view's.

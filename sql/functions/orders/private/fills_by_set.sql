@@ -1,0 +1,149 @@
+-- Many fills at once. The decisions are the single call's own functions; only the loading and the writing
+-- are by set. A fill that needs more than booking (a repeat, an objection, an incident, a first position, a
+-- checkpoint) is left for the single call.
+
+-- Books the plain ones among fills that are each for another account, and returns their accounts.
+create or replace function earmark_private.book_wave(context earmark_private.config, fills earmark_private.reports [])
+returns setof text language plpgsql as $$
+declare
+    change record;
+begin
+    for change in
+        with loaded as materialized (
+            select a as account, o as before, p as holding, earmark_private.booking_for(o, f) as booking
+            from unnest(fills) as f
+            inner join earmark_private.accounts as a on f.account_id = a.account_id
+            inner join earmark_private.orders as o on f.account_id = o.account_id and f.order_id = o.order_id
+            inner join earmark_private.positions as p on o.account_id = p.account_id and o.symbol = p.symbol
+            where not earmark_private.is_troubled(o) and coalesce(o.cancel_total, o.status_total) is null
+                and not earmark_private.lacks_cash(a) and not earmark_private.lacks_shares(p)
+                and not exists (select from earmark_private.same_id_as(f) offset 0)
+        ),
+
+        decided as materialized (
+            select
+                l.account, l.before, l.holding,
+                earmark_private.derived(earmark_private.with_booking(l.before, l.booking)) as after,
+                earmark_private.booked(l.booking, (l.before).symbol) as fill,
+                earmark_private.cause_of(l.booking) as cause
+            from loaded as l
+            where (earmark_private.objection_to_booking(l.before, l.booking)).kind is null
+        ),
+
+        moved as materialized (
+            select
+                d.before, d.after, d.fill, d.cause, d.holding as held_before,
+                earmark_private.account_after(d.account, d.before, d.after) as account,
+                earmark_private.with_shares(
+                    d.holding, (d.after).reserved_quantity - (d.before).reserved_quantity, (d.fill).venue_time, 1,
+                    earmark_private.shares_gained(d.before, d.after), (d.after).spent - (d.before).spent
+                ) as holding
+            from decided as d
+        ),
+
+        plain as materialized (
+            select *
+            from moved as m
+            where not earmark_private.is_troubled(m.after) and not earmark_private.lacks_cash(m.account)
+                and not earmark_private.lacks_shares(m.holding)
+                and not earmark_private.needs_checkpoint(m.held_before, m.holding)
+        ),
+
+        reports as (
+            insert into earmark_private.reports (
+                account_id, order_id, kind, report_id, variant, stray, vouched, venue_time, quantity, price, fee,
+                symbol, booked_quantity, booked_price, booked_fee, status, received_at
+            )
+            select
+                f.account_id, f.order_id, f.kind, f.report_id, f.variant, f.stray, f.vouched, f.venue_time, f.quantity,
+                f.price, f.fee, f.symbol, f.booked_quantity, f.booked_price, f.booked_fee, 'applied', context.clock
+            from unnest(array(select p.fill from plain as p)) as f
+        ),
+
+        steps as (
+            insert into earmark_private.steps
+            select s.* from plain as p, earmark_private.step_of(context, p.account, p.before, p.after, p.cause) as s
+        ),
+
+        orders as (
+            update earmark_private.orders as o
+            set
+                version = (p.after).version, state = (p.after).state, live = (p.after).live, heard = (p.after).heard,
+                reserved = (p.after).reserved, reserved_quantity = (p.after).reserved_quantity,
+                filled_quantity = (p.after).filled_quantity, notional = (p.after).notional, spent = (p.after).spent
+            from plain as p
+            where o.account_id = (p.fill).account_id and o.order_id = (p.fill).order_id
+                and o.version = (p.before).version
+        ),
+
+        accounts as (
+            update earmark_private.accounts as a
+            set
+                spent = (p.account).spent, reserved = (p.account).reserved, entries = (p.account).entries,
+                filled_orders = (p.account).filled_orders, cancelled_orders = (p.account).cancelled_orders
+            from plain as p
+            where a.account_id = (p.fill).account_id
+        ),
+
+        positions as (
+            update earmark_private.positions as h
+            set
+                quantity = (p.holding).quantity, reserved_quantity = (p.holding).reserved_quantity,
+                trades = (p.holding).trades, last_traded_at = (p.holding).last_traded_at,
+                stale_from = (p.holding).stale_from, cost = (p.holding).cost, realized_pnl = (p.holding).realized_pnl
+            from plain as p
+            where h.account_id = (p.fill).account_id and h.symbol = (p.fill).symbol
+        )
+
+        select
+            (p.account).account_id, (p.account).venue, p.before, p.after, p.cause,
+            context.subscribed or earmark_private.has_errands(p.before) as has_errands
+        from plain as p
+    loop
+        if change.has_errands then
+            perform earmark_private.follow_up(context, change.venue, change.before, change.after, change.cause);
+        end if;
+        return next change.account_id;
+    end loop;
+end;
+$$;
+
+-- Returns the ordinals of the fills that it booked. Each account's fills keep their order: its first goes in
+-- the first wave, and so on until one is left for the single call, which then gets the account's rest too.
+create or replace function earmark_private.book_fills(context earmark_private.config, fills earmark_private.reports [])
+returns integer [] language plpgsql as $$
+declare
+    wave record;
+    booked integer[] := array[]::integer[];
+    accounts text[];
+    ordinals integer[];
+    wave_fills earmark_private.reports[];
+begin
+    perform earmark.lock_accounts(array(select f.account_id from unnest(fills) as f));
+    for wave in
+        select array_agg(f.ordinal) as ordinals, array_agg(f.account_id) as accounts
+        from (
+            select
+                u.ordinality::integer as ordinal, u.account_id,
+                row_number() over (partition by u.account_id order by u.ordinality) as turn
+            from unnest(fills) with ordinality as u
+        ) as f
+        group by f.turn
+        order by f.turn
+    loop
+        select array_agg(fills[w.ordinal]) into wave_fills
+        from unnest(wave.ordinals, wave.accounts) as w (ordinal, account_id)
+        where accounts is null or w.account_id in (select unnest(accounts));
+        exit when wave_fills is null;
+
+        accounts := array(select earmark_private.book_wave(context, wave_fills));
+        ordinals := array(
+            select w.ordinal
+            from unnest(wave.ordinals, wave.accounts) as w (ordinal, account_id)
+            where w.account_id in (select unnest(accounts))
+        );
+        booked := booked || ordinals;
+    end loop;
+    return booked;
+end;
+$$;
