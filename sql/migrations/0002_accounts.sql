@@ -75,5 +75,6 @@ create table earmark_private.prices (
     kind text not null check (kind in ('live', 'end_of_day')),
     price numeric not null,
     previous_close numeric,
+    replaced_close numeric,  -- the close of an earlier day that this one replaced
     primary key (symbol, kind)
 ) with (fillfactor = 50);

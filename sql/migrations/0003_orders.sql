@@ -149,7 +149,7 @@ create table earmark_private.deadlines (
     primary key (account_id, order_id, kind)
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000, vacuum_truncate = off);
 
-create index deadlines_due on earmark_private.deadlines (kind, since) where failed_at is null;
+create index deadlines_due on earmark_private.deadlines (kind, since, account_id, order_id) where failed_at is null;
 create index deadlines_failing on earmark_private.deadlines (failed_at) where failed_at is not null;
 
 -- What caused a step.

@@ -27,7 +27,11 @@ begin
     on conflict on constraint prices_pkey do update
     set
         price = excluded.price, as_of = excluded.as_of, previous_close = excluded.previous_close,
-        valid_until = excluded.valid_until
+        valid_until = excluded.valid_until,
+        replaced_close = case
+            when p.kind = 'end_of_day' and excluded.as_of >= p.as_of + interval '12 hours' then p.price
+            else p.replaced_close  -- a close restated within its day keeps the one before it
+        end
     where p.as_of <= excluded.as_of;
     return query select * from earmark.prices as p where p.symbol = quote.symbol;
 end;

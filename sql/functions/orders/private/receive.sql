@@ -1,11 +1,12 @@
 -- The way in for every report: lock, recognise a repeat, judge, and apply or hold.
 
 -- A stray never lands on an order placed later, so neither may its repeat. It is known for one by a time
--- or a venue's id; without either, the report is the new order's own.
+-- or a venue's id; without either, the report is the new order's own. A dismissed refusal of nothing is a
+-- stray too, until the request that it names is made.
 create or replace function earmark_private.repeats(
     report earmark_private.reports, earlier earmark_private.reports, ord earmark_private.orders
 )
-returns boolean language sql immutable as $$
+returns boolean language sql stable as $$
     select (
         (report.quantity, report.price, report.fee, report.corrects, report.venue_order_id)
         is not distinct from (earlier.quantity, earlier.price, earlier.fee, earlier.corrects, earlier.venue_order_id)
@@ -14,7 +15,7 @@ returns boolean language sql immutable as $$
         not earlier.stray or ord.order_id is null or not ord.adopted and (
             report.venue_time = earlier.venue_time or report.venue_time < ord.placed_at
             or report.venue_order_id = earlier.venue_order_id
-        )
+        ) or earmark_private.refuses_nothing(ord, report)
     );
 $$;
 
