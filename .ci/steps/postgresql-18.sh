@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# `make test` on PostgreSQL 18 from conda-forge, which has no pg_cron. Arguments replace the target `test`.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+if ! command -v micromamba > /dev/null; then
+    echo "The tests on PostgreSQL 18 get it through micromamba, which is not on PATH. Install micromamba." >&2
+    exit 1
+fi
+
+# Outside the checkout, which the user that the server runs as may be unable to enter.
+folder=$(mktemp -d /tmp/earmark-postgresql-18.XXXXXX)
+trap 'rm -rf "$folder"' EXIT
+chmod 755 "$folder"
+micromamba create --yes --quiet --prefix "$folder/server" --override-channels --channel conda-forge 'postgresql=18'
+bin=$folder/server/bin
+
+# pgTAP is plain SQL, so the system's copy serves. Without it, `make pgtap` would skip and pass.
+scripts/system_packages.sh test
+control=$(printf '%s\n' /usr/share/postgresql/*/extension/pgtap.control | sort -V | tail -1)
+if [[ ! -e $control ]]; then
+    echo "pgTAP is not under /usr/share/postgresql, so it cannot be copied to PostgreSQL 18." >&2
+    exit 1
+fi
+cp "$(dirname "$control")"/pgtap* "$("$bin/pg_config" --sharedir)/extension/"
+
+"$bin/postgres" --version
+make PG_BIN="$bin" "${@:-test}"

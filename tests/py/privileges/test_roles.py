@@ -1,0 +1,155 @@
+"""Each role can do what the table in calls.py says, and nothing else."""
+
+import json
+
+import psycopg
+import pytest
+
+from privileges.calls import CALLS, NEED_CRON, READERS, ROLES, arguments_of, function_of, relations, statement
+
+DENIED = "42501"
+ROUTINES = """
+select pronamespace::regnamespace || '.' || proname from pg_proc
+where pronamespace::regnamespace::text like 'earmark%' and """
+GRANTED = "exists (select from aclexplode(proacl) where grantee <> proowner)"
+
+
+def names(conn, query):
+    return {name for (name,) in conn.execute(query)}
+
+
+def attempt(conn, role, query):
+    """Return the rows, or the SQLSTATE."""
+    with conn.transaction(force_rollback=True):
+        conn.execute(f"set local session authorization earmark_{role}")
+        try:
+            return conn.execute(query).fetchall()
+        except psycopg.Error as error:
+            return error.sqlstate
+
+
+def allowed(case):
+    return {*CALLS[case][0].split(), "operator"}
+
+
+def test_every_public_function_has_a_row(scene):
+    public = names(scene, ROUTINES + "pronamespace = 'earmark'::regnamespace")
+    paper = names(scene, ROUTINES + f"pronamespace::regnamespace::text = 'earmark_paper' and {GRANTED}")
+    assert public | paper == set(map(function_of, CALLS))
+
+
+def test_every_role_is_tried_and_none_has_a_power_of_its_own(scene):
+    powers = "rolcanlogin or rolsuper or rolcreaterole or rolcreatedb or rolbypassrls or rolreplication"
+    roles = scene.execute(f"select rolname, {powers} from pg_roles where rolname like 'earmark\\_%'")
+    assert dict(roles) == {f"earmark_{role}": False for role in ROLES}
+
+
+@pytest.mark.parametrize("case", CALLS)
+def test_a_call_works_for_its_roles_and_is_denied_to_the_others(scene, case):
+    query = statement(function_of(case), arguments_of(scene, case))
+    outcomes = {role: attempt(scene, role, query) for role in ROLES}
+    errors = {
+        role: outcome
+        for role, outcome in outcomes.items()
+        if isinstance(outcome, str) and not (outcome == "MK007" and case in NEED_CRON)
+    }
+    assert errors == {role: DENIED for role in ROLES if role not in allowed(case)}
+
+
+@pytest.mark.parametrize("case", CALLS)
+def test_a_batch_gives_no_role_more_than_the_single_call(scene, case):
+    name = function_of(case).removeprefix("earmark.")
+    batchable = name.startswith("report_") or name in {
+        *("open_account", "deposit", "withdraw", "charge_fee", "deposit_shares", "set_price"),
+        *("place_order", "cancel_order", "amend_order", "adopt_order"),
+    }
+    query = statement("earmark.batch", {"calls": json.dumps([{"call": name, **arguments_of(scene, case)}])})
+    for role in ROLES:
+        rows = attempt(scene, role, query)
+        if role not in allowed("batch"):
+            assert rows == DENIED, role
+            continue
+        ((_, outcome, detail),) = rows
+        expected = "MK001" if not batchable else None if role in allowed(case) else DENIED
+        assert (detail[:5] if outcome == "error" else None) == expected, role
+
+
+def test_the_views_are_for_the_roles_that_read(scene):
+    for view in relations(scene, "v", "earmark"):
+        outcomes = {role: attempt(scene, role, f"select * from {view}") for role in ROLES}
+        errors = {role: outcome for role, outcome in outcomes.items() if isinstance(outcome, str)}
+        assert errors == {role: DENIED for role in ROLES if role not in (*READERS.split(), "operator")}, view
+
+
+def test_the_only_right_on_any_relation_is_to_read_a_public_view(scene):
+    rights = """
+    select oid::regclass || ' ' || privilege_type
+    from pg_class, aclexplode(relacl)
+    where relnamespace::regnamespace::text like 'earmark%' and grantee <> relowner
+        and not (relnamespace = 'earmark'::regnamespace and relkind = 'v' and privilege_type = 'SELECT')
+    union all
+    select attrelid::regclass || '.' || attname from pg_attribute
+    where attacl is not null and attrelid::regclass::text like 'earmark%'
+    union all
+    select nspname from pg_namespace, aclexplode(nspacl)
+    where nspname like 'earmark%' and grantee <> nspowner and privilege_type <> 'USAGE'
+    """
+    assert names(scene, rights) == set()
+
+
+def test_public_gets_nothing(scene):
+    assert names(scene, ROUTINES + "has_function_privilege('public', oid, 'execute')") == set()
+    schemas = "select nspname from pg_namespace where has_schema_privilege('public', oid, 'usage')"
+    assert not any(name.startswith("earmark") for name in names(scene, schemas))
+    reads = "select has_table_privilege('public', %s, 'select')"
+    assert not any(scene.execute(reads, [name]).fetchone()[0] for name in relations(scene, "rv"))
+
+
+def test_every_function_with_its_owners_rights_pins_its_search_path(scene):
+    pinned = "'search_path=pg_catalog, pg_temp' = any(proconfig)"
+    assert names(scene, ROUTINES + f"prosecdef and ({pinned}) is not true") == set()
+
+
+# A private helper that runs as its caller can do no more than the caller, who has no right on any table. These
+# run as the owner, so each needs its reason.
+DOORS = {
+    "is_venue_channel": "venue worker",  # tells a channel's kind, as a claim's refusal would
+    "is_venue_message": "venue worker",  # likewise, for a message whose id the caller has
+    "claim_as_venue": "venue",
+    "claim_as_worker": "worker",
+    "postpone_as_venue": "venue",
+    "postpone_as_worker": "worker",
+    "replayed_basis": READERS,  # what the positions view shows
+}
+
+
+def test_the_private_functions_that_lend_their_owners_rights_are_the_known_doors(scene):
+    private = "prosecdef and pronamespace = 'earmark_private'::regnamespace"
+    for role in ROLES:
+        may = names(
+            scene, ROUTINES + f"{private} and has_function_privilege('earmark_{role}', oid, 'execute')"
+        )
+        doors = [door for door, roles in DOORS.items() if role in (*roles.split(), "operator")]
+        assert may == {f"earmark_private.{door}" for door in doors}, role
+
+
+@pytest.mark.parametrize(
+    ("role", "own", "other"), [("venue", "exchange", "mail"), ("worker", "mail", "exchange")]
+)
+def test_a_door_lets_in_only_its_own_kind_of_channel(scene, role, own, other):
+    for channel, opens in [(own, True), (other, False)]:
+        claim = f"select * from earmark_private.claim_as_{role}('{channel}', 10, '1 minute', null)"
+        assert (attempt(scene, role, claim) != []) == opens
+        (message_id,) = names(
+            scene, f"select min(message_id::text) from earmark.messages where channel = '{channel}'"
+        )
+        postpone = f"select earmark_private.postpone_as_{role}('{message_id}', '1 hour', null)"
+        assert attempt(scene, role, postpone) == [(opens,)]
+
+
+@pytest.mark.parametrize("role", ["client", "feed", "venue"])
+def test_the_helpers_of_batch_lend_no_right(scene, role):
+    deposit = json.dumps({"call": "deposit", **CALLS["deposit"][1]})
+    call = f"select earmark_private.run_call(1, '{deposit}', earmark_private.batchable())"
+    assert attempt(scene, role, call) == DENIED
+    assert attempt(scene, "cashier", call) != DENIED
