@@ -19,6 +19,8 @@ def files_under(paths: list[Path]) -> list[Path]:
 
 def main(arguments: list[str]) -> int:
     files = files_under([Path(argument) for argument in arguments] or [TESTS])
+    if not files:
+        sys.exit("no pgTAP file was found")
     with Cluster() as cluster:
         if not cluster.has_extension("pgtap"):
             print(f"pgTAP tests skipped: the server in {cluster.bin} has no pgtap extension")
@@ -29,8 +31,9 @@ def main(arguments: list[str]) -> int:
             conn.execute("create extension pgtap")
             for file in sorted(SUPPORT.glob("*.sql")):
                 conn.execute(file.read_bytes())
-        command = ["pg_prove", "--psql-bin", str(cluster.bin / "psql"), "--dbname", dsn, "--failures"]
-        return subprocess.run([*command, *map(str, files)], check=False).returncode
+        # pg_prove cannot pass a connection string on, so the cluster is named in the environment.
+        command = ["pg_prove", "--psql-bin", str(cluster.bin / "psql"), "--failures", *map(str, files)]
+        return subprocess.run(command, env=cluster.environment("pgtap"), check=False).returncode
 
 
 if __name__ == "__main__":

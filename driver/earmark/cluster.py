@@ -109,7 +109,23 @@ class Cluster:
 
     def dsn(self, database: str = "postgres", user: str = SUPERUSER) -> str:
         """Return a connection string for the cluster's socket."""
-        return make_conninfo(host=str(self.directory), port=self.port, dbname=database, user=user)
+        # An address from the environment would win over the socket, and lead to somebody's real server.
+        address = "" if os.environ.keys() & {"PGHOSTADDR", "PGSERVICE"} else None
+        return make_conninfo(
+            host=str(self.directory), hostaddr=address, port=self.port, dbname=database, user=user
+        )
+
+    def environment(self, database: str = "postgres", user: str = SUPERUSER) -> dict[str, str]:
+        """Return this process's environment with libpq's variables pointing here, and nowhere else."""
+        kept = {
+            name: value for name, value in os.environ.items() if not name.startswith("PG") or name == "PG_BIN"
+        }
+        return kept | {
+            "PGHOST": str(self.directory),
+            "PGPORT": str(self.port),
+            "PGDATABASE": database,
+            "PGUSER": user,
+        }
 
     def execute(self, statement: str | sql.Composed, database: str = "postgres") -> None:
         """Run a statement as the superuser."""
@@ -148,8 +164,6 @@ class Cluster:
 
     def spawn(self, *command: str | Path, stdin: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
         """Start a program as the cluster's user, out of Ctrl-C's reach, with its output in the log."""
-        # The caller's PGPORT, PGOPTIONS and the like are meant for another server.
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
         with self.log.open("ab") as log:
             return subprocess.Popen(
                 command,
@@ -157,7 +171,7 @@ class Cluster:
                 stdout=log,
                 stderr=log,
                 cwd=self.directory,
-                env=environment | {"LC_ALL": "C"},
+                env=self.environment() | {"LC_ALL": "C"},
                 start_new_session=True,
                 **self._as_user,
             )

@@ -9,7 +9,9 @@ from psycopg.conninfo import conninfo_to_dict
 
 
 def test_the_demo_tells_the_race_and_ends_with_the_books_right(cli):
-    finished = cli("demo", env={"PGPORT": "1", "PGUSER": "nobody", "COLUMNS": "300"})
+    finished = cli(
+        "demo", env={"PGHOSTADDR": "no address", "PGPORT": "no port", "PGUSER": "nobody", "COLUMNS": "300"}
+    )
     assert finished.returncode == 0, finished.stderr
     for fact in (
         "10,500.00",
