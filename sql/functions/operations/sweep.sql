@@ -1,11 +1,10 @@
 -- The pass after a failure. As in batch(), the chores are tried in one subtransaction; when one fails,
--- those before it are done again for good, and the next trial starts after it.
+-- those before it are done again for good, and the next trial starts after it. It adds to `result`.
 create or replace function earmark_private.do_chores_around_failures(
-    context earmark_private.config, chores earmark_private.chore []
+    context earmark_private.config, chores earmark_private.chore [], result earmark.sweep_result
 )
 returns earmark.sweep_result language plpgsql as $$
 declare
-    result earmark.sweep_result := (0, 0, null::timestamptz);
     done integer;
     first integer := 1;
     trying integer;
@@ -42,6 +41,7 @@ language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     context earmark_private.config := earmark_private.context();
     result earmark.sweep_result := (0, 0, null::timestamptz);
+    stage text;
     chore earmark_private.chore;
 begin
     max_count := earmark_private.checked_count('max_count', max_count);
@@ -51,24 +51,29 @@ begin
 
     -- The locks are taken inside the block: taken outside it, each update would make a multixact.
     begin
-        foreach chore in array earmark_private.take_chores(context, max_count, account_id) loop
-            result.done := result.done + earmark_private.do_chore(context, chore);
+        foreach stage in array earmark_private.sweep_stages() loop
+            foreach chore in array earmark_private.take_chores(context, stage, max_count - result.done, account_id) loop
+                result.done := result.done + earmark_private.do_chore(context, chore);
+            end loop;
         end loop;
     exception
         when transaction_rollback then
             raise;
         when others then
-            result := earmark_private.do_chores_around_failures(
-                context, earmark_private.take_chores(context, max_count, account_id)
-            );
+            result.done := 0;
+            foreach stage in array earmark_private.sweep_stages() loop
+                result := earmark_private.do_chores_around_failures(
+                    context, earmark_private.take_chores(context, stage, max_count - result.done, account_id), result
+                );
+            end loop;
     end;
-    result.next_due_at := earmark_private.next_due_at(context, account_id);
+    result.next_due_at := least(earmark_private.next_due_at(context, account_id), earmark_paper.next_due_at(account_id));
     return next result;
 end;
 $$;
 
 comment on function earmark.sweep is
-'One pass over at most max_count things that are due: releases, expiries, deadlines and unanswered messages. '
-'It passes over locked owners, and an item that fails stops no other. Safe to run twice at once, late, or '
-'after a crash.';
+'One pass over at most max_count things that are due: releases, expiries, deadlines, paper orders and '
+'unanswered messages. It passes over locked owners, and an item that fails stops no other. Safe to run twice '
+'at once, late, or after a crash.';
 grant execute on function earmark.sweep to earmark_operator;

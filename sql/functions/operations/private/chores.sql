@@ -1,9 +1,15 @@
 -- The sweep's kinds of work: how each is found, done, and next due. Each is found by an index that holds
 -- only pending work, so an idle pass costs the same whatever the history.
 
--- Everything that is due, in the order in which to do it. Work that has failed comes after the rest, the
--- longest untried first, so that it starves nothing. Read it lazily: a backlog can be long.
-create or replace function earmark_private.due_chores(context earmark_private.config)
+-- A pass goes through these in turn, each with the room that those before it left. So the paper venue confirms
+-- a cancel in the pass that asked for it, and answers its messages before they can count as unanswered.
+create or replace function earmark_private.sweep_stages()
+returns text [] language sql immutable
+return array['deadlines', 'paper', 'upkeep'];
+
+-- Work that has failed comes after the rest, the longest untried first, so that it starves nothing. Read this
+-- and the next lazily: a backlog can be long.
+create or replace function earmark_private.due_deadlines(context earmark_private.config)
 returns setof earmark_private.chore language sql stable as $$
     (
         select d.kind, 'account', d.account_id, d.order_id
@@ -20,17 +26,20 @@ returns setof earmark_private.chore language sql stable as $$
     )
     union all
     (
-        select 'unanswered', m.owner_kind, m.key, m.message_id::text
-        from earmark_private.messages as m
-        where m.answer_due_at <= context.clock
-        order by m.answer_due_at
-    )
-    union all
-    (
         select d.kind, 'account', d.account_id, d.order_id
         from earmark_private.deadlines as d
         where d.failed_at is not null and d.since <= earmark_private.due_through(context, d.kind)
         order by d.failed_at
+    );
+$$;
+
+create or replace function earmark_private.due_upkeep(context earmark_private.config)
+returns setof earmark_private.chore language sql stable as $$
+    (
+        select 'unanswered', m.owner_kind, m.key, m.message_id::text
+        from earmark_private.messages as m
+        where m.answer_due_at <= context.clock
+        order by m.answer_due_at
     )
     union all
     (
@@ -41,18 +50,31 @@ returns setof earmark_private.chore language sql stable as $$
     );
 $$;
 
--- Chooses a pass's work and locks its owners, passing over those that are locked.
+-- Chooses a stage's work and locks its owners, passing over those that are locked.
 create or replace function earmark_private.take_chores(
-    context earmark_private.config, max_count integer, account_id text
+    context earmark_private.config, stage text, max_count integer, account_id text
 )
 returns earmark_private.chore [] language plpgsql as $$
 begin
+    if max_count = 0 then
+        return array[]::earmark_private.chore[];
+    elsif stage = 'paper' then
+        return array(
+            select ('paper', 'account', t.account_id, t.order_id)::earmark_private.chore
+            from unnest(earmark_paper.take_turns(max_count, account_id, retry => true)) as t
+        );
+    end if;
     return array(
         select due.chore
         from (
-            select c as chore
-            from earmark_private.due_chores(context) as c
-            where account_id is null or c.owner_kind = 'account' and c.owner_id = account_id collate "C"
+            select c.chore
+            from (
+                select d as chore from earmark_private.due_deadlines(context) as d where stage = 'deadlines'
+                union all
+                select u from earmark_private.due_upkeep(context) as u where stage = 'upkeep'
+            ) as c
+            where account_id is null
+                or (c.chore).owner_kind = 'account' and (c.chore).owner_id = account_id collate "C"
             offset 0
         ) as due
         where earmark_private.lock_owner((due.chore).owner_kind, (due.chore).owner_id, false)
@@ -68,6 +90,8 @@ begin
     case chore.kind
     when 'cancel', 'window' then
         return earmark_private.meet_deadline(context, chore.owner_id, chore.subject, chore.kind)::integer;
+    when 'paper' then
+        return earmark_paper.take_turn(chore.owner_id, chore.subject)::integer;
     when 'unanswered' then
         return earmark_private.flag_unanswered(context, chore.subject::uuid)::integer;
     when 'cost' then
@@ -84,6 +108,8 @@ returns void language plpgsql as $$
 begin
     if chore.kind in ('cancel', 'window') then
         perform earmark_private.note_failed_deadline(context, chore.owner_id, chore.subject, chore.kind, error);
+    elsif chore.kind = 'paper' then
+        perform earmark_paper.note_failed_turn(chore.owner_id, chore.subject, earmark_private.plain_text(error));
     else
         raise warning 'earmark.sweep: % for % failed: %', chore.kind, chore.owner_id, earmark_private.plain_text(error);
     end if;

@@ -1,5 +1,15 @@
 -- The timeline's words. A player may read them, so none suggests that money is back before it is.
 
+-- A venue's reason as an aside, or nothing. Keywords that the paper venue uses are put in words.
+create or replace function earmark_private.aside(reason text)
+returns text language sql immutable
+return coalesce(' (' || case reason
+    when 'expired' then 'it expired'
+    when 'not_filled_at_once' then 'it could not fill in full at once'
+    when 'not_open' then 'the order is not open there'
+    else reason
+end || ')', '');
+
 create or replace function earmark_private.what_happened(s earmark_private.steps, side text, symbol text)
 returns text language sql stable
 return case s.event
@@ -15,7 +25,7 @@ return case s.event
         when 'stale_price' then 'its price is out of date'
     end)
     when 'accepted' then 'The venue acknowledged the order.'
-    when 'rejected' then 'The venue rejected the order' || coalesce(' (' || s.detail || ')', '') || '.'
+    when 'rejected' then 'The venue rejected the order' || earmark_private.aside(s.detail) || '.'
     when 'fill' then case
         when s.quantity = 0 then 'A fill arrived that the venue has already taken back.'
         else format(
@@ -36,12 +46,12 @@ return case s.event
         else ''
     end || '. The order can still fill until the venue confirms.'
     when 'withdrawn' then 'Cancelled before it reached the venue, with 0 filled.'
-    when 'cancelled' then format('The venue cancelled the order%s, with ', ' (' || s.detail || ')') || case
+    when 'cancelled' then format('The venue cancelled the order%s, with ', earmark_private.aside(s.detail)) || case
         when s.quantity is null then format('%s filled so far. Earlier fills may still arrive.', s.filled_quantity)
         when s.quantity > s.filled_quantity then format('%s filled, of which %s has arrived.', s.quantity, s.filled_quantity)
         else format('%s filled.', s.filled_quantity)
     end
-    when 'cancel_rejected' then 'The venue refused the cancel' || coalesce(' (' || s.detail || ')', '') || '.'
+    when 'cancel_rejected' then 'The venue refused the cancel' || earmark_private.aside(s.detail) || '.'
     when 'amend_requested' then 'Amendment requested: ' || concat_ws(
         ', ', 'quantity ' || s.quantity::text, 'limit ' || earmark_private.as_money(s.price)::text
     ) || '.'
@@ -49,7 +59,7 @@ return case s.event
         'The venue confirmed an amendment: the order is for %s %s.', s.quantity,
         coalesce('with a limit of ' || earmark_private.as_money(s.price)::text, 'at market')
     )
-    when 'amend_rejected' then 'The venue refused the amendment' || coalesce(' (' || s.detail || ')', '') || '.'
+    when 'amend_rejected' then 'The venue refused the amendment' || earmark_private.aside(s.detail) || '.'
     when 'status' then format('The venue counts %s filled.', s.quantity)
     when 'held' then s.detail || ', and is held.'
     when 'retimed' then s.detail || ' came again with an earlier time.'
@@ -89,7 +99,7 @@ create or replace function earmark_private.waiting_for(o earmark_private.orders)
 returns text language sql stable
 return case
     when earmark_private.awaits_late_fills(o) then 'late fills, until the sweep finds the window passed'
-    when not earmark_private.is_live(o) then case when o.reserved + o.reserved_quantity > 0
+    when not o.live then case when o.reserved + o.reserved_quantity > 0
         then 'fills that the venue counted and that are not booked'
     end
     when not o.heard and not o.adopted then 'the venue to acknowledge the order'
@@ -99,5 +109,5 @@ return case
 end;
 
 grant execute on function
-earmark_private.what_happened, earmark_private.what_moved, earmark_private.waiting_for
+earmark_private.aside, earmark_private.what_happened, earmark_private.what_moved, earmark_private.waiting_for
 to earmark_reader;

@@ -1,0 +1,83 @@
+-- The venue's answers to the engine's messages.
+
+create or replace function earmark_paper.end_order(
+    c earmark_paper.conditions, o earmark_paper.book, reason text default null
+)
+returns earmark_paper.book language plpgsql as $$
+declare
+    -- Of an order that somebody else took, the venue knows no total, so the engine waits for late fills.
+    total numeric := case when o.state = 'open' then earmark_paper.filled(o) end;
+begin
+    o.state := 'ended';
+    return earmark_paper.send(c, o, 'cancelled', quantity => total, reason => reason);
+end;
+$$;
+
+create or replace function earmark_paper.accept(c earmark_paper.conditions, o earmark_paper.book, terms jsonb)
+returns earmark_paper.book language plpgsql as $$
+begin
+    o.state := 'open';
+    o.symbol := terms ->> 'symbol';
+    o.side := terms ->> 'side';
+    o.time_in_force := terms ->> 'time_in_force';
+    o.ends_at := (terms ->> 'expires_at')::timestamptz;
+    if o.time_in_force = 'day' then
+        select least(o.ends_at, earmark_paper.end_of_day(e.placed_at, c.day_ends_at)) into o.ends_at
+        from earmark.orders as e
+        where e.account_id = o.account_id and e.order_id = o.order_id;
+    end if;
+    return earmark_paper.send(c, earmark_paper.with_terms(o, terms), 'accepted');
+end;
+$$;
+
+create or replace function earmark_paper.with_terms(o earmark_paper.book, terms jsonb)
+returns earmark_paper.book language plpgsql immutable as $$
+begin
+    o.quantity := (terms ->> 'quantity')::numeric;
+    o.reach := earmark_paper.reach(o.side, coalesce(terms ->> 'limit_price', terms ->> 'price_cap')::numeric);
+    return o;
+end;
+$$;
+
+create or replace function earmark_paper.amend(c earmark_paper.conditions, o earmark_paper.book, terms jsonb)
+returns earmark_paper.book language plpgsql as $$
+declare
+    filled numeric := earmark_paper.filled(o);
+begin
+    o := earmark_paper.with_terms(o, terms);
+    if o.quantity <= filled then
+        o.quantity := filled;
+        o.state := 'ended';
+    end if;
+    -- The latest amendment wins, so on a frozen clock two must not share a time.
+    o.amended_at := greatest(c.clock, o.amended_at + interval '1 microsecond');
+    return earmark_paper.send(
+        c, o, 'amended', terms ->> 'amend_id', o.quantity, (terms ->> 'limit_price')::numeric,
+        venue_time => o.amended_at
+    );
+end;
+$$;
+
+-- `message` is a payload with its kind.
+create or replace function earmark_paper.answer(c earmark_paper.conditions, o earmark_paper.book, message jsonb)
+returns earmark_paper.book language plpgsql as $$
+declare
+    kind text := message ->> 'kind';
+begin
+    if o.answered_ref = message ->> 'ref' then
+        return o;  -- delivered again, while the answer is on its way
+    end if;
+    o.answered_ref := message ->> 'ref';
+
+    if kind = 'submit' then
+        return case when o.state = 'unknown' then earmark_paper.accept(c, o, message) else o end;
+    elsif kind = 'amend' and o.state = 'open' then
+        return earmark_paper.amend(c, o, message);
+    elsif kind = 'amend' then
+        return earmark_paper.send(c, o, 'amend_rejected', message ->> 'amend_id', reason => 'not_open');
+    elsif o.state = 'ended' then
+        return earmark_paper.send(c, o, 'cancel_rejected', message ->> 'request', reason => 'not_open');
+    end if;
+    return earmark_paper.end_order(c, o);
+end;
+$$;

@@ -1,0 +1,40 @@
+-- The time, the settings, and the chance that follows from the seed.
+
+create or replace function earmark_paper.current_conditions()
+returns earmark_paper.conditions language plpgsql stable as $$
+declare
+    setting jsonb := (
+        select jsonb_object_agg(s.name, s.value)
+        from earmark.settings as s
+        where s.name >= 'paper_' and s.name < 'paperz'
+    );
+begin
+    -- Intervals in seconds, because the length of a day depends on the session's time zone.
+    return (
+        earmark.clock(),
+        (setting ->> 'paper_seed')::bigint,
+        (setting ->> 'paper_partial_rate')::numeric,
+        (setting ->> 'paper_duplicate_rate')::numeric,
+        (setting ->> 'paper_reorder_rate')::numeric,
+        make_interval(secs => extract(epoch from (setting ->> 'paper_delay')::interval)),
+        (setting ->> 'paper_fee_rate')::numeric,
+        make_interval(secs => extract(epoch from (setting ->> 'paper_day_ends_at')::interval))
+    );
+end;
+$$;
+
+create or replace function earmark_paper.is_paused()
+returns boolean language plpgsql stable as $$
+begin
+    return (select c.paused from earmark.channels as c where c.channel = 'paper');
+end;
+$$;
+
+-- From 0 up to 1, and always the same answer to the same question about an order's nth fill or report.
+-- Ids hold no control character, so the line ends keep the parts apart.
+create or replace function earmark_paper.chance(seed bigint, o earmark_paper.book, question text, nth integer)
+returns numeric language sql stable as $$
+    select ('x' || left(encode(sha256(convert_to(
+        concat_ws(e'\n', seed, o.account_id, o.order_id, question, nth), 'UTF8'
+    )), 'hex'), 12))::bit(48)::bigint / 281474976710656.0;
+$$;

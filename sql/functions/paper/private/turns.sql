@@ -1,0 +1,140 @@
+-- An order's turn: its reports arrive, its messages are answered, and it fills if it can. A turn makes at
+-- most one fill. The account is locked throughout.
+
+-- Others may have reported on the order, or closed it. The engine's word counts, but for terms that the
+-- venue has changed and whose confirmation is on its way.
+create or replace function earmark_paper.caught_up(o earmark_paper.book)
+returns earmark_paper.book language plpgsql stable as $$
+declare
+    engine record;
+begin
+    select e.live, e.quantity, coalesce(e.limit_price, e.price_cap) as bound into engine
+    from earmark.orders as e
+    where e.account_id = o.account_id and e.order_id = o.order_id;
+
+    if not engine.live then
+        o.state := 'ended';
+        o.mail := '{}';
+    elsif o.state = 'open' and not exists (
+        select from earmark_paper.wire as w
+        where w.account_id = o.account_id and w.order_id = o.order_id and w.kind = 'amended' and w.lane < 2
+    ) then
+        o.quantity := engine.quantity;
+        o.reach := earmark_paper.reach(o.side, engine.bound);
+    end if;
+    return o;
+end;
+$$;
+
+create or replace function earmark_paper.fill(c earmark_paper.conditions, o earmark_paper.book)
+returns earmark_paper.book language plpgsql as $$
+declare
+    price numeric := (select p.price from earmark.prices as p where p.symbol = o.symbol and p.fresh);
+    unfilled numeric;
+    quantity numeric;
+begin
+    if price is null or o.reach < earmark_paper.reach(o.side, price) then
+        return o;
+    end if;
+    unfilled := o.quantity - earmark_paper.filled(o);
+    quantity := unfilled;
+    if unfilled > 0 and o.time_in_force <> 'fok'
+        and earmark_paper.chance(c.seed, o, 'partial', o.fills + 1) < c.partial_rate
+    then
+        quantity := earmark_paper.part_of(unfilled, o.quantity, earmark_paper.chance(c.seed, o, 'size', o.fills + 1));
+    end if;
+
+    if quantity = unfilled then
+        o.state := 'ended';
+    end if;
+    if quantity > 0 then
+        o.fills := o.fills + 1;
+        o := earmark_paper.send(c, o, 'fill', 'paper-' || o.fills, quantity, price);
+    end if;
+    return o;
+end;
+$$;
+
+create or replace function earmark_paper.trade(c earmark_paper.conditions, o earmark_paper.book)
+returns earmark_paper.book language plpgsql as $$
+begin
+    if o.ends_at <= c.clock then
+        return earmark_paper.end_order(c, o, 'expired');
+    elsif o.time_in_force in ('ioc', 'fok') then
+        o := earmark_paper.fill(c, o);
+        return case when o.state = 'open' then earmark_paper.end_order(c, o, 'not_filled_at_once') else o end;
+    elsif exists (
+        select from earmark.messages as m
+        where m.key = o.account_id and m.order_id = o.order_id and m.kind <> 'submit'
+            and (m.deliver_at <= earmark.clock()) is true
+    ) then
+        return o;  -- a cancel or an amendment is at the door, and goes first
+    end if;
+    return earmark_paper.fill(c, o);
+end;
+$$;
+
+create or replace function earmark_paper.store(o earmark_paper.book)
+returns void language plpgsql as $$
+begin
+    if o.state <> 'open' and o.wake_at is null then
+        delete from earmark_paper.book as b where b.account_id = o.account_id and b.order_id = o.order_id;
+        return;
+    end if;
+    update earmark_paper.book as b
+    set
+        wake_at = o.wake_at, failed_at = null, last_error = null, ends_at = o.ends_at, amended_at = o.amended_at,
+        last_arrival_at = o.last_arrival_at, fills = o.fills, reports = o.reports, state = o.state,
+        symbol = o.symbol, side = o.side, time_in_force = o.time_in_force, quantity = o.quantity, reach = o.reach,
+        mail = o.mail, answered_ref = o.answered_ref
+    where b.account_id = o.account_id and b.order_id = o.order_id;
+end;
+$$;
+
+-- False if there was nothing to do after all.
+create or replace function earmark_paper.take_turn(account_id text, order_id text)
+returns boolean language plpgsql as $$
+#variable_conflict use_variable
+declare
+    c earmark_paper.conditions := earmark_paper.current_conditions();
+    before earmark_paper.book;
+    o earmark_paper.book;
+    message jsonb;
+    delivered boolean;
+begin
+    select * into before
+    from earmark_paper.book as b
+    where b.account_id = account_id collate "C" and b.order_id = order_id collate "C";
+    if not found then
+        return false;
+    end if;
+
+    delivered := before.reports > 0 and earmark_paper.deliver_arrivals(before, c.clock);
+    o := earmark_paper.caught_up(before);
+    foreach message in array o.mail loop
+        o := earmark_paper.answer(c, o, message);
+    end loop;
+    o.mail := '{}';
+    if o.state = 'open' then
+        o := earmark_paper.trade(c, o);
+    end if;
+    perform earmark_paper.deliver_arrivals(o, c.clock);
+
+    o.wake_at := least(case when o.state = 'open' then o.ends_at end, (
+        select min(w.arrives_at) from earmark_paper.wire as w where w.account_id = o.account_id and w.order_id = o.order_id
+    ));
+    if o is not distinct from before and before.failed_at is null then
+        return delivered;
+    end if;
+    perform earmark_paper.store(o);
+    return true;
+end;
+$$;
+
+-- Until a turn succeeds, the order comes after all others.
+create or replace function earmark_paper.note_failed_turn(account_id text, order_id text, error text)
+returns void language sql as $$
+    update earmark_paper.book as b
+    set failed_at = earmark.clock(), last_error = error
+    where b.account_id = note_failed_turn.account_id collate "C" and b.order_id = note_failed_turn.order_id collate "C";
+$$;

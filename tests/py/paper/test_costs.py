@@ -1,0 +1,72 @@
+"""What does not grow with the book or the history. Counted in pages touched, which noise cannot move."""
+
+import pytest
+
+from earmark.sweeper import drain
+
+SCREEN = [
+    *(
+        f"select * from earmark.{view} where account_id = 'me'"
+        for view in ("portfolios", "positions", "watchlist")
+    ),
+    "select * from earmark.orders where account_id = 'me' and live",
+    "select * from earmark.timeline where account_id = 'me' and order_id = 'first'",
+]
+IDLE = [
+    "select earmark.sweep()",
+    "select earmark.sweep(account_id => 'me')",
+    "select earmark_paper.step('me')",
+]
+
+
+def pages(conn, statement):
+    """Of the third run, when plans are cached and dead index entries are marked."""
+    for _ in range(3):
+        ((explained,),) = conn.execute(f"explain (analyze, buffers, format json) {statement}").fetchone()[:1]
+    return explained["Plan"]["Shared Hit Blocks"] + explained["Plan"]["Shared Read Blocks"]
+
+
+def place(earmark, conn, count, account, limit):
+    """Orders on five symbols. `account` and `limit` are SQL, in terms of their number n."""
+    for first in range(0, count, 500):
+        conn.execute(
+            f"select count(*) from generate_series({first}, {min(first + 500, count) - 1}) as n,"
+            f" earmark.place_order({account}, gen_random_uuid()::text, 'S' || n / 7 % 5, 'buy', 1, {limit})"
+        )
+        drain(earmark)
+
+
+def costs(conn, statements):
+    conn.execute("vacuum analyze")
+    return {statement: pages(conn, statement) for statement in statements}
+
+
+@pytest.fixture(autouse=True)
+def market(earmark, conn):
+    conn.execute(
+        "select earmark.set_price('S' || n, 100, kind => 'end_of_day') from generate_series(0, 4) as n"
+    )
+    earmark.open_account("me", 10**9)
+    earmark.place_order("me", "first", "S0", "buy", 1)
+    conn.execute("select count(*) from generate_series(0, 199) as n, earmark.open_account(n::text, 1e9)")
+
+
+@pytest.mark.parametrize("resting", [2_000, pytest.param(100_000, marks=pytest.mark.slow)])
+def test_resting_orders_do_not_slow_an_idle_pass(earmark, conn, resting):
+    place(earmark, conn, 35, "'me'", "50")
+    few = costs(conn, IDLE)
+    place(earmark, conn, resting, "case when n % 4 = 0 then 'me' else (n % 200)::text end", "1 + n % 90")
+    # A larger index is a level or two deeper.
+    for statement, cost in costs(conn, IDLE).items():
+        assert cost <= 2.5 * few[statement], statement
+
+
+def test_a_screen_costs_the_same_among_more_accounts_and_old_orders(earmark, conn):
+    place(earmark, conn, 400, "(n % 200)::text", "100")
+    place(earmark, conn, 35, "'me'", "100")
+    earmark.place_order("me", "open", "S0", "buy", 1, 50)
+    few = costs(conn, SCREEN)
+    conn.execute("select count(*) from generate_series(200, 1999) as n, earmark.open_account(n::text, 1e9)")
+    place(earmark, conn, 2_000, "case when n % 2 = 0 then 'me' else n::text end", "100")
+    for statement, cost in costs(conn, SCREEN).items():
+        assert cost <= 1.5 * few[statement] + 4, statement
