@@ -1,0 +1,83 @@
+-- Loads a CSV of closing prices, all of it or none, as a role that has earmark_feed:
+--
+--     psql -f load_closes.sql < closes.csv
+--
+-- The file is UTF-8 with commas. Its header names the columns symbol, date and close, in any order.
+\set ON_ERROR_STOP on
+begin;
+
+-- All as text, the header too. Cast by COPY, 03/04/2025 would be March or April by the session's DateStyle.
+create temporary table csv (line integer generated always as identity, column_1 text, column_2 text, column_3 text)
+on commit drop;
+\copy csv (column_1, column_2, column_3) from pstdin with (format csv, encoding 'UTF8')
+
+-- Spreadsheets put a byte order mark before the header, and spaces around values.
+create temporary table cells on commit drop as
+select
+    c.line,
+    array(
+        select btrim(v.value, e' \t\u00a0\ufeff"')
+        from unnest(array[c.column_1, c.column_2, c.column_3]) as v (value)
+    ) as cells
+from csv as c;
+
+create temporary table closes (line integer, symbol text, day date, close numeric) on commit drop;
+
+do $$
+declare
+    header text[] := (select lower(c.cells::text)::text[] from cells as c where c.line = 1);
+    r record;
+begin
+    if (header @> '{symbol,date,close}') is not true then
+        raise exception 'line 1 must be the header symbol,date,close, got %', coalesce(header::text, 'an empty file');
+    end if;
+
+    for r in
+        select
+            c.line, c.cells[array_position(header, 'symbol')] as symbol,
+            c.cells[array_position(header, 'date')] as day, c.cells[array_position(header, 'close')] as close
+        from cells as c
+        where c.line > 1 and array_to_string(c.cells, '') <> ''
+        order by c.line
+    loop
+        begin
+            if coalesce(r.symbol, '') = '' then
+                raise data_exception using message = 'the symbol is missing';
+            elsif (r.day ~ '^\d{4}-\d\d-\d\d$') is not true then
+                raise data_exception using message = format('write the date as YYYY-MM-DD, got "%s"', r.day);
+            elsif (r.close ~ '^\d*\.?\d+$' and r.close ~ '[1-9]') is not true then
+                raise data_exception using message = format('write the close above 0, as 1234.50, got "%s"', r.close);
+            end if;
+            perform r.day::date;
+        exception when data_exception then
+            raise exception 'line %: %', r.line, sqlerrm;
+        end;
+        insert into closes values (r.line, upper(r.symbol), r.day::date, r.close::numeric);
+    end loop;
+
+    for r in
+        select c.symbol, c.day, array_agg(c.line order by c.line) as lines
+        from closes as c
+        group by c.symbol, c.day
+        having count(distinct c.close) > 1
+    loop
+        raise exception 'lines % give different closes for % on %', r.lines, r.symbol, r.day;
+    end loop;
+end;
+$$;
+
+-- Each symbol's last close, with the one before it if the file has that. Change the time for another market.
+select p.symbol, p.price, p.previous_close, p.fresh
+from (
+    select distinct on (d.symbol)
+        d.symbol, d.day, d.close, lag(d.close) over (partition by d.symbol order by d.day) as previous
+    from (select distinct c.symbol, c.day, c.close from closes as c) as d
+    order by d.symbol asc, d.day desc
+) as latest
+cross join lateral earmark.set_price(
+    latest.symbol, latest.close, (latest.day + time '16:00') at time zone 'America/New_York', 'end_of_day',
+    latest.previous
+) as p
+order by p.symbol;
+
+commit;

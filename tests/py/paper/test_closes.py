@@ -1,0 +1,64 @@
+"""examples/paper_game/load_closes.sql, run as its header says."""
+
+import subprocess
+from datetime import UTC, datetime
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+EXAMPLE = Path(__file__).resolve().parents[3] / "examples" / "paper_game"
+SAMPLE = (EXAMPLE / "closes.csv").read_text()
+HEADER, *ROWS = SAMPLE.splitlines()
+FRIDAYS_CLOSE = datetime(2025, 3, 14, 20, tzinfo=UTC)
+
+
+@pytest.fixture
+def load(cluster, dsn):
+    def run(text):
+        command = [cluster.bin / "psql", dsn, "-Xq", "-f", EXAMPLE / "load_closes.sql"]
+        return subprocess.run(command, input=text.encode(), capture_output=True)
+
+    return run
+
+
+def lines(*rows):
+    return "\n".join(rows) + "\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SAMPLE,
+        "\ufeff" + SAMPLE.replace("\n", "\r\n") + ",,\r\n",
+        lines("Symbol, Date, Close", *(row.lower().replace(",", " , ") for row in ROWS[::-1] + ROWS)),
+        lines(*('"{2}","{0}","{1}"'.format(*row.split(",")) for row in [HEADER, *ROWS])),
+    ],
+    ids=["clean", "from a spreadsheet", "spaced, reversed and repeated", "quoted, in another order"],
+)
+def test_each_symbol_gets_its_last_close_and_the_one_before(load, earmark, text):
+    assert load(text).stderr == b""
+    assert [(p.symbol, p.price, p.previous_close, p.kind, p.as_of) for p in earmark.prices()] == [
+        ("ACME", Decimal("103.75"), Decimal("101.20"), "end_of_day", FRIDAYS_CLOSE),
+        ("GLOBEX", Decimal("47.35"), Decimal("48.10"), "end_of_day", FRIDAYS_CLOSE),
+        ("INITECH", Decimal("12.50"), Decimal("12.04"), "end_of_day", FRIDAYS_CLOSE),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (SAMPLE + "X,03/04/2025,1\n", 'line 8: write the date as YYYY-MM-DD, got "03/04/2025"'),
+        (SAMPLE + "X,2025-02-30,1\n", "line 8: date/time field value out of range"),
+        (SAMPLE + 'X,2025-03-14,"1,234"\n', 'line 8: write the close above 0, as 1234.50, got "1,234"'),
+        (SAMPLE + "ACME,2025-03-14,1\n", "lines {3,8} give different closes for ACME"),
+        (lines(*ROWS), "line 1 must be the header"),
+        ("", "an empty file"),
+    ],
+    ids=["ambiguous date", "no such date", "ambiguous number", "two closes", "no header", "empty"],
+)
+def test_a_doubtful_file_loads_nothing_and_says_why(load, earmark, text, message):
+    finished = load(text)
+    assert finished.returncode != 0
+    assert message in finished.stderr.decode()
+    assert earmark.prices() == []
