@@ -73,6 +73,8 @@ values
 ('failures_before_incident', 'integer', '3', 1, 1e6, 'How many failures in a row open an incident.'),
 ('unanswered_incident_after', 'interval', '5 minutes', 0, 1e9,
     'How long a new message to a venue may go unanswered before an incident opens.'),
+('event_id_retention', 'interval', '30 days', 0, 1e9,
+    'How long publish_event remembers an event_id, to know a repeat.'),
 ('allow_set_clock', 'boolean', 'off', null, null, 'Whether set_clock may freeze the clock.');
 
 -- One row, so that a call reads all that it needs to know of the installation at once. The columns named
@@ -80,6 +82,7 @@ values
 create table earmark_private.config (
     clock timestamptz,  -- set while the clock is frozen
     subscribed boolean not null default false,  -- is there a subscriber channel?
+    subscribed_to_orders boolean not null default false,  -- and one that wants an `order.` topic?
     late_fill_window interval,
     live_price_max_age interval,
     end_of_day_price_max_age interval,
@@ -111,12 +114,13 @@ create table earmark_private.messages (
     deliver_at timestamptz,  -- null while it waits behind another message
     answer_due_at timestamptz,  -- null while it waits, and once it is overdue
     claimed_at timestamptz,
+    not_before timestamptz,  -- an event's earliest delivery, if it was put off
     attempt integer not null default 0,
     overdue boolean not null default false,  -- has it an incident to close?
-    owner_kind text not null,  -- what `key` names: an 'account' or a 'saga'
+    owner_kind text not null,  -- what `key` names: an 'account', a 'saga', or the key of an 'event'
     key text collate "C" not null,
     channel text collate "C" not null,
-    subject text collate "C" not null,  -- what it is about within the owner: an order or a step
+    subject text collate "C" not null,  -- what it is about within the owner: an order, a step, an event
     kind text collate "C" not null,
     payload jsonb not null,
     last_error text,
@@ -128,6 +132,22 @@ create index messages_to_deliver on earmark_private.messages (channel, deliver_a
 where deliver_at is not null;
 create index messages_awaiting_answer on earmark_private.messages (answer_due_at)
 where answer_due_at is not null;
+
+create index events_in_order on earmark_private.messages (key, channel, ordinal) where owner_kind = 'event';
+create index events_awake on earmark_private.messages (key, channel, ordinal)
+where owner_kind = 'event' and deliver_at is not null;
+
+-- What publish_event needs to know a repeat after the event has left the outbox.
+create table earmark_private.published_events (
+    published_at timestamptz not null,
+    key text collate "C" not null,
+    topic text collate "C" not null,
+    event_id text collate "C" not null,
+    digest bigint not null,  -- of the payload
+    primary key (key, topic, event_id)
+);
+
+create index published_events_by_age on earmark_private.published_events (published_at);
 
 create type earmark.message as (message_id uuid, key text, kind text, payload jsonb, attempt integer);
 

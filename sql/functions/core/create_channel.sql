@@ -13,11 +13,19 @@ begin
             'A subscriber names the topics that it wants.'
         );
     end if;
-    topics := (select array_agg(distinct earmark_private.checked_id('topics', t)) from unnest(topics) as t);
+    if cardinality(topics) > 1000 then
+        raise exception 'topics must be at most 1,000, got %', cardinality(topics)
+            using errcode = 'MK006', hint = 'A topic that ends in * stands for all that begin so.';
+    end if;
+    topics := (
+        select array_agg(distinct earmark_private.checked_id('topics', t) collate "C") from unnest(topics) as t
+    );
 
     perform earmark_private.lock_channels(exclusive => true);
     select * into existing from earmark_private.channels as c where c.channel = channel collate "C";
     if not found then
+        -- A publisher that overlapped the drop of an earlier channel of this name may have left events.
+        delete from earmark_private.messages as m where m.owner_kind = 'event' and m.channel = channel collate "C";
         insert into earmark_private.channels (channel, kind, topics) values (channel, kind, topics);
         perform earmark_private.note_subscribers();
         perform earmark_private.record_action('create_channel', channel);
@@ -29,5 +37,6 @@ end;
 $$;
 
 comment on function earmark.create_channel is
-'Makes a channel of kind venue, participant or subscriber. A subscriber names its topics.';
+'Makes a channel of kind venue, participant or subscriber. A subscriber names its topics, and one that ends '
+'in * stands for all that begin so.';
 grant execute on function earmark.create_channel to earmark_operator;

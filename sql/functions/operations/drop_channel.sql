@@ -14,15 +14,21 @@ begin
         when dropped.kind <> 'subscriber'
             and exists (select from earmark_private.messages as m where m.channel = dropped.channel)
             then 'it has unanswered messages'
+        when dropped.kind = 'participant'
+            then 'saga ' || earmark_private.saga_using(dropped.channel) || ' has a step there'
     end;
     if obstacle is not null then
         raise exception 'channel % cannot be dropped: %', earmark_private.quoted(channel), obstacle
             using errcode = 'MK007', hint = 'earmark.pause_channel stops its deliveries.';
     end if;
 
-    delete from earmark_private.messages as m where m.channel = dropped.channel;
     delete from earmark_private.channels as c where c.channel = dropped.channel;
     perform earmark_private.note_subscribers();
+    -- Claimed events first: an acknowledgement locks its own event, and then the next.
+    perform earmark_private.remove_message(earmark_private.context(), m.key, m.channel, m.subject, m.kind)
+    from earmark_private.messages as m
+    where m.channel = dropped.channel and m.attempt > 0;
+    delete from earmark_private.messages as m where m.channel = dropped.channel;
     perform earmark_private.record_action('drop_channel', channel);
 end;
 $$;

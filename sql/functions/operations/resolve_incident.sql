@@ -1,6 +1,8 @@
 create or replace function earmark_private.actions_for(incident earmark_private.incidents)
 returns text [] language sql stable as $$
     select case
+        when incident.owner_kind = 'saga' then earmark_private.saga_actions(incident)
+        when incident.owner_kind = 'event' then array['retry', 'skip']
         when incident.kind in ('overfill', 'contradiction') then array['book', 'dismiss']
         when incident.kind in ('unknown_order', 'unknown_fill') then array['dismiss']
         when incident.kind = 'missing_fills' then array['release']
@@ -18,6 +20,9 @@ begin
     end if;
     raise exception 'action % does not apply to an incident of kind %', earmark_private.quoted(action), incident.kind
         using errcode = 'MK007', hint = case
+            when action = 'compensate' and incident.owner_kind = 'saga'
+                then 'Only a running saga whose pivot is not sent can turn back. If the pivot is known to have '
+                    'failed, say so with earmark.reply.'
             when cardinality(earmark_private.actions_for(incident)) > 0
                 then 'It allows: ' || array_to_string(earmark_private.actions_for(incident), ', ') || '.'
             when incident.kind = 'shortfall' then 'It closes when the account gets what it lacks.'
@@ -35,6 +40,7 @@ language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     context earmark_private.config := earmark_private.context();
     incident earmark_private.incidents;
+    event earmark_private.messages;
 begin
     action := earmark_private.checked_keyword('action', action, '{book,dismiss,release,retry,skip,compensate}');
     note := earmark_private.checked_note(note);
@@ -44,6 +50,9 @@ begin
     end if;
 
     perform earmark_private.lock_owner(incident.owner_kind, incident.owner_id, true);
+    if incident.owner_kind = 'event' then
+        select * into event from earmark_private.messages as m where m.message_id = incident.subject::uuid for update;
+    end if;
     select * into incident from earmark_private.incidents as i where i.incident_id = incident_id;
     if incident.resolution is distinct from action then
         if incident.resolved_at is not null or action <> all(earmark_private.actions_for(incident)) then
@@ -52,7 +61,15 @@ begin
         -- Closed first: whatever the facts still imply afterwards is a new incident.
         perform earmark_private.close_incident(context, incident_id, action, note);
         perform earmark_private.record_action('resolve_incident', incident_id || ' ' || action, note);
-        perform earmark_private.resolve_order_incident(context, incident, action);
+        if incident.owner_kind = 'account' then
+            perform earmark_private.resolve_order_incident(context, incident, action);
+        elsif incident.owner_kind = 'saga' then
+            perform earmark_private.resolve_saga_incident(context, incident, action);
+        elsif action = 'retry' then
+            perform earmark_private.deliver_again(context, event.message_id, context.unanswered_incident_after);
+        else
+            perform earmark_private.remove_event(context, event);
+        end if;
     end if;
     return query select * from earmark.incidents as i where i.incident_id = incident_id;
 end;
@@ -60,5 +77,6 @@ $$;
 
 comment on function earmark.resolve_incident is
 'An operator''s decision on an open incident, recorded with session_user and the note. book applies the held '
-'reports, dismiss sets them aside, and release gives up on missing fills.';
+'reports, dismiss sets them aside, and release gives up on missing fills. For a saga or an event, retry sends '
+'it again, skip says that it was done by hand, and compensate turns a saga back.';
 grant execute on function earmark.resolve_incident to earmark_operator;

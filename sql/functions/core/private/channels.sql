@@ -27,7 +27,12 @@ $$;
 create or replace function earmark_private.note_subscribers()
 returns void language sql as $$
     update earmark_private.config
-    set subscribed = exists (select from earmark_private.channels as c where c.kind = 'subscriber')
+    set
+        subscribed = exists (select from earmark_private.channels as c where c.kind = 'subscriber'),
+        subscribed_to_orders = exists (
+            select from earmark_private.channels as c, unnest(c.topics) as t
+            where t ^@ 'order.' or earmark_private.topic_matches(t, 'order.')
+        )
     where only_row;
 $$;
 

@@ -1,22 +1,14 @@
 -- Handing messages out, and what their holders may do besides answering.
 
 -- Owners that are busy are passed over, so a claim waits for nobody and needs no order of locks.
-create or replace function earmark_private.claim(channel text, max_count integer, lease interval, key text)
-returns setof earmark.message language plpgsql as $$
+create or replace function earmark_private.choose_messages(
+    clock timestamptz, channel text, max_count integer, key text
+)
+returns uuid [] language plpgsql as $$
 #variable_conflict use_variable
-declare
-    clock timestamptz := (earmark_private.context()).clock;
-    chosen uuid[];
 begin
-    max_count := earmark_private.checked_count('max_count', max_count);
-    lease := earmark_private.checked_duration('lease', lease);
-    key := earmark_private.optional_id('key', key);
-    if (earmark_private.load_channel('channel', channel)).paused then
-        return;
-    end if;
-
     if key is null then
-        chosen := array(
+        return array(
             select due.message_id
             from (
                 select m.message_id, m.owner_kind, m.key
@@ -28,30 +20,94 @@ begin
             where earmark_private.lock_owner(due.owner_kind, due.key, false)
             limit max_count
         );
+    end if;
+    -- "is true" keeps the planner off the index of the whole channel.
+    return array(
+        select due.message_id
+        from (
+            select m.message_id, m.owner_kind, m.key
+            from earmark_private.messages as m
+            where m.key = key collate "C" and m.channel = channel collate "C" and (m.deliver_at <= clock) is true
+            order by m.deliver_at, m.ordinal
+            offset 0
+        ) as due
+        where earmark_private.lock_owner(due.owner_kind, due.key, false)
+        limit max_count
+    );
+end;
+$$;
+
+-- The same for a subscriber: the heads of its queues.
+create or replace function earmark_private.choose_events(
+    context earmark_private.config, channel text, max_count integer, key text
+)
+returns uuid [] language plpgsql as $$
+#variable_conflict use_variable
+declare
+    chosen uuid[] := array[]::uuid[];
+    seen text[] := array[]::text[];
+    head uuid;
+begin
+    if key is not null then
+        chosen := array_remove(array[earmark_private.take_head(context, channel, key)], null);
     else
-        -- "is true" keeps the planner off the index of the whole channel.
-        chosen := array(
-            select due.message_id
-            from (
-                select m.message_id, m.owner_kind, m.key
-                from earmark_private.messages as m
-                where m.key = key collate "C" and m.channel = channel collate "C" and (m.deliver_at <= clock) is true
-                order by m.deliver_at, m.ordinal
-                offset 0
-            ) as due
-            where earmark_private.lock_owner(due.owner_kind, due.key, false)
-            limit max_count
-        );
+        for key in
+            select m.key
+            from earmark_private.messages as m
+            where m.channel = channel collate "C" and m.deliver_at <= context.clock
+            order by m.deliver_at, m.ordinal
+        loop
+            -- A backlog's events tend to lie together. To visit a key twice would be slow, not wrong.
+            continue when key = any(seen);
+            seen := key || seen[:31];
+            head := earmark_private.take_head(context, channel, key);
+            continue when head is null or head = any(chosen);
+            chosen := chosen || head;
+            exit when cardinality(chosen) = max_count;
+        end loop;
+    end if;
+    if cardinality(chosen) > 0 then
+        perform earmark_private.forget_event_ids(context, 4 * cardinality(chosen));
+    end if;
+    return chosen;
+end;
+$$;
+
+create or replace function earmark_private.claim(channel text, max_count integer, lease interval, key text)
+returns setof earmark.message language plpgsql as $$
+#variable_conflict use_variable
+declare
+    context earmark_private.config := earmark_private.context();
+    clock timestamptz := context.clock;
+    source earmark_private.channels;
+    chosen uuid[];
+begin
+    max_count := earmark_private.checked_count('max_count', max_count);
+    lease := earmark_private.checked_duration('lease', lease);
+    key := earmark_private.optional_id('key', key);
+    source := earmark_private.load_channel('channel', channel);
+    if source.paused then
+        return;
+    elsif source.kind = 'subscriber' then
+        chosen := earmark_private.choose_events(context, channel, max_count, key);
+    else
+        chosen := earmark_private.choose_messages(clock, channel, max_count, key);
     end if;
 
-    -- Looked at again: another claim may have come between the choice and the lock.
+    -- Looked at again: another claim may have come between the choice and the lock. An event's time to
+    -- answer starts with its first delivery, so a stopped subscriber does not open an incident for each key.
     return query
     with claimed as (
         update earmark_private.messages as m
         set
             attempt = m.attempt + 1,
             claimed_at = clock,
-            deliver_at = clock + greatest(lease, earmark_private.backoff(m.attempt + 1, m.key || m.subject))
+            deliver_at = clock + greatest(lease, earmark_private.backoff(m.attempt + 1, m.key || m.subject)),
+            answer_due_at = case
+                when m.attempt = 0 and earmark_private.is_watched_event(m.owner_kind, m.kind)
+                    then clock + context.unanswered_incident_after
+                else m.answer_due_at
+            end
         where m.message_id = any(chosen) and (m.deliver_at <= clock) is true
         returning m.message_id, m.key, m.kind, m.payload, m.attempt
     )
@@ -60,6 +116,12 @@ begin
     from unnest(chosen) with ordinality as choice (message_id, ordinal)
     inner join claimed as c on choice.message_id = c.message_id
     order by choice.ordinal;
+
+    if context.subscribed and source.kind = 'participant' then
+        perform earmark_private.note_silence(context, m.owner_kind, m.key)
+        from earmark_private.messages as m
+        where m.message_id = any(chosen) and m.attempt = 2;
+    end if;
 end;
 $$;
 
@@ -68,7 +130,7 @@ create or replace function earmark_private.postpone(message_id uuid, lease inter
 returns boolean language plpgsql as $$
 #variable_conflict use_variable
 declare
-    clock timestamptz := (earmark_private.context()).clock;
+    context earmark_private.config := earmark_private.context();
     message earmark_private.messages;
 begin
     if error is null then
@@ -80,11 +142,25 @@ begin
     update earmark_private.messages as m
     set
         deliver_at = case
-            when error is null then greatest(m.deliver_at, clock + lease)
-            else clock + earmark_private.backoff(m.attempt, m.key || m.subject)
+            when error is null then greatest(m.deliver_at, context.clock + lease)
+            else context.clock + earmark_private.backoff(m.attempt, m.key || m.subject)
         end,
-        last_error = coalesce(earmark_private.plain_text(error), m.last_error)
+        last_error = coalesce(earmark_private.plain_text(error), m.last_error),
+        -- An event that keeps failing holds up its key, so it is overdue at once.
+        answer_due_at = case
+            when error is not null and m.attempt >= context.failures_before_incident
+                and earmark_private.is_watched_event(m.owner_kind, m.kind)
+                then context.clock
+            else m.answer_due_at
+        end
     where m.message_id = message_id and m.attempt > 0;
-    return found;
+    if not found then
+        return false;
+    elsif error is not null and message.owner_kind = 'event' then
+        perform earmark_private.flag_unanswered(context, message_id);
+    elsif error is not null then
+        perform earmark_private.note_silence(context, message.owner_kind, message.key);
+    end if;
+    return true;
 end;
 $$;

@@ -3,12 +3,10 @@
 -- A message that waits behind another has no `deliver_at`, and its time to answer has not begun.
 create or replace function earmark_private.send_message(
     context earmark_private.config, owner_kind text, key text, channel text, subject text, kind text,
-    payload jsonb, deliver_at timestamptz, answer_within interval
+    payload jsonb, deliver_at timestamptz, answer_within interval, message_id uuid default gen_random_uuid()
 )
 returns uuid language plpgsql as $$
 #variable_conflict use_variable
-declare
-    message_id uuid := gen_random_uuid();
 begin
     insert into earmark_private.messages (
         message_id, created_at, deliver_at, answer_due_at, owner_kind, key, channel, subject, kind, payload
@@ -40,6 +38,16 @@ begin
 end;
 $$;
 
+-- An operator's `retry` of a message whose incident was just closed: at once, and with new time to answer.
+create or replace function earmark_private.deliver_again(
+    context earmark_private.config, message_id uuid, answer_within interval
+)
+returns void language sql as $$
+    update earmark_private.messages as m
+    set deliver_at = (context).clock, answer_due_at = (context).clock + answer_within, overdue = false
+    where m.message_id = deliver_again.message_id;
+$$;
+
 -- False if the message was answered meanwhile.
 create or replace function earmark_private.flag_unanswered(context earmark_private.config, message_id uuid)
 returns boolean language plpgsql as $$
@@ -47,13 +55,15 @@ returns boolean language plpgsql as $$
 declare
     message earmark_private.messages;
 begin
-    update earmark_private.messages as m
-    set overdue = true, answer_due_at = null
+    -- An event has no owner whose lock would keep others off its row, and the sweep waits for nobody.
+    select * into message
+    from earmark_private.messages as m
     where m.message_id = message_id and (m.answer_due_at <= context.clock) is true
-    returning * into message;
+    for update skip locked;
     if not found then
         return false;
     end if;
+    update earmark_private.messages as m set overdue = true, answer_due_at = null where m.message_id = message_id;
     perform earmark_private.set_incident(
         context, message.owner_kind, message.key, message.subject, 'unanswered',
         format(
@@ -64,9 +74,14 @@ begin
                 else format('It was delivered %s time(s).', message.attempt)
                     || coalesce(' Last error: ' || message.last_error, '')
             end
-        ),
+        ) || case
+            when message.owner_kind = 'event'
+                then format(' Later events of key %s wait behind it.', earmark_private.quoted(message.key))
+            else ''
+        end,
         message.kind
     );
+    perform earmark_private.note_silence(context, message.owner_kind, message.key);
     return true;
 end;
 $$;

@@ -1,0 +1,49 @@
+begin;
+set local search_path = saga_test, public;
+select no_plan();
+
+select set_up();
+select throws_like(format('select earmark.define_saga(''s'', %L)', steps), message, message)
+from (
+    values
+    ('{}'::jsonb, 'steps must be an array%'),
+    ('[]', 'steps must be an array%'),
+    ('[[]]', 'steps[0] must be one step or more%'),
+    ('[[[]]]', 'steps[0][0] must be an object%'),
+    ('[null]', 'steps[0] must be an object%'),
+    ('[{"channel": "p"}]', 'steps[0].name must be a string%'),
+    ('[{"name": "a"}]', 'steps[0].channel must be a string%'),
+    (jsonb_build_array(step('a'), step('')), 'steps[1].name must be 1 to 128%'),
+    (jsonb_build_array(step('a'), step('a')), 'each name in steps must be used once%'),
+    (jsonb_build_array(step('a'), step('undo_a')), 'a compensation in steps must be named unlike%'),
+    (jsonb_build_array(step('a', '{"pivot": true}'), step('b', '{"pivot": true}')), 'the pivot in steps must%'),
+    (jsonb_build_array(jsonb_build_array(step('a', '{"pivot": true}'))), '%pivot must be false in a group%'),
+    ((select jsonb_agg(step(n::text)) from generate_series(1, 1001) as n), 'steps must be at most 1,000%')
+) as cases (steps, message);
+
+select throws_like(format('select earmark.define_saga(''s'', ''[%s]'')', step('a', more)), message, more::text)
+from (
+    values
+    ('{"compensate": "x"}'::jsonb, 'each key of steps[0] must be one of%"compensate"'),
+    ('{"channel": "nobody"}', '%channel "nobody" does not exist'),
+    ('{"channel": "paper"}', '%channel must be a participant%'),
+    ('{"compensation": 5}', '%compensation must be a string%'),
+    ('{"pivot": "yes"}', '%pivot must be true or false%'),
+    ('{"when": "amount >"}', '%when must be a jsonpath%'),
+    ('{"when": ""}', '%when must be a jsonpath%'),
+    ('{"when": "$.amount > 1"}', '%when must be a condition on%'),
+    ('{"when": "$amount > 1"}', '%when must be a condition on%'),
+    ('{"timeout": "soon"}', '%timeout must be an interval%'),
+    ('{"timeout": "-1 second"}', '%timeout must be above 0%'),
+    ('{"max_attempts": 0}', '%max_attempts must be a whole number%'),
+    ('{"max_attempts": 1.5}', '%max_attempts must be a whole number%'),
+    ('{"max_attempts": "3"}', '%max_attempts must be a whole number%')
+) as cases (more, message);
+select is_empty('select * from earmark.saga_definitions', 'nothing was stored');
+select is(
+    earmark.define_saga('s', jsonb_build_array(step('a', '{"when": "$.input.unit == \"US$\" && $.input.n > 1"}'))), 1,
+    'a dollar in a string is no variable'
+);
+
+select finish();
+rollback;
