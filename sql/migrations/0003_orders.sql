@@ -9,7 +9,6 @@ create table earmark_private.orders (
     cancel_due_at timestamptz,  -- when the sweep next asks for a cancel
     cancelled_at timestamptz,  -- the earliest time at which a cancel took effect
     missing_since timestamptz,  -- the time of the earliest total that is above the fills that arrived
-    overdue_through timestamptz,  -- the sweep has found the late-fill window passed for times up to this
     version integer not null,
     cancel_requests integer not null,
     held_count integer not null,
@@ -20,6 +19,8 @@ create table earmark_private.orders (
     amended boolean not null,
     corrected boolean not null,
     cancel_pending boolean not null,  -- the last request has not been refused
+    window_passed boolean not null,  -- since cancelled_at, as the sweep found
+    missing_overdue boolean not null,  -- likewise since missing_since
     booked_after_cancel boolean not null,
     booked_beyond_limit boolean not null,
 

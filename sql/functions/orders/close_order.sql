@@ -12,7 +12,7 @@ begin
     if before.live then
         -- No total: the operator cannot know one, and a fill that does turn up is still booked.
         after.cancelled_at := context.clock;
-        after.overdue_through := context.clock;
+        after.window_passed := true;
         after.end_reason := 'closed';
         after.cancel_reason := null;
         cause.event := 'closed';

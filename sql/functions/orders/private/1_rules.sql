@@ -1,11 +1,5 @@
 -- What follows from the facts about an order. Every function here is pure: try one with a SELECT.
 
-create or replace function earmark_private.is_live(o earmark_private.orders)
-returns boolean language sql immutable
-return o.live;
-
-grant execute on function earmark_private.is_live to earmark_reader;
-
 -- An operator may book fills past the quantity that was ordered, and the order then grows.
 create or replace function earmark_private.quantity_of(o earmark_private.orders)
 returns numeric language sql immutable
@@ -47,7 +41,7 @@ return greatest(total - o.filled_quantity - coalesce(o.excused_quantity, 0), 0);
 -- Is this order cancelled, and can fills that nobody has counted still be on their way?
 create or replace function earmark_private.awaits_late_fills(o earmark_private.orders)
 returns boolean language sql immutable
-return o.state = 'cancelled' and o.cancel_total is null and o.cancelled_at > coalesce(o.overdue_through, '-infinity');
+return o.state = 'cancelled' and o.cancel_total is null and not o.window_passed;
 
 -- Cash for a buy, shares for a sale. Branches, so that a call pays only for the rule that it meets.
 create or replace function earmark_private.reservation_of(o earmark_private.orders)
@@ -136,7 +130,7 @@ create or replace function earmark_private.window_start(o earmark_private.orders
 returns timestamptz language sql immutable as $$
     select least(
         case when earmark_private.awaits_late_fills(o) then o.cancelled_at end,
-        case when o.missing_since > coalesce(o.overdue_through, '-infinity') then o.missing_since end
+        case when not o.missing_overdue then o.missing_since end
     );
 $$;
 

@@ -63,11 +63,14 @@ begin
             context, account, before, case when before.expires_at <= before.cancel_due_at then 'expired' else 'deadline' end
         );
     elsif kind = 'window' and earmark_private.window_start(before) <= earmark_private.due_through(context, kind) then
-        after.overdue_through := earmark_private.due_through(context, kind);
-        cause.event := case
-            when earmark_private.awaits_late_fills(before) and not earmark_private.awaits_late_fills(after) then 'released'
-            else 'fills_overdue'
-        end;
+        cause.event := 'fills_overdue';
+        if before.missing_since <= earmark_private.due_through(context, kind) then
+            after.missing_overdue := true;
+        end if;
+        if earmark_private.awaits_late_fills(before) and before.cancelled_at <= earmark_private.due_through(context, kind) then
+            after.window_passed := true;
+            cause.event := 'released';
+        end if;
         cause.quantity := earmark_private.unfilled(before);
         perform earmark_private.settle(context, account, before, after, cause);
     else

@@ -5,7 +5,7 @@ returns earmark_private.orders language sql immutable as $$
         "version": 0, "time_in_force": "gtc", "live": false, "adopted": false, "heard": false, "rejected": false,
         "amended": false, "corrected": false, "cancel_requests": 0, "cancel_pending": false, "held_count": 0,
         "booked_after_cancel": false, "booked_beyond_limit": false, "filled_quantity": 0, "notional": 0, "spent": 0,
-        "reserved": 0, "reserved_quantity": 0
+        "reserved": 0, "reserved_quantity": 0, "window_passed": false, "missing_overdue": false
     }');
 $$;
 

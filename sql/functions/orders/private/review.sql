@@ -61,7 +61,7 @@ begin
 
     perform earmark_private.set_incident(
         context, 'account', ord.account_id, ord.order_id, 'missing_fills',
-        case when ord.missing_since <= ord.overdue_through then format(
+        case when ord.missing_overdue then format(
             'The venue counts %s filled, and %s is booked. Fetch the missing fills from the venue.',
             trim_scale(greatest(ord.cancel_total, ord.status_total)), ord.filled_quantity
         ) end

@@ -15,9 +15,9 @@ begin
         heard = o.heard, rejected = o.rejected, corrected = o.corrected, held_count = o.held_count,
         venue_order_id = o.venue_order_id, end_reason = o.end_reason,
         cancel_requests = o.cancel_requests, cancel_pending = o.cancel_pending, cancel_reason = o.cancel_reason,
-        cancel_due_at = o.cancel_due_at, cancelled_at = o.cancelled_at, overdue_through = o.overdue_through,
+        cancel_due_at = o.cancel_due_at, cancelled_at = o.cancelled_at, window_passed = o.window_passed,
         cancel_total = o.cancel_total, cancel_ceiling = o.cancel_ceiling, status_total = o.status_total,
-        missing_since = o.missing_since, excused_quantity = o.excused_quantity,
+        missing_since = o.missing_since, missing_overdue = o.missing_overdue, excused_quantity = o.excused_quantity,
         vouched_quantity = o.vouched_quantity, booked_after_cancel = o.booked_after_cancel,
         booked_beyond_limit = o.booked_beyond_limit,
         amended = o.amended, ordered_quantity = o.ordered_quantity, limit_price = o.limit_price,
@@ -102,7 +102,7 @@ create or replace function earmark_private.save_order(
 returns earmark_private.orders language plpgsql as $$
 begin
     if coalesce(after.cancel_total, after.status_total) is not null then
-        after := earmark_private.with_missing_fills(after);
+        after := earmark_private.with_missing_fills(context, after);
     end if;
     after := earmark_private.write_order(before, earmark_private.derived(after));
 

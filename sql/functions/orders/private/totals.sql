@@ -62,10 +62,11 @@ end;
 $$;
 
 -- A fill that is held has arrived, so it is not missing, although what it may cost stays reserved.
-create or replace function earmark_private.with_missing_fills(o earmark_private.orders)
+create or replace function earmark_private.with_missing_fills(context earmark_private.config, o earmark_private.orders)
 returns earmark_private.orders language plpgsql stable as $$
 declare
     gap numeric := greatest(o.cancel_total, o.status_total) - o.filled_quantity;
+    was_missing_since timestamptz := o.missing_since;
 begin
     -- What was excused and has come after all excuses nothing else.
     if o.excused_quantity > gap then
@@ -78,6 +79,10 @@ begin
         where earmark_private.missing_from(o, t.booked_quantity) > (
             select coalesce(sum(h.quantity), 0) from earmark_private.held_for(o) as h where h.kind = 'fill'
         );
+    end if;
+    -- Once one total is met, the incident stays open for the next only if that is overdue too.
+    if o.missing_overdue and o.missing_since is distinct from was_missing_since then
+        o.missing_overdue := (o.missing_since <= earmark_private.due_through(context, 'window')) is true;
     end if;
     return o;
 end;
