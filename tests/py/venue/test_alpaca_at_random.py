@@ -80,9 +80,7 @@ class Day:
             self.rig.later(400)
 
 
-@pytest.mark.parametrize(
-    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 12))]
-)
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 12))])
 def test_the_books_end_as_alpacas(rig, server, market, start_alpaca, seed):
     rig.earmark.deposit("ann", "more", 100_000)
     start_alpaca()
