@@ -119,8 +119,8 @@ $$;
 comment on function earmark.batch is
 'Runs up to 10,000 account, price, order and report calls, each an object such as {"call": "deposit", '
 '"account_id": "ann", ...}, and ends as the single calls would. Numbers may be strings; times are ISO 8601 '
-'with an offset. A call that would raise gets the outcome error, with its SQLSTATE and message, and the '
-'others still run.';
+'with an offset; null means the default. A call that would raise gets the outcome error, with its SQLSTATE '
+'and message, and the others still run.';
 grant execute on function
 earmark.batch, earmark_private.lock_for_batch, earmark_private.checked_calls, earmark_private.run_calls,
 earmark_private.run_calls_around_errors

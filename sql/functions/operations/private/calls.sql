@@ -50,10 +50,13 @@ returns timestamptz language sql stable as $$
     end::timestamptz;
 $$;
 
--- The functions that a batch may call, each with the names that its object may have.
+-- The functions that a batch may call, each with the names that its object may have, or with null if the
+-- caller may not call it. PL/pgSQL would check that itself, but only once a transaction, whatever the role.
 create or replace function earmark_private.batchable()
 returns jsonb language sql stable as $$
-    select jsonb_object_agg(p.proname, (p.proargnames || 'call'::text)::text)
+    select jsonb_object_agg(
+        p.proname, case when has_function_privilege(p.oid, 'execute') then (p.proargnames || 'call'::text)::text end
+    )
     from pg_catalog.pg_proc as p
     where p.pronamespace = 'earmark'::regnamespace and p.proname = any(array[
         'open_account', 'deposit', 'withdraw', 'charge_fee', 'deposit_shares', 'set_price', 'place_order',
@@ -77,6 +80,8 @@ begin
         perform earmark_private.invalid(
             'a call', 'a JSON object', earmark_private.plain_text(c::text), 'Write {"call": "deposit", ...}.'
         );
+    elsif allowed is null and batchable ? (c ->> 'call') then
+        raise exception 'permission denied for function %', c ->> 'call' using errcode = 'insufficient_privilege';
     elsif allowed is null then
         perform earmark_private.bad_json(
             c, 'call', 'the name of an account, price, order or report function',

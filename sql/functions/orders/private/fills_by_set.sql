@@ -97,7 +97,7 @@ begin
 
         select
             (p.account).account_id, (p.account).venue, p.before, p.after, p.cause,
-            context.subscribed or earmark_private.has_errands(p.before) as has_errands
+            context.subscribed_to_orders or earmark_private.has_errands(p.before) as has_errands
         from plain as p
     loop
         if change.has_errands then

@@ -32,7 +32,6 @@ begin
         end if;
     elsif report.kind = 'cancelled' then
         perform earmark_private.dismiss_report(ord, t) from earmark_private.totals_excluded_by(ord, report) as t;
-        ord := earmark_private.restate_totals(ord);
     elsif report.kind in ('amended', 'amend_rejected') then
         perform earmark_private.dismiss_report(ord, r)
         from earmark_private.reports as r
@@ -88,7 +87,7 @@ begin
         end if;
     end loop;
 
-    after := before;
+    after := earmark_private.restate_totals(before);
     after.held_count := (select count(*) from earmark_private.held_for(after));
     if incident.kind = 'contradiction' then
         after := earmark_private.vouch_for_fills(after);

@@ -86,7 +86,7 @@ begin
     then
         perform earmark_private.update_deadlines(context, before, after);
     end if;
-    if context.subscribed then
+    if context.subscribed_to_orders then
         perform earmark_private.announce_order(context, before, after, cause);
     end if;
 end;
@@ -117,7 +117,7 @@ begin
     end if;
     insert into earmark_private.steps select * from earmark_private.step_of(context, account, before, after, cause);
 
-    if context.subscribed or earmark_private.has_errands(before) or earmark_private.has_errands(after) then
+    if context.subscribed_to_orders or earmark_private.has_errands(before) or earmark_private.has_errands(after) then
         perform earmark_private.follow_up(context, account.venue, before, after, cause);
     end if;
     return after;
