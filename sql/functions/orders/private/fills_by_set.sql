@@ -9,8 +9,9 @@ declare
     change record;
 begin
     for change in
-        with loaded as materialized (
-            select a as account, o as before, p as holding, earmark_private.booking_for(o, f) as booking
+        -- OFFSET 0 has each decision made once, and handed on without a copy.
+        with loaded as (
+            select a as account, o as before, p as held_before, earmark_private.booking_for(o, f) as booking
             from unnest(fills) as f
             inner join earmark_private.accounts as a on f.account_id = a.account_id
             inner join earmark_private.orders as o on f.account_id = o.account_id and f.order_id = o.order_id
@@ -18,32 +19,42 @@ begin
             where not earmark_private.is_troubled(o) and coalesce(o.cancel_total, o.status_total) is null
                 and not earmark_private.lacks_cash(a) and not earmark_private.lacks_shares(p)
                 and not exists (select from earmark_private.same_id_as(f) offset 0)
+            offset 0
         ),
 
-        decided as materialized (
+        decided as (
             select
-                l.account, l.before, l.holding,
+                l.account, l.before, l.held_before, earmark_private.cause_of(l.booking) as cause,
                 earmark_private.derived(earmark_private.with_booking(l.before, l.booking)) as after,
-                earmark_private.booked(l.booking, (l.before).symbol) as fill,
-                earmark_private.cause_of(l.booking) as cause
+                earmark_private.booked(l.booking, (l.held_before).symbol) as fill
             from loaded as l
             where (earmark_private.objection_to_booking(l.before, l.booking)).kind is null
+            offset 0
         ),
 
-        moved as materialized (
+        moved as (
             select
-                d.before, d.after, d.fill, d.cause, d.holding as held_before,
+                d.before, d.after, d.fill, d.cause, d.held_before,
                 earmark_private.account_after(d.account, d.before, d.after) as account,
                 earmark_private.with_shares(
-                    d.holding, (d.after).reserved_quantity - (d.before).reserved_quantity, (d.fill).venue_time, 1,
+                    d.held_before, (d.after).reserved_quantity - (d.before).reserved_quantity, (d.fill).venue_time, 1,
                     earmark_private.shares_gained(d.before, d.after), (d.after).spent - (d.before).spent
                 ) as holding
             from decided as d
+            offset 0
         ),
 
         plain as materialized (
-            select *
+            select
+                (m.account).account_id, (m.after).order_id, m.account, m.holding, m.fill, step,
+                (m.after).version, (m.after).state, (m.after).live, (m.after).heard, (m.after).reserved,
+                (m.after).reserved_quantity, (m.after).filled_quantity, (m.after).notional, (m.after).spent,
+                case when errands.due then m.before end as before, case when errands.due then m.after end as after,
+                m.cause, errands.due as has_errands
             from moved as m
+            cross join earmark_private.step_of(context, m.account, m.before, m.after, m.cause) as step
+            cross join lateral (values (context.subscribed_to_orders or earmark_private.has_errands(m.before)))
+                as errands (due)
             where not earmark_private.is_troubled(m.after) and not earmark_private.lacks_cash(m.account)
                 and not earmark_private.lacks_shares(m.holding)
                 and not earmark_private.needs_checkpoint(m.held_before, m.holding)
@@ -60,45 +71,37 @@ begin
             from unnest(array(select p.fill from plain as p)) as f
         ),
 
-        steps as (
-            insert into earmark_private.steps
-            select s.* from plain as p, earmark_private.step_of(context, p.account, p.before, p.after, p.cause) as s
-        ),
+        steps as (insert into earmark_private.steps select * from unnest(array(select p.step from plain as p))),
 
         orders as (
             update earmark_private.orders as o
             set
-                version = (p.after).version, state = (p.after).state, live = (p.after).live, heard = (p.after).heard,
-                reserved = (p.after).reserved, reserved_quantity = (p.after).reserved_quantity,
-                filled_quantity = (p.after).filled_quantity, notional = (p.after).notional, spent = (p.after).spent
+                version = p.version, state = p.state, live = p.live, heard = p.heard, reserved = p.reserved,
+                reserved_quantity = p.reserved_quantity, filled_quantity = p.filled_quantity, notional = p.notional,
+                spent = p.spent
             from plain as p
-            where o.account_id = (p.fill).account_id and o.order_id = (p.fill).order_id
-                and o.version = (p.before).version
+            where o.account_id = p.account_id and o.order_id = p.order_id and o.version = p.version - 1
         ),
 
         accounts as (
             update earmark_private.accounts as a
             set
-                spent = (p.account).spent, reserved = (p.account).reserved, entries = (p.account).entries,
-                filled_orders = (p.account).filled_orders, cancelled_orders = (p.account).cancelled_orders
-            from plain as p
-            where a.account_id = (p.fill).account_id
+                spent = n.spent, reserved = n.reserved, entries = n.entries, filled_orders = n.filled_orders,
+                cancelled_orders = n.cancelled_orders
+            from unnest(array(select p.account from plain as p)) as n
+            where a.account_id = n.account_id
         ),
 
         positions as (
             update earmark_private.positions as h
             set
-                quantity = (p.holding).quantity, reserved_quantity = (p.holding).reserved_quantity,
-                trades = (p.holding).trades, last_traded_at = (p.holding).last_traded_at,
-                stale_from = (p.holding).stale_from, cost = (p.holding).cost, realized_pnl = (p.holding).realized_pnl
-            from plain as p
-            where h.account_id = (p.fill).account_id and h.symbol = (p.fill).symbol
+                quantity = n.quantity, reserved_quantity = n.reserved_quantity, trades = n.trades,
+                last_traded_at = n.last_traded_at, stale_from = n.stale_from, cost = n.cost, realized_pnl = n.realized_pnl
+            from unnest(array(select p.holding from plain as p)) as n
+            where h.account_id = n.account_id and h.symbol = n.symbol
         )
 
-        select
-            (p.account).account_id, (p.account).venue, p.before, p.after, p.cause,
-            context.subscribed_to_orders or earmark_private.has_errands(p.before) as has_errands
-        from plain as p
+        select p.account_id, (p.account).venue, p.before, p.after, p.cause, p.has_errands from plain as p
     loop
         if change.has_errands then
             perform earmark_private.follow_up(context, change.venue, change.before, change.after, change.cause);
