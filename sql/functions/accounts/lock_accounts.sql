@@ -1,4 +1,4 @@
-create or replace function earmark.lock_accounts(account_ids text [], wait boolean default true)
+create or replace function earmark.lock_accounts(account_ids text[], wait boolean default true)
 returns setof text language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
     if account_ids is null or wait is null then

@@ -1,6 +1,6 @@
 -- Takes every lock that the calls will need, in one order for all batches. Prices and new accounts may
 -- have no row to lock yet, so the batches that write them take turns.
-create or replace function earmark_private.lock_for_batch(calls jsonb [])
+create or replace function earmark_private.lock_for_batch(calls jsonb[])
 returns void language plpgsql as $$
 begin
     if exists (select from unnest(calls) as c where c ->> 'call' = 'open_account') then
@@ -16,7 +16,7 @@ end;
 $$;
 
 create or replace function earmark_private.checked_calls(calls jsonb)
-returns jsonb [] language plpgsql stable as $$
+returns jsonb[] language plpgsql stable as $$
 begin
     if jsonb_typeof(calls) is distinct from 'array' then
         perform earmark_private.invalid(
@@ -31,8 +31,8 @@ end;
 $$;
 
 -- The usual way, for a batch in which nothing raises. A long run of fills goes to book_fills first.
-create or replace function earmark_private.run_calls(calls jsonb [], batchable jsonb)
-returns earmark.batch_result [] language plpgsql as $$
+create or replace function earmark_private.run_calls(calls jsonb[], batchable jsonb)
+returns earmark.batch_result[] language plpgsql as $$
 declare
     results earmark.batch_result[] := array_fill(null::earmark.batch_result, array[cardinality(calls)]);
     booked integer;
@@ -61,8 +61,8 @@ $$;
 -- A subtransaction for each call would slow every other session after the 64th. So the calls are tried in
 -- one. When one raises, that trial is rolled back, the calls before it are run again for good, and the next
 -- trial starts after it.
-create or replace function earmark_private.run_calls_around_errors(calls jsonb [], batchable jsonb)
-returns earmark.batch_result [] language plpgsql as $$
+create or replace function earmark_private.run_calls_around_errors(calls jsonb[], batchable jsonb)
+returns earmark.batch_result[] language plpgsql as $$
 declare
     results earmark.batch_result[];
     first integer := 1;
@@ -84,7 +84,8 @@ begin
                 end loop;
                 -- Class 22 is a value that looked right and is not, such as the 30th of February.
                 results[trying] := (
-                    trying, 'error'::text, case when sqlstate like '22%' then 'MK001' else sqlstate end || ': ' || sqlerrm
+                    trying, 'error'::text,
+                    case when sqlstate like '22%' then 'MK001' else sqlstate end || ': ' || sqlerrm
                 );
                 first := trying + 1;
         end;

@@ -172,7 +172,8 @@ returns setof earmark.violation language sql stable as $$
         select a.account_id, balance.book, -balance.amount
         from earmark.accounts as a
         cross join lateral (
-            values ('funding', -a.funded), ('available', a.available - a.shortfall), ('reserved', a.reserved), ('spent', a.spent)
+            values ('funding', -a.funded), ('available', a.available - a.shortfall),
+            ('reserved', a.reserved), ('spent', a.spent)
         ) as balance (book, amount)
         where $1 is null or a.account_id = $1
     ) as both_sides

@@ -2,7 +2,8 @@ create or replace function earmark.sweep_jobs(every interval default '5 seconds'
 returns setof earmark.sweep_job language sql stable security definer set search_path = pg_catalog, pg_temp as $$
     select *
     from earmark_private.sweep_jobs_for(every, (
-        select coalesce(e.installed_version, e.default_version) from pg_available_extensions as e where e.name = 'pg_cron'
+        select coalesce(e.installed_version, e.default_version)
+        from pg_available_extensions as e where e.name = 'pg_cron'
     ));
 $$;
 

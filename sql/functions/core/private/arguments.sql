@@ -54,7 +54,7 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.normal_keyword(argument text, value text, allowed text [])
+create or replace function earmark_private.normal_keyword(argument text, value text, allowed text[])
 returns text language plpgsql stable as $$
 declare
     keyword text := lower(btrim(value, e' \t\r\n') collate "C");
@@ -69,7 +69,7 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.checked_keyword(argument text, value text, allowed text [])
+create or replace function earmark_private.checked_keyword(argument text, value text, allowed text[])
 returns text language sql stable as $$
     select case when value = any(allowed) then value else earmark_private.normal_keyword(argument, value, allowed) end;
 $$;

@@ -1,5 +1,9 @@
 create or replace view earmark.channels as
-select c.channel, c.kind, c.topics, c.paused
+select
+    c.channel,
+    c.kind,
+    c.topics,
+    c.paused
 from earmark_private.channels as c;
 
 comment on view earmark.channels is 'The venues, participants and subscribers that messages go to.';

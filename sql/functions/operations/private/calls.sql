@@ -1,55 +1,5 @@
 -- One call of a batch, from JSON to the public function. All of this runs as the caller of batch().
 
-create or replace function earmark_private.bad_json(call jsonb, argument text, rule text, hint text)
-returns text language plpgsql stable as $$
-begin
-    return earmark_private.invalid(argument, rule, earmark_private.plain_text((call -> argument)::text), hint);
-end;
-$$;
-
-create or replace function earmark_private.json_text(call jsonb, argument text)
-returns text language sql stable as $$
-    select case
-        when jsonb_typeof(call -> argument) in ('object', 'array', 'boolean')
-            then earmark_private.bad_json(call, argument, 'a string', 'Put it in double quotes.')
-        else call ->> argument
-    end;
-$$;
-
-create or replace function earmark_private.json_number(call jsonb, argument text)
-returns numeric language sql stable as $$
-    select case
-        when btrim(call ->> argument, '0123456789') in ('', '.') and length(call ->> argument) between 2 and 200
-            or jsonb_typeof(call -> argument) = 'number'
-            then call ->> argument  -- the usual forms, spared the regular expression
-        when call ->> argument collate "C" !~ '^ *[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9][0-9]?[0-9]?)? *$'
-            or length(call ->> argument) > 200
-            then earmark_private.bad_json(call, argument, 'a number', 'Write it like 1234.5 or "1234.5".')
-        else call ->> argument
-    end::numeric;
-$$;
-
-create or replace function earmark_private.json_integer(call jsonb, argument text)
-returns integer language sql stable as $$
-    select case
-        when call ->> argument collate "C" !~ '^ *-?[0-9]{1,9} *$'
-            then earmark_private.bad_json(call, argument, 'a whole number', 'Write it like 2 or "2".')
-        else call ->> argument
-    end::integer;
-$$;
-
--- A time without an offset would mean what the session's time zone makes of it.
-create or replace function earmark_private.json_time(call jsonb, argument text)
-returns timestamptz language sql stable as $$
-    select case
-        when call ->> argument not like '____-__-__%:%' or right(call ->> argument, 6) collate "C" !~ '([Zz]|[-+][0-9:]+)$'
-            then earmark_private.bad_json(
-                call, argument, 'an ISO 8601 time with an offset', 'Write it like "2026-01-05T14:30:00Z".'
-            )
-        else call ->> argument
-    end::timestamptz;
-$$;
-
 -- The functions that a batch may call, each with the names that its object may have, or with null if the
 -- caller may not call it. PL/pgSQL would check that itself, but only once a transaction, whatever the role.
 create or replace function earmark_private.batchable()
@@ -122,7 +72,8 @@ begin
         );
     when 'report_amended' then
         return earmark.report_amended(
-            account_id, order_id, earmark_private.json_text(c, 'amend_id'), earmark_private.json_time(c, 'effective_at'),
+            account_id, order_id, earmark_private.json_text(c, 'amend_id'),
+            earmark_private.json_time(c, 'effective_at'),
             earmark_private.json_number(c, 'quantity'), earmark_private.json_number(c, 'limit_price'),
             earmark_private.json_text(c, 'venue_order_id')
         );
@@ -132,13 +83,15 @@ begin
         );
     when 'report_correction' then
         return earmark.report_correction(
-            account_id, order_id, earmark_private.json_text(c, 'fill_id'), earmark_private.json_text(c, 'correction_id'),
+            account_id, order_id, earmark_private.json_text(c, 'fill_id'),
+            earmark_private.json_text(c, 'correction_id'),
             earmark_private.json_number(c, 'quantity'), earmark_private.json_number(c, 'price'),
             earmark_private.json_time(c, 'corrected_at'), coalesce(earmark_private.json_number(c, 'fee'), 0)
         );
     else
         return earmark.report_status(
-            account_id, order_id, earmark_private.json_number(c, 'filled_quantity'), earmark_private.json_time(c, 'as_of')
+            account_id, order_id, earmark_private.json_number(c, 'filled_quantity'),
+            earmark_private.json_time(c, 'as_of')
         );
     end case;
 end;
@@ -216,7 +169,8 @@ begin
         perform earmark_private.refuse_call(c, batchable);
     elsif starts_with(name, 'report_') then
         return (
-            ordinal, earmark_private.run_report_call(c, name, account_id, earmark_private.json_text(c, 'order_id')), null::text
+            ordinal, earmark_private.run_report_call(c, name, account_id, earmark_private.json_text(c, 'order_id')),
+            null::text
         );
     elsif name like '%order' then
         ord := earmark_private.run_order_call(c, name, account_id, earmark_private.json_text(c, 'order_id'));
@@ -228,14 +182,13 @@ end;
 $$;
 
 grant execute on function
-earmark_private.bad_json, earmark_private.json_text, earmark_private.json_number, earmark_private.json_integer,
-earmark_private.json_time, earmark_private.batchable, earmark_private.refuse_call, earmark_private.run_report_call,
-earmark_private.run_order_call, earmark_private.run_account_call, earmark_private.run_call, earmark_private.is_well_formed
+earmark_private.batchable, earmark_private.is_well_formed, earmark_private.refuse_call, earmark_private.run_call,
+earmark_private.run_report_call, earmark_private.run_order_call, earmark_private.run_account_call
 to earmark_client, earmark_cashier, earmark_feed, earmark_venue;
 
 -- Books what it can of some report_fill calls by set, and returns their ordinals. A bad call raises.
-create or replace function earmark_private.book_fill_calls(calls jsonb [], batchable jsonb)
-returns integer [] language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+create or replace function earmark_private.book_fill_calls(calls jsonb[], batchable jsonb)
+returns integer[] language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     context earmark_private.config := earmark_private.context();
 begin

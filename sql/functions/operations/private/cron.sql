@@ -44,7 +44,9 @@ declare
     has_seconds boolean := string_to_array(substring(cron_version from '^\d+\.\d+'), '.')::integer[] >= '{1,5}';
 begin
     if (seconds between 1 and 60 and seconds = trunc(seconds)) is not true then
-        perform earmark_private.invalid('every', 'whole seconds from 1 to 60', every::text, 'The default is 5 seconds.');
+        perform earmark_private.invalid(
+            'every', 'whole seconds from 1 to 60', every::text, 'The default is 5 seconds.'
+        );
     end if;
     return next (
         name,

@@ -67,7 +67,8 @@ begin
     );
     if o.pending_amend_id is not null then
         held := greatest(held, earmark_private.share_of(
-            o, coalesce(o.pending_quantity, o.ordered_quantity) - o.filled_quantity, coalesce(o.pending_limit, o.price_cap)
+            o, coalesce(o.pending_quantity, o.ordered_quantity) - o.filled_quantity,
+            coalesce(o.pending_limit, o.price_cap)
         ));
     end if;
     return trim_scale(held);
@@ -94,11 +95,13 @@ $$;
 create or replace function earmark_private.released_by(o earmark_private.orders)
 returns numeric language sql immutable
 return case
-    when o.side = 'buy' and o.budget is not null then greatest(
-        greatest(o.budget, earmark_private.share_of(o, o.ordered_quantity, o.price_cap)) - o.spent,
-        earmark_private.share_of(o, earmark_private.unfilled(o), o.price_cap),
-        o.reserved
-    ) - o.reserved
+    when o.side = 'buy' and o.budget is not null
+        then
+            greatest(
+                greatest(o.budget, earmark_private.share_of(o, o.ordered_quantity, o.price_cap)) - o.spent,
+                earmark_private.share_of(o, earmark_private.unfilled(o), o.price_cap),
+                o.reserved
+            ) - o.reserved
     else 0
 end;
 

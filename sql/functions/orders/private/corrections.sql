@@ -1,8 +1,8 @@
 -- From a fill and the corrections that name it to the figures that count.
 
 -- The corrections that lead to a fill, directly or through each other.
-create or replace function earmark_private.chain_of(fill_id text, corrections earmark_private.reports [])
-returns earmark_private.reports [] language sql immutable as $$
+create or replace function earmark_private.chain_of(fill_id text, corrections earmark_private.reports[])
+returns earmark_private.reports[] language sql immutable as $$
     with recursive candidates as (
         select c as correction, c.report_id, c.corrects
         from unnest(corrections) as c
@@ -20,7 +20,7 @@ $$;
 
 -- The fill as it stood corrected at a time. The last of a chain wins, then the latest, then the greater id.
 create or replace function earmark_private.figures_at(
-    fill earmark_private.reports, chain earmark_private.reports [], at timestamptz
+    fill earmark_private.reports, chain earmark_private.reports[], at timestamptz
 )
 returns earmark_private.reports language sql immutable as $$
     select coalesce(
@@ -41,7 +41,7 @@ $$;
 
 -- The fill at the root of a correction's chain, or nulls. A name means a fill before it means a correction.
 create or replace function earmark_private.fill_behind(
-    correction earmark_private.reports, corrections earmark_private.reports []
+    correction earmark_private.reports, corrections earmark_private.reports[]
 )
 returns earmark_private.reports language plpgsql stable as $$
 declare

@@ -14,7 +14,9 @@ begin
         returning d.failures into failures;
     end if;
     if failures > 0 then
-        perform earmark_private.set_incident(context, 'account', o.account_id, o.order_id, 'release_failing', null, kind);
+        perform earmark_private.set_incident(
+            context, 'account', o.account_id, o.order_id, 'release_failing', null, kind
+        );
     end if;
     if since is not null then
         insert into earmark_private.deadlines (account_id, order_id, kind, since)
@@ -60,14 +62,17 @@ declare
 begin
     if kind = 'cancel' and earmark_private.cancel_deadline(before) <= earmark_private.due_through(context, kind) then
         perform earmark_private.request_cancel(
-            context, account, before, case when before.expires_at <= before.cancel_due_at then 'expired' else 'deadline' end
+            context, account, before,
+            case when before.expires_at <= before.cancel_due_at then 'expired' else 'deadline' end
         );
     elsif kind = 'window' and earmark_private.window_start(before) <= earmark_private.due_through(context, kind) then
         cause.event := 'fills_overdue';
         if before.missing_since <= earmark_private.due_through(context, kind) then
             after.missing_overdue := true;
         end if;
-        if earmark_private.awaits_late_fills(before) and before.cancelled_at <= earmark_private.due_through(context, kind) then
+        if earmark_private.awaits_late_fills(before)
+            and before.cancelled_at <= earmark_private.due_through(context, kind)
+        then
             after.window_passed := true;
             cause.event := 'released';
         end if;

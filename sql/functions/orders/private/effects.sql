@@ -45,7 +45,9 @@ $$;
 
 create or replace function earmark_private.cause_of(booking earmark_private.booking)
 returns earmark_private.cause language sql immutable as $$
-    select ('fill', (booking.fill).venue_time, booking.quantity, booking.price, (booking.fill).report_id)::earmark_private.cause;
+    select (
+        'fill', (booking.fill).venue_time, booking.quantity, booking.price, (booking.fill).report_id
+    )::earmark_private.cause;
 $$;
 
 -- `account` is as the step leaves it.

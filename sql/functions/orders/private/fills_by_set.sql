@@ -3,7 +3,7 @@
 -- checkpoint) is left for the single call.
 
 -- Books the plain ones among fills that are each for another account, and returns their accounts.
-create or replace function earmark_private.book_wave(context earmark_private.config, fills earmark_private.reports [])
+create or replace function earmark_private.book_wave(context earmark_private.config, fills earmark_private.reports[])
 returns setof text language plpgsql as $$
 declare
     change record;
@@ -96,7 +96,8 @@ begin
             update earmark_private.positions as h
             set
                 quantity = n.quantity, reserved_quantity = n.reserved_quantity, trades = n.trades,
-                last_traded_at = n.last_traded_at, stale_from = n.stale_from, cost = n.cost, realized_pnl = n.realized_pnl
+                last_traded_at = n.last_traded_at, stale_from = n.stale_from, cost = n.cost,
+                realized_pnl = n.realized_pnl
             from unnest(array(select p.holding from plain as p)) as n
             where h.account_id = n.account_id and h.symbol = n.symbol
         )
@@ -113,8 +114,8 @@ $$;
 
 -- Returns the ordinals of the fills that it booked. Each account's fills keep their order: its first goes in
 -- the first wave, and so on until one is left for the single call, which then gets the account's rest too.
-create or replace function earmark_private.book_fills(context earmark_private.config, fills earmark_private.reports [])
-returns integer [] language plpgsql as $$
+create or replace function earmark_private.book_fills(context earmark_private.config, fills earmark_private.reports[])
+returns integer[] language plpgsql as $$
 declare
     wave record;
     booked integer[] := array[]::integer[];

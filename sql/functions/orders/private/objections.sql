@@ -71,11 +71,15 @@ begin
     elsif ord.rejected then
         return ('contradiction'::text, 'is for an order that was rejected'::text);
     elsif added > earmark_private.unfilled(ord) then
-        return ('overfill'::text, format('would take the order past its quantity of %s', earmark_private.quantity_of(ord)));
+        return (
+            'overfill'::text, format('would take the order past its quantity of %s', earmark_private.quantity_of(ord))
+        );
     elsif (fill.venue_time > ord.cancelled_at) is true and fill.booked_quantity is null
         and not earmark_private.fits_total(ord, booking)
     then
-        return ('contradiction'::text, 'was executed after the cancel took effect, and fits no total of the venue''s'::text);
+        return (
+            'contradiction'::text, 'was executed after the cancel took effect, and fits no total of the venue''s'::text
+        );
     end if;
     return null;
 end;

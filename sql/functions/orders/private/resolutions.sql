@@ -27,7 +27,8 @@ begin
     if report.kind in ('fill', 'correction') then
         booking := earmark_private.booking_for(ord, report);
         if (booking.fill).report_id is null then
-            raise exception 'correction % cannot be booked: its fill has not arrived', earmark_private.quoted(report.report_id)
+            raise exception 'correction % cannot be booked: its fill has not arrived',
+                earmark_private.quoted(report.report_id)
                 using errcode = 'MK007', hint = 'Report the fill first, or dismiss the incident.';
         end if;
     elsif report.kind = 'cancelled' then

@@ -11,11 +11,14 @@ begin
     while ord.held_count > 0 and ord.version is distinct from version_before loop
         version_before := ord.version;
         for report in
-            select * from earmark_private.held_for(ord) as h order by h.venue_time nulls first, h.kind, h.report_id, h.variant
+            select * from earmark_private.held_for(ord) as h
+            order by h.venue_time nulls first, h.kind, h.report_id, h.variant
         loop
             -- It may have been applied in this round, along with its fill or its correction.
             continue when ord.version > version_before and (earmark_private.reloaded(report)).status <> 'held';
-            booking := case when report.kind in ('fill', 'correction') then earmark_private.booking_for(ord, report) end;
+            if report.kind in ('fill', 'correction') then
+                booking := earmark_private.booking_for(ord, report);
+            end if;
             objection := earmark_private.objection_to(ord, report, booking);
             if objection.kind is null then
                 ord := earmark_private.apply_report(
@@ -31,10 +34,12 @@ end;
 $$;
 
 -- The first few of some held reports, in sentences, or null if there are none.
-create or replace function earmark_private.held_in_words(held earmark_private.reports [])
+create or replace function earmark_private.held_in_words(held earmark_private.reports[])
 returns text language sql stable as $$
     select string_agg(first_few.words, ' ')
-        || case when cardinality(held) > 3 then format(' %s more are in earmark.held_reports.', cardinality(held) - 3) else '' end
+        || case when cardinality(held) > 3
+            then format(' %s more are in earmark.held_reports.', cardinality(held) - 3) else ''
+        end
     from (
         select format('%s %s, and is held.', earmark_private.described(h), h.objection_detail) as words
         from unnest(held) as h

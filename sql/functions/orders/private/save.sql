@@ -10,7 +10,8 @@ begin
 
     update earmark_private.orders as stored
     set
-        version = o.version, state = o.state, live = o.live, reserved = o.reserved, reserved_quantity = o.reserved_quantity,
+        version = o.version, state = o.state, live = o.live,
+        reserved = o.reserved, reserved_quantity = o.reserved_quantity,
         filled_quantity = o.filled_quantity, notional = o.notional, spent = o.spent,
         heard = o.heard, rejected = o.rejected, corrected = o.corrected, held_count = o.held_count,
         venue_order_id = o.venue_order_id, end_reason = o.end_reason,
@@ -33,65 +34,6 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.announce_order(
-    context earmark_private.config, before earmark_private.orders, after earmark_private.orders,
-    cause earmark_private.cause
-)
-returns void language plpgsql as $$
-declare
-    shown earmark.orders := earmark_private.shown_order(after);
-    payload jsonb := to_jsonb(shown) - '{placed_at,release_due_at,expires_at,waiting_for,needs_attention}'::text[];
-begin
-    if cause.event in ('fill', 'correction') then
-        perform earmark_private.emit_event(context, 'order.fill', after.account_id, payload || jsonb_build_object(
-            'fill_id', cause.detail, 'fill_quantity', cause.quantity, 'fill_price', cause.price,
-            'correction', cause.event = 'correction', 'venue_time', earmark_private.iso(cause.venue_time)
-        ));
-    end if;
-    if after.state is distinct from before.state then
-        perform earmark_private.emit_event(context, 'order.' || after.state, after.account_id, payload);
-    end if;
-end;
-$$;
-
--- Has this order a message or a deadline? Most steps of most orders can be spared the look.
-create or replace function earmark_private.has_errands(o earmark_private.orders)
-returns boolean language sql immutable as $$
-    select not o.heard or o.cancel_pending or o.pending_amend_id is not null
-        or coalesce(o.cancel_due_at, o.cancelled_at, o.missing_since) is not null;
-$$;
-
-create or replace function earmark_private.follow_up(
-    context earmark_private.config, venue text, before earmark_private.orders, after earmark_private.orders,
-    cause earmark_private.cause
-)
-returns void language plpgsql as $$
-begin
-    if earmark_private.awaits_first_report(after) and before.version = 0 then
-        perform earmark_private.send_message(
-            context, 'account', after.account_id, venue, after.order_id, 'submit',
-            earmark_private.payload_of(after, 'submit'), context.clock, context.unanswered_incident_after
-        );
-    elsif earmark_private.awaits_first_report(before) and not earmark_private.awaits_first_report(after) then
-        perform earmark_private.remove_message(context, after.account_id, venue, after.order_id, 'submit');
-    end if;
-    if coalesce(before.pending_amend_id, after.pending_amend_id) is not null then
-        perform earmark_private.update_request(context, venue, before, after, 'amend');
-    end if;
-    if before.cancel_pending or after.cancel_pending then
-        perform earmark_private.update_request(context, venue, before, after, 'cancel');
-    end if;
-    if coalesce(before.cancel_due_at, after.cancel_due_at, after.cancelled_at, before.missing_since, after.missing_since)
-        is not null
-    then
-        perform earmark_private.update_deadlines(context, before, after);
-    end if;
-    if context.subscribed_to_orders then
-        perform earmark_private.announce_order(context, before, after, cause);
-    end if;
-end;
-$$;
-
 -- `after` is `before` with one more fact in its summary; for a new order, `before` has version 0 and no
 -- state. `traded_at` and `trades` describe a fill that was booked or changed, as with_shares takes them.
 create or replace function earmark_private.save_order(
@@ -107,7 +49,9 @@ begin
     after := earmark_private.write_order(before, earmark_private.derived(after));
 
     if earmark_private.moves_cash(before, after) or not (before.live and after.live) then
-        account := earmark_private.save_account(context, account, earmark_private.account_after(account, before, after));
+        account := earmark_private.save_account(
+            context, account, earmark_private.account_after(account, before, after)
+        );
     end if;
     if traded_at is not null or after.reserved_quantity <> before.reserved_quantity then
         perform earmark_private.move_shares(

@@ -11,23 +11,39 @@ select
     e.reason
 from (
     select
-        s.account_id, s.entry_id, s.event as kind, s.order_id, null as transfer_id, s.received_at as posted_at,
-        null as reason, 0 as funding, s.available_change as available, s.reserved_change as reserved,
+        s.account_id,
+        s.entry_id,
+        s.event as kind,
+        s.order_id,
+        null as transfer_id,
+        s.received_at as posted_at,
+        null as reason,
+        0 as funding,
+        s.available_change as available,
+        s.reserved_change as reserved,
         s.spent_change as spent
     from earmark_private.steps as s
     where s.entry_id is not null
     union all
     select
-        t.account_id, t.entry_id, t.kind, null as order_id, nullif(t.transfer_id, '') as transfer_id, t.posted_at,
-        t.reason, -earmark_private.funded_by(t.kind, t.amount) as funding,
+        t.account_id,
+        t.entry_id,
+        t.kind,
+        null as order_id,
+        nullif(t.transfer_id, '') as transfer_id,
+        t.posted_at,
+        t.reason,
+        -earmark_private.funded_by(t.kind, t.amount) as funding,
         earmark_private.funded_by(t.kind, t.amount) - earmark_private.spent_by(t.kind, t.amount) as available,
-        0 as reserved, earmark_private.spent_by(t.kind, t.amount) as spent
+        0 as reserved,
+        earmark_private.spent_by(t.kind, t.amount) as spent
     from earmark_private.transfers as t
     where t.entry_id is not null
 ) as e
-cross join lateral (
-    values ('funding', e.funding), ('available', e.available), ('reserved', e.reserved), ('spent', e.spent)
-) as line (book, amount)
+cross join
+    lateral (
+        values ('funding', e.funding), ('available', e.available), ('reserved', e.reserved), ('spent', e.spent)
+    ) as line (book, amount)
 where line.amount <> 0;
 
 comment on view earmark.ledger is

@@ -6,7 +6,9 @@ select
     o.side,
     o.state,
     case
-        when o.state in ('cancelled', 'cancel_requested') and o.cancel_pending then coalesce(o.cancel_reason, o.end_reason)
+        when
+            o.state in ('cancelled', 'cancel_requested') and o.cancel_pending
+            then coalesce(o.cancel_reason, o.end_reason)
         when o.state in ('cancelled', 'rejected') then o.end_reason
     end as reason,
     earmark_private.quantity_of(o) as quantity,
@@ -21,13 +23,17 @@ select
     earmark_private.as_money(earmark_private.released_by(o)) as released,
     case
         when earmark_private.awaits_late_fills(o)
-            then o.cancelled_at + (select c.late_fill_window from earmark_private.config as c where c.only_row)
+            then o.cancelled_at + (
+                select c.late_fill_window from earmark_private.config as c
+                where c.only_row
+            )
     end as release_due_at,
     earmark_private.waiting_for(o) as waiting_for,
     coalesce((
         select true
         from earmark_private.incidents as i
-        where i.owner_id = o.account_id and i.subject = o.order_id and i.owner_kind = 'account' and i.resolved_at is null
+        where
+            i.owner_id = o.account_id and i.subject = o.order_id and i.owner_kind = 'account' and i.resolved_at is null
         order by i.kind
         limit 1
     ), false) as needs_attention,

@@ -9,12 +9,13 @@ select
     case o.side when 'buy' then f.booked_quantity else -f.booked_quantity end as quantity,
     earmark_private.cost_of(o.side, f.booked_quantity, f.booked_price, f.booked_fee) as cash
 from earmark_private.reports as f
-cross join lateral (
-    select ord.side
-    from earmark_private.orders as ord
-    where ord.account_id = f.account_id and ord.order_id = f.order_id
-    offset 0
-) as o
+cross join
+    lateral (
+        select ord.side
+        from earmark_private.orders as ord
+        where ord.account_id = f.account_id and ord.order_id = f.order_id
+        offset 0  -- noqa: AM09 (a fence, so that each fill looks up its own order)
+    ) as o
 where f.symbol is not null and f.booked_quantity > 0
 union all
 select
