@@ -1,4 +1,4 @@
-# Alert rules over `earmark status --prometheus`. docs/runbook.md has an entry for each.
+# Alert rules over `earmark status --prometheus`. docs/monitoring.md explains the checks.
 groups:
   - name: earmark
     rules:
@@ -34,6 +34,14 @@ groups:
         annotations:
           summary: The worker of channel {{ $labels.subject }} keeps failing.
           description: last_error in earmark.messages says why.
+
+      - alert: EarmarkPaperOrdersFailing
+        expr: earmark_health_verdict{check="failing_paper_orders"} > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The sweep keeps failing on paper orders.
+          description: earmark_paper.failing_orders says why.
 
       - alert: EarmarkChannelPaused
         expr: earmark_health_verdict{check="paused_channels"} > 0

@@ -11,3 +11,6 @@ values
     'health_snapshot_age', 'integer', '1000000', 1, 2e9,
     'How many transactions old a snapshot may be before health warns that it holds back vacuum.'
 );
+
+-- The end of its grace period. Null if there was no subscriber when it opened.
+alter table earmark_private.incidents add column alert_at timestamptz;

@@ -50,3 +50,24 @@ def break_releases(conn):
         create trigger audit before update on earmark_private.accounts
         for each row when (new.reserved < old.reserved) execute function public.refuse()
     """)
+
+
+def subscribe(earmark, channel="alerts"):
+    earmark.create_channel(channel, "subscriber", ["alert.opened", "alert.resolved"])
+
+
+def alerts(earmark, channel="alerts"):
+    """Take the alerts that are due, each as its topic and its incident's kind."""
+    taken = []
+    while messages := earmark.claim_messages(channel):
+        for message in messages:
+            taken.append((message.kind, message.payload["kind"]))
+            earmark.ack_message(message.message_id)
+    return taken
+
+
+def fail_a_paper_order(earmark, conn):
+    conn.execute("alter table earmark_private.reports add constraint broken check (account_id <> 'pat')")
+    earmark.open_account("pat", 100)
+    earmark.place_order("pat", "o1", "AAPL", "buy", 1, 10)
+    assert earmark.sweep().failed == 1

@@ -2,7 +2,16 @@ from datetime import timedelta
 
 import psycopg
 
-from operations.scenes import NOON, break_releases, buy, reading, stray_fill, troubles, wait
+from operations.scenes import (
+    NOON,
+    break_releases,
+    buy,
+    fail_a_paper_order,
+    reading,
+    stray_fill,
+    troubles,
+    wait,
+)
 
 
 def test_a_new_install_is_ok_and_gives_no_advice(earmark):
@@ -67,6 +76,21 @@ def test_a_worker_that_always_fails_is_a_warning_at_the_third_time(shop):
         shop.fail_message(message.message_id, "HTTP 503")
         assert reading(shop, "failing_messages", "exchange") == expected
         wait(shop, 10)
+
+
+def test_a_paper_order_that_the_sweep_fails_on_is_a_warning(shop, conn):
+    fail_a_paper_order(shop, conn)
+    assert troubles(shop) == {"failing_paper_orders": "warning"}
+
+
+def test_a_paper_day_order_that_nobody_expires_is_overdue_unless_the_venue_is_paused(shop):
+    shop.open_account("pat", 100)
+    shop.place_order("pat", "o1", "AAPL", "buy", 1, 10, "day")
+    shop.sweep()
+    wait(shop, 12 * 3600 + 61)
+    assert reading(shop, "overdue_deadlines") == ("critical", 61)
+    shop.pause_channel("paper")
+    assert reading(shop, "overdue_deadlines") == ("ok", 0)
 
 
 def test_a_paused_channel_is_named_and_its_worker_is_not_blamed(shop):

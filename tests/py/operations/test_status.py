@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from operations.scenes import buy, stray_fill, wait
+from operations.scenes import buy, fail_a_paper_order, stray_fill, wait
 
 RULES = Path(__file__).resolve().parents[3] / "deploy" / "prometheus-rules.yml"
 AWKWARD = 'a"b\\c [red]\u202e\u2028é'
@@ -121,6 +121,7 @@ def test_promtool_fires_the_rules_that_real_output_calls_for(promtool, cli, dsn,
     shop.set_clock(now)
     shop.configure("failures_before_incident", 1)
     shop.configure("health_snapshot_age", 1)
+    fail_a_paper_order(shop, conn)
     with conn.connect(dsn) as old:
         old.execute("select pg_current_xact_id()")
         buy(shop)

@@ -1,5 +1,6 @@
 """A working call of every public function, the roles that may make it, and the data that the calls need."""
 
+import json
 from datetime import UTC, datetime
 
 from psycopg import sql
@@ -15,11 +16,20 @@ ORDER = {"account_id": "ann", "order_id": "o1"}
 TRANSFER = {"account_id": "ann", "transfer_id": "t1"}
 TERMS = {"account_id": "ann", "order_id": "new", "symbol": "AAPL", "side": "buy", "quantity": 2}
 FILL = {**ORDER, "quantity": 3, "price": 9}
+INPUT = '{"card": "4111-secret", "at": "2026-03-08 02:00:00+00"}'
+# A condition on times, because jsonpath can read the session's time zone.
+WHEN = '$.input.at.datetime() < "2026-03-08 04:00:00+00".datetime()'
+STEPS = [
+    {"name": "hold", "channel": "stock", "compensation": "free", "timeout": "1 day"},
+    {"name": "ship", "channel": "stock", "timeout": "1 day", "when": WHEN},
+]
 
 
 def message_of(channel):
     """An argument that `arguments_of` looks up."""
-    return sql.SQL("select min(message_id::text) from earmark.messages where channel = {}").format(channel)
+    return sql.SQL(
+        "select min(message_id::text) from earmark.messages where channel = {} and attempt > 0"
+    ).format(channel)
 
 
 # The function (and after a space, which case of it): who may call it besides an operator, and with what.
@@ -61,6 +71,17 @@ CALLS = {
     "extend_lease of a subscriber": ("worker", {"message_id": message_of("mail"), "lease": "1 day"}),
     "fail_message of a venue": ("venue", {"message_id": message_of("exchange"), "error": "down"}),
     "fail_message of a subscriber": ("worker", {"message_id": message_of("mail"), "error": "down"}),
+    "claim_messages of a participant": ("worker", {"channel": "stock", "lease": "1 day"}),
+    "extend_lease of a participant": ("worker", {"message_id": message_of("stock"), "lease": "1 day"}),
+    "fail_message of a participant": ("worker", {"message_id": message_of("stock"), "error": "down"}),
+    "ack_message": ("worker", {"message_id": message_of("mail")}),
+    "publish_event": ("client worker", {"topic": "news", "key": "k", "event_id": "e1"}),
+    "define_saga": ("", {"name": "refund", "steps": json.dumps(STEPS)}),
+    "start_saga": ("client", {"name": "checkout", "business_id": "b2", "input": INPUT}),
+    "cancel_saga": ("client", {"name": "checkout", "business_id": "b1"}),
+    "reply": ("worker", {"message_id": message_of("stock"), "outcome": "succeeded"}),
+    "earmark_paper.step": ("client", {}),
+    "check_leaderboard": (READERS, {}),
     "create_channel": ("", {"channel": "new", "kind": "venue"}),
     "pause_channel": ("", {"channel": "exchange"}),
     "resume_channel": ("", {"channel": "exchange"}),
@@ -75,6 +96,12 @@ CALLS = {
     "unschedule_sweep": ("", {}),
 }
 
+# A batch books these by set, on a path of its own.
+RUN_OF_FILLS = [
+    {"call": "report_fill", **FILL, "quantity": "0.1", "fill_id": f"run {n}", "executed_at": AT}
+    for n in range(40)
+]
+
 # pg_cron is not in the tests' databases, which these say with MK007 once they have let the caller in.
 NEED_CRON = {"schedule_sweep", "unschedule_sweep"}
 
@@ -82,9 +109,15 @@ NEED_CRON = {"schedule_sweep", "unschedule_sweep"}
 def set_the_scene(earmark):
     earmark.configure("allow_set_clock", True)
     earmark.configure("late_fill_window", "1 day")
+    earmark.configure("alert_after", "1 day")
     earmark.set_clock(NOW.replace(day=6))
     earmark.create_channel("exchange", "venue")
-    earmark.create_channel("mail", "subscriber", ["incident.opened"])
+    earmark.create_channel("mail", "subscriber", ["incident.*", "alert.*", "order.*", "saga.*", "news"])
+    earmark.create_channel("stock", "participant")
+    earmark.define_saga("checkout", STEPS)
+    earmark.start_saga("checkout", "b1", json.loads(INPUT))
+    earmark.open_account("pat", 100)
+    earmark.place_order("pat", "o1", "AAPL", "buy", 1, 10, "day")
     earmark.open_account("ann", 2000, "exchange")
     for order_id in ("o1", "o2", "o3"):
         earmark.place_order("ann", order_id, "AAPL", "buy", 10, 10)
@@ -93,7 +126,7 @@ def set_the_scene(earmark):
     earmark.report_cancelled("ann", "o3", earmark.clock())
     earmark.report_fill("ann", "ghost", "f1", 1, 10, earmark.clock())
     earmark.set_price("AAPL", 10, kind="end_of_day")
-    for channel in ("exchange", "mail"):
+    for channel in ("exchange", "mail", "stock"):
         earmark.claim_messages(channel)
     earmark.set_clock(NOW)
 
@@ -116,6 +149,10 @@ def statement(function, arguments):
         sql.SQL("{} => {}").format(sql.Identifier(name), str(value)) for name, value in arguments.items()
     ]
     return sql.SQL("select * from {}({})").format(sql.SQL(function), sql.SQL(", ").join(named))
+
+
+def public_views(conn):
+    return [*relations(conn, "v", "earmark"), "earmark_paper.failing_orders"]
 
 
 def relations(conn, kinds, schemas="earmark%"):

@@ -5,9 +5,22 @@ import json
 import psycopg
 import pytest
 
-from privileges.calls import CALLS, NEED_CRON, READERS, ROLES, arguments_of, function_of, relations, statement
+from privileges.calls import (
+    CALLS,
+    NEED_CRON,
+    READERS,
+    ROLES,
+    RUN_OF_FILLS,
+    arguments_of,
+    function_of,
+    message_of,
+    public_views,
+    relations,
+    statement,
+)
 
 DENIED = "42501"
+OPERATORS_VIEWS = {"earmark.saga_payloads", "earmark.held_replies"}
 ROUTINES = """
 select pronamespace::regnamespace || '.' || proname from pg_proc
 where pronamespace::regnamespace::text like 'earmark%' and """
@@ -75,10 +88,20 @@ def test_a_batch_gives_no_role_more_than_the_single_call(scene, case):
 
 
 def test_the_views_are_for_the_roles_that_read(scene):
-    for view in relations(scene, "v", "earmark"):
+    for view in public_views(scene):
         outcomes = {role: attempt(scene, role, f"select * from {view}") for role in ROLES}
         errors = {role: outcome for role, outcome in outcomes.items() if isinstance(outcome, str)}
-        assert errors == {role: DENIED for role in ROLES if role not in (*READERS.split(), "operator")}, view
+        readers = ["operator"] if view in OPERATORS_VIEWS else [*READERS.split(), "operator"]
+        assert errors == {role: DENIED for role in ROLES if role not in readers}, view
+
+
+def test_a_sagas_input_is_in_no_view_but_an_operators(scene):
+    def showing_it(role):
+        rows = {view: attempt(scene, role, f"select * from {view}") for view in public_views(scene)}
+        return {view for view in rows if "4111-secret" in str(rows[view])}
+
+    assert showing_it("operator") == {"earmark.saga_payloads", "earmark.messages"}
+    assert [role for role in ROLES if showing_it(role)] == ["operator"]
 
 
 def test_the_only_right_on_any_relation_is_to_read_a_public_view(scene):
@@ -86,7 +109,6 @@ def test_the_only_right_on_any_relation_is_to_read_a_public_view(scene):
     select oid::regclass || ' ' || privilege_type
     from pg_class, aclexplode(relacl)
     where relnamespace::regnamespace::text like 'earmark%' and grantee <> relowner
-        and not (relnamespace = 'earmark'::regnamespace and relkind = 'v' and privilege_type = 'SELECT')
     union all
     select attrelid::regclass || '.' || attname from pg_attribute
     where attacl is not null and attrelid::regclass::text like 'earmark%'
@@ -94,7 +116,7 @@ def test_the_only_right_on_any_relation_is_to_read_a_public_view(scene):
     select nspname from pg_namespace, aclexplode(nspacl)
     where nspname like 'earmark%' and grantee <> nspowner and privilege_type <> 'USAGE'
     """
-    assert names(scene, rights) == set()
+    assert names(scene, rights) == {f"{view} SELECT" for view in public_views(scene)}
 
 
 def test_public_gets_nothing(scene):
@@ -110,8 +132,8 @@ def test_every_function_with_its_owners_rights_pins_its_search_path(scene):
     assert names(scene, ROUTINES + f"prosecdef and ({pinned}) is not true") == set()
 
 
-# A private helper that runs as its caller can do no more than the caller, who has no right on any table. These
-# run as the owner, so each needs its reason.
+# A private helper that runs as its caller can do no more than the caller, who has no right on any table.
+# These run as the owner, so each needs its reason.
 DOORS = {
     "is_venue_channel": "venue worker",  # tells a channel's kind, as a claim's refusal would
     "is_venue_message": "venue worker",  # likewise, for a message whose id the caller has
@@ -119,6 +141,7 @@ DOORS = {
     "claim_as_worker": "worker",
     "postpone_as_venue": "venue",
     "postpone_as_worker": "worker",
+    "book_fill_calls": "venue",  # report_fill, for many calls at once
     "replayed_basis": READERS,  # what the positions view shows
 }
 
@@ -140,9 +163,7 @@ def test_a_door_lets_in_only_its_own_kind_of_channel(scene, role, own, other):
     for channel, opens in [(own, True), (other, False)]:
         claim = f"select * from earmark_private.claim_as_{role}('{channel}', 10, '1 minute', null)"
         assert (attempt(scene, role, claim) != []) == opens
-        (message_id,) = names(
-            scene, f"select min(message_id::text) from earmark.messages where channel = '{channel}'"
-        )
+        (message_id,) = names(scene, message_of(channel))
         postpone = f"select earmark_private.postpone_as_{role}('{message_id}', '1 hour', null)"
         assert attempt(scene, role, postpone) == [(opens,)]
 
@@ -153,3 +174,17 @@ def test_the_helpers_of_batch_lend_no_right(scene, role):
     call = f"select earmark_private.run_call(1, '{deposit}', earmark_private.batchable())"
     assert attempt(scene, role, call) == DENIED
     assert attempt(scene, "cashier", call) != DENIED
+
+
+def test_a_run_of_fills_is_the_venues_alone(scene):
+    query = statement("earmark.batch", {"calls": json.dumps(RUN_OF_FILLS)})
+    for role in allowed("batch"):
+        outcomes = {(outcome, detail and detail[:5]) for _, outcome, detail in attempt(scene, role, query)}
+        assert outcomes == {("applied", None) if role in allowed("report_fill") else ("error", DENIED)}, role
+
+
+def test_the_door_for_fills_makes_no_other_call_whatever_it_is_told(scene):
+    deposit = {"call": "deposit", **CALLS["deposit"][1]}
+    forged = json.dumps({"deposit": "{call,account_id,transfer_id,amount}"})
+    door = f"select earmark_private.book_fill_calls(array['{json.dumps(deposit)}'::jsonb], '{forged}')"
+    assert attempt(scene, "venue", door) == "MK001"

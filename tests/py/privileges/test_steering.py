@@ -6,7 +6,15 @@ import re
 import psycopg
 import pytest
 
-from privileges.calls import CALLS, arguments_of, function_of, relations, statement
+from privileges.calls import (
+    CALLS,
+    RUN_OF_FILLS,
+    arguments_of,
+    function_of,
+    public_views,
+    relations,
+    statement,
+)
 
 # A twin, that raises, of every built-in function and operator whose name Earmark's code uses. And a temporary
 # table for each name of a table or a type, since those are found before pg_catalog's.
@@ -31,7 +39,8 @@ begin
             and (proname = any(words) or p.oid in (select oprcode from pg_operator))
             and not exists (
                 select from pg_type as t
-                where t.oid = any(proargtypes::oid[] || prorettype) and t.typtype = 'p' and t.typname !~ '^any.'
+                where t.oid = any(proargtypes::oid[] || prorettype)
+                    and t.typtype = 'p' and t.typname !~ '^any.'
             )
     loop
         execute format(twin, builtin.proname, builtin.arguments, builtin.result);
@@ -39,8 +48,7 @@ begin
     for builtin in
         select oprname, oprleft::regtype, oprright::regtype, proname
         from pg_operator join pg_proc as p on p.oid = oprcode
-        where oprleft <> 0 and proname in (select proname from pg_proc where pronamespace = 'trap'::regnamespace)
-            and oprleft = proargtypes[0] and oprright = proargtypes[1]
+        where oprleft = proargtypes[0] and oprright = proargtypes[1]
             and to_regprocedure(format('trap.%I(%s)', proname, oidvectortypes(proargtypes))) is not null
     loop
         execute format(
@@ -61,7 +69,9 @@ set local datestyle = 'German, DMY';
 set local intervalstyle = 'sql_standard';
 set local extra_float_digits = -10
 """
-RANDOM = re.compile(r'[0-9a-f]{8}-[-0-9a-f]{27}|ref": "[^"]*"|(?:ordinal|action_id|incident_id)": \d+')
+RANDOM = re.compile(
+    r'[0-9a-f]{8}-[-0-9a-f]{27}|ref": "[^"]*"|(?:ordinal":|action_id":|incident_id":|incident) \d+'
+)
 
 
 @pytest.fixture(scope="module")
@@ -110,13 +120,13 @@ def test_a_call_is_not_steered(scene, hostile, case):
 
 
 def test_a_batch_is_not_steered(scene, hostile):
-    calls = [{"call": case.split()[0], **arguments_of(scene, case)} for case in CALLS]
+    calls = RUN_OF_FILLS + [{"call": case.split()[0], **arguments_of(scene, case)} for case in CALLS]
     query, tables = statement("earmark.batch", {"calls": json.dumps(calls)}), relations(scene, "r")
     assert effect(hostile, query, tables, HABITS) == effect(scene, query, tables)
 
 
 def test_a_view_is_not_steered(scene, hostile):
-    for view in relations(scene, "v", "earmark"):
+    for view in public_views(scene):
         # Two of health's figures follow the real clock and the other sessions.
         columns = "check_name, subject, verdict, advice" if view == "earmark.health" else "*"
         query = f"select {columns} from {view}"

@@ -1,21 +1,32 @@
+create or replace function earmark_private.incident_payload(incident earmark_private.incidents)
+returns jsonb language plpgsql stable as $$
+begin
+    return (
+        select to_jsonb(i) || jsonb_build_object(
+            'opened_at', earmark_private.iso(i.opened_at), 'resolved_at', earmark_private.iso(i.resolved_at)
+        )
+        from earmark.incidents as i
+        where i.incident_id = incident.incident_id
+    );
+end;
+$$;
+
 create or replace function earmark_private.announce_incident(
     context earmark_private.config, incident earmark_private.incidents
 )
 returns void language plpgsql as $$
 begin
-    if context.subscribed then
-        perform earmark_private.emit_event(
-            context,
-            case when incident.resolved_at is null then 'incident.opened' else 'incident.resolved' end,
-            incident.owner_id,
-            (
-                select to_jsonb(i) || jsonb_build_object(
-                    'opened_at', earmark_private.iso(i.opened_at), 'resolved_at', earmark_private.iso(i.resolved_at)
-                )
-                from earmark.incidents as i
-                where i.incident_id = incident.incident_id
-            )
-        );
+    if not context.subscribed then
+        return;
+    end if;
+    perform earmark_private.emit_event(
+        context, case when incident.resolved_at is null then 'incident.opened' else 'incident.resolved' end,
+        incident.owner_id, earmark_private.incident_payload(incident)
+    );
+    if incident.resolved_at is null then
+        perform earmark_private.raise_alert(context, incident);
+    elsif incident.alert_at is not null then
+        perform earmark_private.end_alert(context, incident);
     end if;
 end;
 $$;
@@ -61,9 +72,12 @@ begin
         perform earmark_private.close_incident(context, incident.incident_id, 'cleared');
     elsif found then
         update earmark_private.incidents as i set detail = detail where i.incident_id = incident.incident_id;
+        if context.clock < incident.alert_at then
+            perform earmark_private.reword_alert(incident);
+        end if;
     else
-        insert into earmark_private.incidents (opened_at, owner_kind, owner_id, subject, kind, about, detail)
-        values (context.clock, owner_kind, owner_id, subject, kind, about, detail)
+        insert into earmark_private.incidents (opened_at, alert_at, owner_kind, owner_id, subject, kind, about, detail)
+        values (context.clock, earmark_private.alert_time(context), owner_kind, owner_id, subject, kind, about, detail)
         returning * into incident;
         perform earmark_private.announce_incident(context, incident);
     end if;

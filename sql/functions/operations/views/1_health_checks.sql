@@ -16,7 +16,10 @@ create or replace view earmark_private.waits_for_the_sweep as
 select greatest(d.due_at, last_step.received_at) as since
 from (
     (
-        select c.account_id, c.order_id, c.since as due_at
+        select
+            c.account_id,
+            c.order_id,
+            c.since as due_at
         from earmark_private.deadlines as c
         where c.kind = 'cancel' and c.failed_at is null
         order by c.since
@@ -24,32 +27,50 @@ from (
     )
     union all
     (
-        select w.account_id, w.order_id, w.since + (select c.late_fill_window from earmark_private.config as c)
+        select
+            w.account_id,
+            w.order_id,
+            w.since + (select c.late_fill_window from earmark_private.config as c) as due_at
         from earmark_private.deadlines as w
         where w.kind = 'window' and w.failed_at is null
         order by w.since
         limit 100
     )
 ) as d
-cross join lateral (
-    select s.received_at
-    from earmark_private.steps as s
-    where s.account_id = d.account_id and s.order_id = d.order_id
-    order by s.version desc
-    limit 1
-) as last_step
+cross join
+    lateral (
+        select s.received_at
+        from earmark_private.steps as s
+        where s.account_id = d.account_id and s.order_id = d.order_id
+        order by s.version desc
+        limit 1
+    ) as last_step
 union all
 select min(d.failed_at) from earmark_private.deadlines as d
 union all
-select min(m.answer_due_at) from earmark_private.messages as m;
+select min(m.answer_due_at) from earmark_private.messages as m
+union all
+select
+    least(
+        (
+            select min(b.wake_at) from earmark_paper.book as b
+            where b.failed_at is null
+        ),
+        (select min(b.failed_at) from earmark_paper.book as b)
+    )
+from earmark_private.channels as c
+where c.channel = 'paper' and not c.paused;
 
 create or replace view earmark_private.check_overdue_deadlines as
 select
+    'overdue_deadlines' as check_name,
+    null as subject,
     case when late.seconds > l.overdue_after then 'critical' else 'ok' end as verdict,
     late.seconds as figure,
+    'seconds' as unit,
     'Nothing is sweeping, or it cannot keep up, so reservations are not released. Run "earmark sweep" now. '
     'Then look at cron.job and cron.job_run_details, or restart "earmark sweep --loop". The sweep passes over '
-    'locked accounts, so look for a long transaction in pg_stat_activity too.'::text as advice
+    'locked accounts, so look for a long transaction in pg_stat_activity too.' as advice
 from earmark_private.health_limits as l
 cross join lateral (
     select greatest(extract(epoch from l.clock - min(w.since)), 0) as seconds
@@ -59,6 +80,7 @@ cross join lateral (
 -- A message whose lease has run out counts as unclaimed again.
 create or replace view earmark_private.check_unclaimed_messages as
 select
+    'unclaimed_messages' as check_name,
     c.channel as subject,
     case
         when late.seconds <= l.overdue_after then 'ok'
@@ -66,11 +88,15 @@ select
         else 'critical'
     end as verdict,
     late.seconds as figure,
+    'seconds' as unit,
     case
         when c.paused then 'Messages are waiting for the channel to be resumed.'
-        when c.channel = 'paper' then 'The sweep serves this channel, and nothing is sweeping. Run "earmark sweep" '
-            'now. Then look at cron.job and cron.job_run_details, or restart "earmark sweep --loop".'
-        else 'No worker is taking this channel''s messages, or too few are. Start one with "earmark worker". '
+        when c.channel = 'paper'
+            then
+                'The sweep serves this channel, and nothing is sweeping. Run "earmark sweep" '
+                'now. Then look at cron.job and cron.job_run_details, or restart "earmark sweep --loop".'
+        else
+            'No worker is taking this channel''s messages, or too few are. Start one with "earmark worker". '
             'Nothing is lost meanwhile.'
     end as advice
 from earmark_private.channels as c
@@ -83,23 +109,43 @@ cross join lateral (
 
 -- A worker that claims and always fails looks alive to the check above.
 create or replace view earmark_private.check_failing_messages as
-select
-    c.channel as subject,
-    case when failing.messages > 0 then 'warning' else 'ok' end as verdict,
-    coalesce(failing.messages, 0) as figure,
-    'The channel''s worker keeps failing. last_error in earmark.messages says why.'::text as advice
-from earmark_private.channels as c
-left join (
-    select m.channel, count(*) as messages
+with failing as (
+    select
+        m.channel,
+        count(*) as messages
     from earmark_private.messages as m
     where m.last_error is not null and m.attempt >= (select l.failures from earmark_private.health_limits as l)
     group by m.channel
-) as failing on c.channel = failing.channel;
+)
+
+select
+    'failing_messages' as check_name,
+    c.channel as subject,
+    case when failing.messages > 0 then 'warning' else 'ok' end as verdict,
+    coalesce(failing.messages, 0) as figure,
+    'messages' as unit,
+    'The channel''s worker keeps failing. last_error in earmark.messages says why.' as advice
+from earmark_private.channels as c
+left join failing on c.channel = failing.channel;
+
+-- The paper venue has claimed these orders' messages, and no worker reports its errors.
+create or replace view earmark_private.check_failing_paper_orders as
+select
+    'failing_paper_orders' as check_name,
+    null as subject,
+    case when count(*) > 0 then 'warning' else 'ok' end as verdict,
+    count(*) as figure,
+    'orders' as unit,
+    'The sweep fails on these orders, and keeps trying. earmark_paper.failing_orders says why.' as advice
+from earmark_paper.failing_orders;
 
 create or replace view earmark_private.check_paused_channels as
 select
+    'paused_channels' as check_name,
+    null as subject,
     case when count(*) > 0 then 'warning' else 'ok' end as verdict,
     count(*) as figure,
+    'channels' as unit,
     'Nothing is delivered to ' || string_agg(earmark_private.quoted(c.channel), ', ' order by c.channel)
     || '. earmark.operator_actions says who paused it, and earmark.resume_channel resumes it.' as advice
 from earmark_private.channels as c
@@ -107,42 +153,60 @@ where c.paused;
 
 -- Incidents that close within moments are normal, so only one that has outlasted alert_after is critical.
 create or replace view earmark_private.check_open_incidents as
+with still_open as (
+    select
+        count(*) as incidents,
+        min(i.opened_at) as since,
+        string_agg(distinct i.kind, ', ' order by i.kind) as kinds
+    from earmark_private.incidents as i
+    where i.resolved_at is null
+)
+
 select
+    'open_incidents' as check_name,
+    null as subject,
     case
         when still_open.incidents = 0 then 'ok'
         when extract(epoch from l.clock - still_open.since) >= l.alert_after then 'critical'
         else 'warning'
     end as verdict,
     still_open.incidents as figure,
+    'incidents' as unit,
     'Open: ' || still_open.kinds || '. Read them with: select * from earmark.incidents where resolved_at is null.'
         as advice
 from earmark_private.health_limits as l
-cross join (
-    select count(*) as incidents, min(i.opened_at) as since, string_agg(distinct i.kind, ', ' order by i.kind) as kinds
-    from earmark_private.incidents as i
-    where i.resolved_at is null
-) as still_open;
+cross join still_open;
 
 create or replace view earmark_private.check_frozen_clock as
 select
+    'frozen_clock' as check_name,
+    null as subject,
     case when c.clock is null then 'ok' else 'warning' end as verdict,
     coalesce(abs(extract(epoch from clock_timestamp() - c.clock)), 0) as figure,
+    'seconds' as unit,
     'The clock stands at ' || earmark_private.iso(c.clock) || ', so no deadline comes due and no lease ends. '
     || 'Outside a test or a backtest, free it: select earmark.set_clock(null).' as advice
 from earmark_private.config as c;
 
--- Every role may see these two columns of every session.
+-- Every role may see these columns of every session. Autovacuum, which has no user, holds nothing back.
 create or replace view earmark_private.check_old_snapshot as
+with oldest as (
+    select
+        a.pid,
+        greatest(age(a.backend_xmin), age(a.backend_xid)) as transactions
+    from pg_catalog.pg_stat_activity as a
+    where (a.datname = current_database() or a.datname is null) and a.usesysid is not null
+    order by transactions desc nulls last
+    limit 1
+)
+
 select
+    'old_snapshot' as check_name,
+    null as subject,
     case when oldest.transactions > l.snapshot_age then 'warning' else 'ok' end as verdict,
     coalesce(oldest.transactions, 0) as figure,
+    'transactions' as unit,
     'Process ' || oldest.pid::text || ' keeps vacuum from removing answered messages, so claims grow slower. '
     || 'Find it in pg_stat_activity, and let it finish or end it.' as advice
 from earmark_private.health_limits as l
-left join (
-    select a.pid, greatest(age(a.backend_xmin), age(a.backend_xid)) as transactions
-    from pg_catalog.pg_stat_activity as a
-    where a.datname = current_database() or a.datname is null
-    order by transactions desc nulls last
-    limit 1
-) as oldest on true;
+left join oldest on true;

@@ -2,40 +2,151 @@
 
 create or replace view earmark_private.order_metrics as
 with counted as (
-    select s.state, s.live, coalesce(c.orders, 0) as orders, c.oldest_placed_at
+    select
+        s.state,
+        s.live,
+        coalesce(c.orders, 0) as orders,
+        c.oldest_placed_at
     from (
         values
         ('accepted', true), ('working', true), ('partially_filled', true), ('cancel_requested', true),
         ('filled', false), ('cancelled', false), ('rejected', false)
     ) as s (state, live)
-    left join (
-        select o.state, count(*) as orders, min(o.placed_at) as oldest_placed_at
-        from earmark_private.orders as o group by o.state
-    ) as c on s.state = c.state
+    left join earmark_private.order_counts as c on s.state = c.state
 )
 
-select 'orders' as metric, jsonb_build_object('state', c.state) as labels, c.orders::numeric as value
+select
+    'orders' as metric,
+    jsonb_build_object('state', c.state) as labels,
+    c.orders::numeric as value
 from counted as c
 union all
 select
-    'oldest_order_age_seconds',
-    jsonb_build_object('state', c.state),
-    greatest(extract(epoch from earmark.clock() - c.oldest_placed_at), 0)
+    'oldest_order_age_seconds' as metric,
+    jsonb_build_object('state', c.state) as labels,
+    greatest(extract(epoch from earmark.clock() - c.oldest_placed_at), 0) as value
 from counted as c
 where c.live
 union all
-select 'stuck_orders', '{}', count(distinct (i.owner_id, i.subject))
+select
+    'stuck_orders' as metric,
+    '{}' as labels,
+    count(distinct row(i.owner_id, i.subject)) as value
 from earmark_private.incidents as i
 where i.resolved_at is null and i.owner_kind = 'account' and i.subject <> '';
 
+create or replace view earmark_private.saga_metrics as
+with live as (
+    select
+        states.state,
+        count(s.saga_id) as sagas,
+        min(s.started_at) as oldest_started_at
+    from unnest(array['running', 'waiting', 'compensating']) as states (state)
+    left join earmark.sagas as s on states.state = s.state and s.finished_at is null
+    group by states.state
+)
+
+select
+    'sagas' as metric,
+    jsonb_build_object('state', l.state) as labels,
+    l.sagas::numeric as value
+from live as l
+union all
+select
+    'sagas' as metric,
+    '{"state": "completed"}' as labels,
+    coalesce(sum(t.completed), 0) as value
+from earmark_private.saga_tallies as t
+union all
+select
+    'sagas' as metric,
+    '{"state": "compensated"}' as labels,
+    coalesce(sum(t.compensated), 0) as value
+from earmark_private.saga_tallies as t
+union all
+select
+    'oldest_saga_age_seconds' as metric,
+    jsonb_build_object('state', l.state) as labels,
+    greatest(extract(epoch from earmark.clock() - l.oldest_started_at), 0) as value
+from live as l
+union all
+select
+    'stuck_sagas' as metric,
+    '{}' as labels,
+    count(distinct i.owner_id) as value
+from earmark_private.incidents as i
+where i.resolved_at is null and i.owner_kind = 'saga'
+union all
+select
+    'failed_compensations' as metric,
+    '{}' as labels,
+    coalesce(sum(failed.answers), 0) as value
+from earmark_private.sagas as s
+cross join
+    lateral (
+        select count(*) as answers
+        from earmark_private.saga_history as h
+        where h.saga_id = s.saga_id and h.kind <> h.step and h.outcome = 'failed'
+    ) as failed
+where s.finished_at is null and s.state = 'compensating';
+
+-- A bounded sample, for each participant that has answered lately.
+create or replace view earmark_private.step_metrics as
+with latest as (
+    select
+        h.channel,
+        h.saga_id,
+        h.step,
+        h.kind,
+        h.outcome,
+        h.attempts,
+        h.ended_at - h.sent_at as latency
+    from earmark_private.saga_history as h
+    where h.ended_at > (select earmark.clock() - interval '1 hour')
+    order by h.ended_at desc
+    limit 10000
+),
+
+answered as (
+    select
+        l.channel,
+        percentile_disc(array[0.5, 0.99]) within group (order by l.latency) as latencies,
+        sum(greatest(l.attempts, 1))::numeric as deliveries,
+        count(distinct row(l.saga_id, l.step, l.kind)) as steps
+    from latest as l
+    where l.outcome in ('succeeded', 'failed')
+    group by l.channel
+)
+
+select
+    figure.metric,
+    jsonb_build_object('channel', a.channel) as labels,
+    figure.value
+from answered as a
+cross join lateral (
+    values
+    ('step_latency_median_seconds', extract(epoch from a.latencies[1])),
+    ('step_latency_p99_seconds', extract(epoch from a.latencies[2])),
+    ('step_retry_ratio', 1 - a.steps / a.deliveries)
+) as figure (metric, value);
+
 create or replace view earmark_private.outbox_metrics as
-select figure.metric, jsonb_build_object('channel', c.channel) as labels, coalesce(figure.value, 0) as value
-from earmark_private.channels as c
-left join (
-    select m.channel, count(*) as depth, count(*) filter (where m.attempt > 1) as retried, min(m.created_at) as since
+with waiting as (
+    select
+        m.channel,
+        count(*) as depth,
+        count(*) filter (where m.attempt > 1) as retried,
+        min(m.created_at) as since
     from earmark_private.messages as m
     group by m.channel
-) as waiting on c.channel = waiting.channel
+)
+
+select
+    figure.metric,
+    jsonb_build_object('channel', c.channel) as labels,
+    coalesce(figure.value, 0) as value
+from earmark_private.channels as c
+left join waiting on c.channel = waiting.channel
 cross join lateral (
     values
     ('outbox_depth', waiting.depth),
@@ -44,11 +155,17 @@ cross join lateral (
 ) as figure (metric, value);
 
 create or replace view earmark_private.incident_metrics as
-select 'open_incidents' as metric, jsonb_build_object('kind', i.kind) as labels, count(*) as value
+select
+    'open_incidents' as metric,
+    jsonb_build_object('kind', i.kind) as labels,
+    count(*) as value
 from earmark_private.incidents as i
 where i.resolved_at is null
 group by i.kind
 union all
-select 'held_reports', '{}', count(*)
+select
+    'held_reports' as metric,
+    '{}' as labels,
+    count(*) as value
 from earmark_private.reports as r
 where r.objection is not null;
