@@ -5,6 +5,7 @@
 ifndef BIN
 BIN := .venv/bin
 SETUP := @scripts/setup.sh
+NODE := @scripts/system_packages.sh node
 else
 SETUP := @true
 endif
@@ -14,7 +15,7 @@ PYTEST := $(PYTHON) -m pytest
 export PYTHONPATH := $(CURDIR)/driver
 export PG_BIN
 
-.PHONY: help demo test pgtap pytest test-slow soak lint docs setup
+.PHONY: help demo test pgtap pytest test-slow soak lint docs interface setup
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -33,6 +34,7 @@ pytest: setup ## The Python tests alone
 	$(PYTEST) -n 2 $(ONLY)
 
 test-slow: setup ## Real input, real pg_cron, packaging
+	$(NODE)
 	$(PYTEST) -n 2 -m slow $(ONLY)
 
 soak: setup ## Long runs under faults
@@ -48,6 +50,9 @@ lint: setup ## ruff, mypy, sqlfluff, plpgsql_check, and that generated docs are 
 
 docs: setup ## Write docs/sql-reference.md from the catalog's comments
 	$(PYTHON) -m scripts.sql_reference
+
+interface: setup ## Write docs/interface.txt. It drops no line without ALLOW_REMOVALS=yes
+	$(PYTHON) -m scripts.interface $(if $(filter yes,$(ALLOW_REMOVALS)),--allow-removals)
 
 setup: ## Install what the tests need
 	$(SETUP) test

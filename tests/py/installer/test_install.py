@@ -5,15 +5,11 @@ import psycopg
 import pytest
 
 from earmark import Earmark, WrongState, __version__, installer, migrate, sources
+from releases import schema_of
 
 
 def psql(cluster, dsn, script):
     return subprocess.run([cluster.bin / "psql", "-X", dsn], input=script, capture_output=True, text=True)
-
-
-def schema(cluster, dsn):
-    dump = subprocess.check_output([cluster.bin / "pg_dump", "--schema-only", dsn], text=True)
-    return [line for line in dump.splitlines() if not line.startswith("\\")]
 
 
 def test_migrate_installs_and_can_be_repeated(cli, empty_dsn):
@@ -30,7 +26,7 @@ def test_the_script_run_twice_by_psql_gives_the_schema_of_one_migrate(cli, clust
     for _ in range(2):
         finished = psql(cluster, empty_dsn, script)
         assert (finished.returncode, finished.stderr) == (0, "")
-    assert schema(cluster, empty_dsn) == schema(cluster, dsn)
+    assert schema_of(cluster, empty_dsn) == schema_of(cluster, dsn)
 
 
 def test_the_plain_script_joins_a_tools_transaction_and_leaves_its_session_as_it_was(cli, empty_dsn):

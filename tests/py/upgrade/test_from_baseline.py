@@ -1,0 +1,98 @@
+"""An upgrade keeps two promises: work in flight still finishes, and the schema equals a fresh install's.
+
+The file `baseline` names the commit to upgrade from. Set it to each release as it is made.
+"""
+
+from pathlib import Path
+
+import psycopg
+import pytest
+
+import in_flight
+import releases
+from earmark import Earmark
+
+BASELINE = Path(__file__).with_name("baseline")
+USERS_OWN = """
+create view public.my_orders as select order_id, state from earmark.orders;
+grant select on earmark.accounts to earmark_feed;
+"""
+SETTINGS = "select name, default_value, description from earmark.settings order by name"
+
+
+@pytest.fixture
+def upgrade(cli, cluster, empty_dsn):
+    fresh_dsn = cluster.create_database("fresh")
+
+    def migrate(release, dsn):
+        done = cli("migrate", "--dsn", dsn, env={"PYTHONPATH": str(release / "driver")})
+        assert done.returncode == 0, f"migrate failed: {done.stderr}"
+
+    def run(old, new):
+        migrate(old, empty_dsn)
+        migrate(new, fresh_dsn)
+        with psycopg.connect(empty_dsn, autocommit=True) as conn, psycopg.connect(fresh_dsn) as fresh:
+            in_flight.leave(conn)
+            for database in (conn, fresh):
+                database.execute(USERS_OWN)
+                database.commit()
+            migrate(new, empty_dsn)
+            in_flight.finish(Earmark(conn), conn)
+            assert conn.execute(SETTINGS).fetchall() == fresh.execute(SETTINGS).fetchall(), "settings differ"
+        assert releases.schema_of(cluster, empty_dsn) == releases.schema_of(cluster, fresh_dsn), (
+            "schemas differ"
+        )
+
+    yield run
+    cluster.drop_database("fresh")
+
+
+@pytest.mark.slow
+def test_the_baseline_upgrades_to_today(upgrade, tmp_path):
+    commit = BASELINE.read_text(encoding="utf-8-sig").strip()
+    upgrade(releases.of_commit(commit, tmp_path / "baseline"), releases.REPOSITORY)
+
+
+def test_today_upgrades_to_a_release_with_another_migration(upgrade, tmp_path):
+    upgrade(releases.REPOSITORY, releases.of_today(tmp_path, releases.LATER_MIGRATION))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "migration",
+    [
+        pytest.param("delete from earmark_private.deadlines;", id="loses deadlines"),
+        pytest.param("delete from earmark_private.messages where channel = 'stock';", id="loses steps"),
+        pytest.param("update earmark_private.reports set report_id = upper(report_id);", id="forgets ids"),
+        pytest.param("alter table earmark_private.orders add column desk text not null;", id="needs no rows"),
+    ],
+)
+def test_a_migration_that_harms_work_in_flight_is_caught(upgrade, tmp_path, migration):
+    with pytest.raises(AssertionError) as caught:
+        upgrade(releases.REPOSITORY, releases.of_today(tmp_path, migration))
+    frames = [frame.name for frame in caught.traceback]
+    assert "finish" in frames or "contains null values" in str(caught.value)
+
+
+@pytest.mark.slow
+def test_what_an_old_release_leaves_behind_is_caught(upgrade, tmp_path):
+    old = releases.of_today(tmp_path)
+    (old / "sql/functions/core/zz.sql").write_text("create index stray on earmark_private.orders (symbol);")
+    with pytest.raises(AssertionError, match="schemas differ"):
+        upgrade(old, releases.REPOSITORY)
+
+
+@pytest.mark.slow
+def test_an_edit_to_a_released_migration_is_caught(upgrade, tmp_path):
+    new = releases.of_today(tmp_path)
+    with (new / "sql/migrations/0003_orders.sql").open("a") as migration:
+        migration.write(releases.LATER_MIGRATION)
+    with pytest.raises(AssertionError, match="has changed since it was applied"):
+        upgrade(releases.REPOSITORY, new)
+
+
+def test_a_missing_baseline_fails_in_a_checkout_and_skips_outside_one(tmp_path):
+    with pytest.raises(pytest.skip.Exception, match="not a git checkout"):
+        releases.of_commit("HEAD", tmp_path / "baseline", repository=tmp_path)
+    with pytest.raises(pytest.fail.Exception, match="baseline commit 0{40} cannot be read"):
+        releases.of_commit("0" * 40, tmp_path / "baseline")
