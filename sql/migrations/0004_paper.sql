@@ -27,6 +27,7 @@ create table earmark_paper.book (
     ends_at timestamptz,
     amended_at timestamptz,
     last_arrival_at timestamptz,  -- of the reports that keep their order
+    changed_by xid8,
     fills integer not null default 0,
     reports integer not null default 0,
     account_id text collate "C" not null,
@@ -53,6 +54,7 @@ create index book_by_time on earmark_paper.book (wake_at, account_id, order_id)
 where wake_at is not null and failed_at is null;
 create index book_by_time_in_account on earmark_paper.book (account_id, wake_at, order_id)
 where wake_at is not null and failed_at is null;
+create index book_by_change on earmark_paper.book (changed_by) where state = 'open' and failed_at is null;
 create index book_failing on earmark_paper.book (failed_at, account_id, order_id) where failed_at is not null;
 
 -- Reports on their way to the engine.
@@ -72,7 +74,18 @@ create table earmark_paper.wire (
     primary key (account_id, order_id, number, lane)
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000, vacuum_truncate = off);
 
-create type earmark_paper.turn as (account_id text collate "C", order_id text collate "C");
+-- What a pass found when it last took note: in snapshot `seen`, a price reached an order in `symbols` alone.
+-- It only saves work, and a pass that cannot trust it looks at every symbol.
+create table earmark_paper.last_look (
+    server_started_at timestamptz,  -- a restored copy counts its transactions anew
+    clock timestamptz,
+    looked_by xid8,
+    seen pg_snapshot,
+    price_ages text,  -- the settings that say how long a price is fresh
+    symbols text[],
+    only_row boolean primary key default true check (only_row)
+) with (fillfactor = 10);
 
--- The order on one side of a symbol that a price would reach first.
-create type earmark_paper.front as (symbol text collate "C", side text collate "C", reach numeric);
+insert into earmark_paper.last_look default values;
+
+create type earmark_paper.turn as (account_id text collate "C", order_id text collate "C");

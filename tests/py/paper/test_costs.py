@@ -70,3 +70,18 @@ def test_a_screen_costs_the_same_among_more_accounts_and_old_orders(earmark, con
     place(earmark, conn, 2_000, "case when n % 2 = 0 then 'me' else n::text end", "100")
     for statement, cost in costs(conn, SCREEN).items():
         assert cost <= 1.5 * few[statement] + 4, statement
+
+
+def test_symbols_in_which_nothing_changed_do_not_slow_a_pass(earmark, conn):
+    def rest_on(first, last):
+        conn.execute(
+            f"select count(*) from generate_series({first}, {last}) as n,"
+            " earmark.set_price('T' || n, 100, kind => 'end_of_day'),"
+            " earmark.place_order((n % 200)::text, 'T' || n, 'T' || n, 'buy', 1, 50)"
+        )
+        drain(earmark)
+        earmark.set_price("T0", 99)
+        return costs(conn, IDLE[:1])[IDLE[0]]
+
+    few = rest_on(0, 29)
+    assert rest_on(30, 499) <= 1.5 * few

@@ -9,12 +9,14 @@ select
         when 'live' then (select c.live_price_max_age from earmark_private.config as c where c.only_row)
         else (select c.end_of_day_price_max_age from earmark_private.config as c where c.only_row)
     end) as valid_until,
-    earmark_private.as_money(p.replaced_close) as replaced_close
+    earmark_private.as_money(p.replaced_close) as replaced_close,
+    p.changed_by
 from earmark_private.prices as p;
 
 comment on view earmark.quotes is
 'The stored prices, a live one and a close at most for each symbol. earmark.prices says which one counts. '
-'replaced_close is the earlier day''s close that a close took the place of.';
+'replaced_close is the earlier day''s close that a close took the place of. changed_by is the transaction '
+'that wrote the row, for readers that want only what is new to a snapshot.';
 grant select on earmark.quotes to earmark_reader;
 
 -- The one place that decides which price is *the* price, and whether it is fresh.

@@ -1,72 +1,79 @@
--- Which resting orders a price can fill. Only the front order of each symbol's side is compared, so the
--- number of orders behind it costs nothing. Nothing is remembered from one pass to the next, so no wake-up
--- can be lost to a race with set_price, and set_price has nothing to do for the venue.
+-- Which resting orders a price can fill. One probe of an index answers that for a symbol's side, so the
+-- orders out of reach cost nothing.
 
--- Each step of the recursion jumps in the index to the next side that has an order.
-create or replace function earmark_paper.fronts(account_id text)
-returns setof earmark_paper.front language plpgsql stable as $$
+-- Each step of the recursion jumps in the index to the next symbol.
+create or replace function earmark_paper.resting_symbols(account_id text)
+returns text[] language plpgsql stable as $$
 #variable_conflict use_variable
 begin
-    if account_id is null then
-        return query
-        with recursive front as (
-            (
-                select b.symbol, b.side, b.reach from earmark_paper.book as b
-                where b.state = 'open' and b.failed_at is null
-                order by b.symbol, b.side, b.reach desc
-                limit 1
-            )
+    return array(
+        with recursive resting (symbol) as (
+            select '' collate "C"
             union all
-            select next.* from front as f, lateral (
-                select b.symbol, b.side, b.reach from earmark_paper.book as b
-                where b.state = 'open' and b.failed_at is null and (b.symbol, b.side) > (f.symbol, f.side)
-                order by b.symbol, b.side, b.reach desc
-                limit 1
-            ) as next
+            select case
+                when account_id is null then (
+                    select min(b.symbol) from earmark_paper.book as b
+                    where b.state = 'open' and b.failed_at is null and b.symbol > r.symbol
+                )
+                else (
+                    select b.symbol from earmark_paper.book as b
+                    where b.state = 'open' and b.failed_at is null and b.symbol > r.symbol
+                        and b.account_id = account_id collate "C"
+                    order by b.symbol, b.side, b.reach desc, b.order_id
+                    limit 1
+                )
+            end
+            from resting as r
+            where r.symbol is not null
         )
 
-        select * from front;
-    else
-        return query
-        with recursive front as (
-            (
-                select b.symbol, b.side, b.reach from earmark_paper.book as b
-                where b.state = 'open' and b.failed_at is null and b.account_id = account_id collate "C"
-                order by b.symbol, b.side, b.reach desc
-                limit 1
-            )
-            union all
-            select next.* from front as f, lateral (
-                select b.symbol, b.side, b.reach from earmark_paper.book as b
-                where b.state = 'open' and b.failed_at is null and b.account_id = account_id collate "C"
-                    and (b.symbol, b.side) > (f.symbol, f.side)
-                order by b.symbol, b.side, b.reach desc
-                limit 1
-            ) as next
-        )
-
-        select * from front;
-    end if;
+        select r.symbol collate "default" from resting as r where r.symbol <> ''
+    );
 end;
 $$;
 
--- The sides on which a stored price fills an order, and from when: now if it is the symbol's price, or else
+-- The sides on which a stored price reaches an order, and from when: now if it is the symbol's price, or else
 -- when the newer price before it goes stale.
-create or replace function earmark_paper.crossings(account_id text, clock timestamptz)
+create or replace function earmark_paper.crossings(account text, clock timestamptz)
 returns table (symbol text, side text, reach numeric, due_at timestamptz) language plpgsql stable as $$
+declare
+    symbols text[] := case
+        when account is null then earmark_paper.suspects(clock) else earmark_paper.resting_symbols(account)
+    end;
 begin
+    if symbols = '{}' then
+        return;
+    end if;
     return query
     select
-        f.symbol collate "default", f.side collate "default", earmark_paper.reach(f.side, q.price),
-        case when q.kind = p.kind then clock else p.valid_until + interval '1 microsecond' end
-    from earmark_paper.fronts(account_id) as f
-    cross join lateral (
-        select s.kind, s.price, s.valid_until
-        from earmark.quotes as s
-        where s.symbol = f.symbol and earmark_paper.reach(f.side, s.price) <= f.reach and s.valid_until >= clock
+        x.symbol collate "default", x.side, x.reach,
+        case when x.kind = p.kind then clock else p.valid_until + interval '1 microsecond' end
+    from (
+        select s.symbol, sides.side, q.kind, q.valid_until, earmark_paper.reach(sides.side, q.price) as reach
+        from (select distinct u.symbol collate "C" as symbol from unnest(symbols) as u (symbol)) as s
+        cross join lateral (
+            select r.kind, r.price, r.valid_until from earmark.quotes as r
+            where r.symbol = s.symbol and r.valid_until >= clock
+            offset 0
+        ) as q
+        cross join (values ('buy'), ('sell')) as sides (side)
+        where earmark_paper.reach(sides.side, q.price) <= case
+            when account is null then (
+                select max(b.reach) from earmark_paper.book as b
+                where b.state = 'open' and b.failed_at is null and b.symbol = s.symbol and b.side = sides.side
+            )
+            else (
+                select b.reach from earmark_paper.book as b
+                where b.state = 'open' and b.failed_at is null and b.symbol = s.symbol and b.side = sides.side
+                    and b.account_id = account collate "C"
+                order by b.reach desc, b.order_id
+                limit 1
+            )
+        end
         offset 0
-    ) as q
-    cross join lateral (select r.kind, r.valid_until from earmark.prices as r where r.symbol = f.symbol offset 0) as p
-    where q.kind = p.kind or q.valid_until > p.valid_until;
+    ) as x
+    cross join lateral (select r.kind, r.valid_until from earmark.prices as r where r.symbol = x.symbol offset 0) as p
+    where x.kind = p.kind or x.valid_until > p.valid_until
+    order by x.symbol, x.side;
 end;
 $$;

@@ -1,4 +1,4 @@
--- Choosing the orders that get a turn in a pass. With nothing to do, none of this locks or writes.
+-- Choosing the orders that get a turn in a pass. With nothing to do and no news, none of this locks or writes.
 
 -- Claims messages and puts each with its order. The claim and the copy commit together, so the lease has
 -- nothing to guard, and outlasts any delay.
@@ -75,6 +75,9 @@ begin
     end if;
     perform earmark_paper.collect_mail(max_count, account_id);
     clock := earmark.clock();
+    if account_id is null then
+        perform earmark_paper.note_look(clock);
+    end if;
     return array(
         select due.turn
         from (
