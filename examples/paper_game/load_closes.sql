@@ -2,24 +2,27 @@
 --
 --     psql -f load_closes.sql < closes.csv
 --
--- The file is UTF-8 with commas. Its header names the columns symbol, date and close, in any order.
+-- The file is UTF-8. Its first line names the columns: symbol, date and close, in any order, and any others.
 \set ON_ERROR_STOP on
+\set VERBOSITY terse
 begin;
 
--- All as text, the header too. Cast by COPY, 03/04/2025 would be March or April by the session's DateStyle.
-create temporary table csv (line integer generated always as identity, column_1 text, column_2 text, column_3 text)
-on commit drop;
-\copy csv (column_1, column_2, column_3) from pstdin with (format csv, encoding 'UTF8')
+-- Whole lines, as text. Split by COPY, a blank line or one more column would stop the load, and 03/04/2025
+-- would be March or April by the session's DateStyle.
+create temporary table csv (line integer generated always as identity, content text) on commit drop;
+\copy csv (content) from pstdin with (format csv, delimiter e'\x01', quote e'\x02', encoding 'UTF8')
 
--- Spreadsheets put a byte order mark before the header, and spaces around values.
+-- The separator is the header's: a comma, a semicolon or a tab. It counts only outside quotes. Spreadsheets put
+-- a byte order mark before the header, and spaces around values.
 create temporary table cells on commit drop as
 select
     c.line,
     array(
         select btrim(v.value, e' \t\u00a0\ufeff"')
-        from unnest(array[c.column_1, c.column_2, c.column_3]) as v (value)
+        from regexp_split_to_table(c.content, h.separator || '(?=(?:[^"]*"[^"]*")*[^"]*$)') as v (value)
     ) as cells
-from csv as c;
+from csv as c
+cross join (select substring(content from '[,;\t]') from csv where line = 1) as h (separator);
 
 create temporary table closes (line integer, symbol text, day date, close numeric) on commit drop;
 
@@ -29,24 +32,29 @@ declare
     r record;
 begin
     if (header @> '{symbol,date,close}') is not true then
-        raise exception 'line 1 must be the header symbol,date,close, got %', coalesce(header::text, 'an empty file');
+        raise exception 'line 1 must be a header with symbol, date and close, got %',
+            coalesce((select to_json(left(c.content, 100))::text from csv as c where c.line = 1), 'nothing');
     end if;
 
     for r in
         select
-            c.line, c.cells[array_position(header, 'symbol')] as symbol,
+            c.line, cardinality(c.cells) as width, c.cells[array_position(header, 'symbol')] as symbol,
             c.cells[array_position(header, 'date')] as day, c.cells[array_position(header, 'close')] as close
         from cells as c
         where c.line > 1 and array_to_string(c.cells, '') <> ''
         order by c.line
     loop
         begin
-            if coalesce(r.symbol, '') = '' then
-                raise data_exception using message = 'the symbol is missing';
-            elsif (r.day ~ '^\d{4}-\d\d-\d\d$') is not true then
-                raise data_exception using message = format('write the date as YYYY-MM-DD, got "%s"', r.day);
-            elsif (r.close ~ '^\d*\.?\d+$' and r.close ~ '[1-9]') is not true then
-                raise data_exception using message = format('write the close above 0, as 1234.50, got "%s"', r.close);
+            if r.width <> cardinality(header) then
+                raise data_exception using message = format('%s values, for %s columns', r.width, cardinality(header));
+            elsif r.symbol !~ '^[!-~]+( [!-~]+)*$' then
+                raise data_exception using message = format('write the symbol in ASCII, got %s', to_json(r.symbol));
+            elsif r.day !~ '^\d{4}-\d\d-\d\d$' then
+                raise data_exception using message = format('write the date as YYYY-MM-DD, got %s', to_json(r.day));
+            elsif r.close !~* '^[0-9]*\.?[0-9]+(e[-+]?[0-9]+)?$' then
+                raise data_exception using message = format('write the close as 1234.50, got %s', to_json(r.close));
+            elsif r.close::numeric = 0 then
+                raise data_exception using message = 'the close must be above 0';
             end if;
             perform r.day::date;
         exception when data_exception then

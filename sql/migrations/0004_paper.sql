@@ -27,7 +27,7 @@ create table earmark_paper.book (
     ends_at timestamptz,
     amended_at timestamptz,
     last_arrival_at timestamptz,  -- of the reports that keep their order
-    changed_by xid8,
+    changed_by xid8,  -- while it is open: the transaction of its last turn
     fills integer not null default 0,
     reports integer not null default 0,
     account_id text collate "C" not null,
@@ -41,20 +41,22 @@ create table earmark_paper.book (
     mail jsonb [] not null default '{}',  -- messages that were claimed and are not answered yet
     answered_ref text,
     last_error text,
-    primary key (account_id, order_id)
+    primary key (account_id, order_id),
+    constraint a_failure_has_its_error check ((failed_at is null) = (last_error is null))
 ) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 2000, vacuum_truncate = off);
 
 -- Each way to find work has an index for the whole venue and one for an account. Their keys end in the
--- caller's ids, so that a bounded pass takes the same orders in every run.
+-- caller's ids, so that a bounded pass takes the same orders in every run. The two kinds say "not failing" in
+-- different words, so that a plan made while the book was empty cannot take one for the other.
 create index book_by_reach on earmark_paper.book (symbol, side, reach desc, account_id, order_id)
 where state = 'open' and failed_at is null;
 create index book_by_reach_in_account on earmark_paper.book (account_id, symbol, side, reach desc, order_id)
-where state = 'open' and failed_at is null;
+where state = 'open' and last_error is null;
 create index book_by_time on earmark_paper.book (wake_at, account_id, order_id)
 where wake_at is not null and failed_at is null;
 create index book_by_time_in_account on earmark_paper.book (account_id, wake_at, order_id)
-where wake_at is not null and failed_at is null;
-create index book_by_change on earmark_paper.book (changed_by) where state = 'open' and failed_at is null;
+where wake_at is not null and last_error is null;
+create index book_by_change on earmark_paper.book (changed_by) where changed_by is not null;
 create index book_failing on earmark_paper.book (failed_at, account_id, order_id) where failed_at is not null;
 
 -- Reports on their way to the engine.

@@ -15,7 +15,7 @@ begin
             using errcode = 'MK002', hint = 'earmark.open_account opens one.';
     end if;
     loop
-        foreach turn in array earmark_paper.take_turns(everything, account_id, retry => false) loop
+        foreach turn in array earmark_paper.begin_pass(everything, account_id, retry => false) loop
             turns := turns + earmark_paper.take_turn(turn.account_id, turn.order_id)::integer;
         end loop;
         -- An answer lets through the amendment or cancel that waited behind it.

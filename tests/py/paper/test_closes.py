@@ -30,11 +30,12 @@ def lines(*rows):
     "text",
     [
         SAMPLE,
-        "\ufeff" + SAMPLE.replace("\n", "\r\n") + ",,\r\n",
+        "\ufeff" + SAMPLE.replace("\n", "\r\n") + ",,\r\n\r\n",
         lines("Symbol, Date, Close", *(row.lower().replace(",", " , ") for row in ROWS[::-1] + ROWS)),
         lines(*('"{2}","{0}","{1}"'.format(*row.split(",")) for row in [HEADER, *ROWS])),
+        lines(*('"a; b";' + row.replace(",", ";") for row in [HEADER, *ROWS])),
     ],
-    ids=["clean", "from a spreadsheet", "spaced, reversed and repeated", "quoted, in another order"],
+    ids=["clean", "from a spreadsheet", "spaced and repeated", "quoted, reordered", "semicolons, wider"],
 )
 def test_each_symbol_gets_its_last_close_and_the_one_before(load, earmark, text):
     assert load(text).stderr == b""
@@ -50,12 +51,13 @@ def test_each_symbol_gets_its_last_close_and_the_one_before(load, earmark, text)
     [
         (SAMPLE + "X,03/04/2025,1\n", 'line 8: write the date as YYYY-MM-DD, got "03/04/2025"'),
         (SAMPLE + "X,2025-02-30,1\n", "line 8: date/time field value out of range"),
-        (SAMPLE + 'X,2025-03-14,"1,234"\n', 'line 8: write the close above 0, as 1234.50, got "1,234"'),
+        (SAMPLE + 'X,2025-03-14,"1,234"\n', 'line 8: write the close as 1234.50, got "1,234"'),
+        (SAMPLE + "X,2025-03-14,1,234.50\n", "line 8: 4 values, for 3 columns"),
         (SAMPLE + "ACME,2025-03-14,1\n", "lines {3,8} give different closes for ACME"),
-        (lines(*ROWS), "line 1 must be the header"),
-        ("", "an empty file"),
+        (lines(*ROWS), "line 1 must be a header"),
+        ("", "got nothing"),
     ],
-    ids=["ambiguous date", "no such date", "ambiguous number", "two closes", "no header", "empty"],
+    ids=["ambiguous date", "no such date", "ambiguous number", "split number", "two closes", "no header", "empty"],
 )
 def test_a_doubtful_file_loads_nothing_and_says_why(load, earmark, text, message):
     finished = load(text)

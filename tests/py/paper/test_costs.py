@@ -51,13 +51,19 @@ def market(earmark, conn):
     conn.execute("select count(*) from generate_series(0, 199) as n, earmark.open_account(n::text, 1e9)")
 
 
-@pytest.mark.parametrize("resting", [2_000, pytest.param(100_000, marks=pytest.mark.slow)])
-def test_resting_orders_do_not_slow_an_idle_pass(earmark, conn, resting):
+@pytest.mark.parametrize(
+    ("resting", "analysed"),
+    [(1_500, "while empty"), (1_500, "never"), pytest.param(100_000, "never", marks=pytest.mark.slow)],
+)
+def test_resting_orders_do_not_slow_an_idle_pass(earmark, conn, resting, analysed):
+    if analysed == "while empty":
+        conn.execute("analyze")
     place(earmark, conn, 35, "'me'", "50")
-    few = costs(conn, IDLE)
+    few = {statement: pages(conn, statement) for statement in IDLE}
     place(earmark, conn, resting, "case when n % 4 = 0 then 'me' else (n % 200)::text end", "1 + n % 90")
     # A larger index is a level or two deeper.
-    for statement, cost in costs(conn, IDLE).items():
+    unanalysed = [(statement, pages(conn, statement)) for statement in IDLE]
+    for statement, cost in [*unanalysed, *costs(conn, IDLE).items()]:
         assert cost <= 2.5 * few[statement], statement
 
 

@@ -15,14 +15,14 @@ returns setof earmark_private.chore language sql stable as $$
         select d.kind, 'account', d.account_id, d.order_id
         from earmark_private.deadlines as d
         where d.kind = 'cancel' and d.since <= earmark_private.due_through(context, 'cancel') and d.failed_at is null
-        order by d.since
+        order by d.since, d.account_id, d.order_id
     )
     union all
     (
         select d.kind, 'account', d.account_id, d.order_id
         from earmark_private.deadlines as d
         where d.kind = 'window' and d.since <= earmark_private.due_through(context, 'window') and d.failed_at is null
-        order by d.since
+        order by d.since, d.account_id, d.order_id
     )
     union all
     (
@@ -61,7 +61,7 @@ begin
     elsif stage = 'paper' then
         return array(
             select ('paper', 'account', t.account_id, t.order_id)::earmark_private.chore
-            from unnest(earmark_paper.take_turns(max_count, account_id, retry => true)) as t
+            from unnest(earmark_paper.begin_pass(max_count, account_id, retry => true)) as t
         );
     end if;
     return array(

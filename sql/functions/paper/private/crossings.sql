@@ -1,9 +1,9 @@
 -- Which resting orders a price can fill. One probe of an index answers that for a symbol's side, so the
--- orders out of reach cost nothing.
+-- orders out of reach cost nothing. With sorting off, only the index made for a probe can serve it.
 
 -- Each step of the recursion jumps in the index to the next symbol.
 create or replace function earmark_paper.resting_symbols(account_id text)
-returns text[] language plpgsql stable as $$
+returns text[] language plpgsql stable set enable_sort = off as $$
 #variable_conflict use_variable
 begin
     return array(
@@ -12,14 +12,16 @@ begin
             union all
             select case
                 when account_id is null then (
-                    select min(b.symbol) from earmark_paper.book as b
+                    select b.symbol from earmark_paper.book as b
                     where b.state = 'open' and b.failed_at is null and b.symbol > r.symbol
+                    order by b.symbol
+                    limit 1
                 )
                 else (
                     select b.symbol from earmark_paper.book as b
-                    where b.state = 'open' and b.failed_at is null and b.symbol > r.symbol
+                    where b.state = 'open' and b.last_error is null and b.symbol > r.symbol
                         and b.account_id = account_id collate "C"
-                    order by b.symbol, b.side, b.reach desc, b.order_id
+                    order by b.symbol
                     limit 1
                 )
             end
@@ -35,7 +37,7 @@ $$;
 -- The sides on which a stored price reaches an order, and from when: now if it is the symbol's price, or else
 -- when the newer price before it goes stale.
 create or replace function earmark_paper.crossings(account text, clock timestamptz)
-returns table (symbol text, side text, reach numeric, due_at timestamptz) language plpgsql stable as $$
+returns table (symbol text, side text, reach numeric, due_at timestamptz) language plpgsql stable set enable_sort = off as $$
 declare
     symbols text[] := case
         when account is null then earmark_paper.suspects(clock) else earmark_paper.resting_symbols(account)
@@ -59,14 +61,16 @@ begin
         cross join (values ('buy'), ('sell')) as sides (side)
         where earmark_paper.reach(sides.side, q.price) <= case
             when account is null then (
-                select max(b.reach) from earmark_paper.book as b
+                select b.reach from earmark_paper.book as b
                 where b.state = 'open' and b.failed_at is null and b.symbol = s.symbol and b.side = sides.side
+                order by b.reach desc
+                limit 1
             )
             else (
                 select b.reach from earmark_paper.book as b
-                where b.state = 'open' and b.failed_at is null and b.symbol = s.symbol and b.side = sides.side
+                where b.state = 'open' and b.last_error is null and b.symbol = s.symbol and b.side = sides.side
                     and b.account_id = account collate "C"
-                order by b.reach desc, b.order_id
+                order by b.reach desc
                 limit 1
             )
         end

@@ -47,7 +47,7 @@ create or replace function earmark_paper.due_in_account(account text, clock time
 returns setof earmark_paper.turn language sql stable as $$
     (
         select b.account_id, b.order_id from earmark_paper.book as b
-        where b.account_id = account collate "C" and b.wake_at <= clock and b.failed_at is null
+        where b.account_id = account collate "C" and b.wake_at <= clock and b.last_error is null
         order by b.wake_at, b.order_id
     )
     union all
@@ -55,29 +55,22 @@ returns setof earmark_paper.turn language sql stable as $$
     from earmark_paper.crossings(account, clock) as x
     cross join lateral (
         select b.account_id, b.order_id from earmark_paper.book as b
-        where b.account_id = account collate "C" and b.state = 'open' and b.failed_at is null
+        where b.account_id = account collate "C" and b.state = 'open' and b.last_error is null
             and (b.wake_at <= clock) is not true and b.symbol = x.symbol and b.side = x.side and b.reach >= x.reach
         order by b.reach desc, b.order_id
     ) as crossed
     where x.due_at <= clock;
 $$;
 
--- Chooses a pass's orders and locks their accounts, passing over those that are locked. With `retry`, orders
--- whose turn has failed fill what room is left, the longest untried first.
-create or replace function earmark_paper.take_turns(max_count integer, account_id text, retry boolean)
-returns earmark_paper.turn [] language plpgsql as $$
+-- Locks the accounts of the orders that it returns, passing over those that are locked. With `retry`, orders
+-- whose turn has failed fill what room is left, the longest untried first. With sorting off, each list is
+-- read from the index made for it.
+create or replace function earmark_paper.choose_turns(
+    max_count integer, account_id text, retry boolean, clock timestamptz
+)
+returns earmark_paper.turn[] language plpgsql set enable_sort = off as $$
 #variable_conflict use_variable
-declare
-    clock timestamptz;
 begin
-    if earmark_paper.is_paused() then
-        return array[]::earmark_paper.turn[];
-    end if;
-    perform earmark_paper.collect_mail(max_count, account_id);
-    clock := earmark.clock();
-    if account_id is null then
-        perform earmark_paper.note_look(clock);
-    end if;
     return array(
         select due.turn
         from (
@@ -87,7 +80,8 @@ begin
             union all
             (
                 select (b.account_id, b.order_id)::earmark_paper.turn from earmark_paper.book as b
-                where retry and b.failed_at is not null and (account_id is null or b.account_id = account_id collate "C")
+                where retry and b.failed_at is not null
+                    and (account_id is null or b.account_id = account_id collate "C")
                 order by b.failed_at, b.account_id, b.order_id
             )
             offset 0
@@ -98,35 +92,16 @@ begin
 end;
 $$;
 
-create or replace function earmark_paper.next_due_at(account_id text)
-returns timestamptz language plpgsql stable as $$
-#variable_conflict use_variable
-declare
-    due_at timestamptz;
+create or replace function earmark_paper.begin_pass(max_count integer, account_id text, retry boolean)
+returns earmark_paper.turn[] language plpgsql as $$
 begin
     if earmark_paper.is_paused() then
-        return null;
-    elsif account_id is null then
-        due_at := least(
-            (
-                select m.deliver_at from earmark.messages as m
-                where m.channel = 'paper' and m.deliver_at is not null
-                order by m.deliver_at
-                limit 1
-            ),
-            (select min(b.wake_at) from earmark_paper.book as b where b.failed_at is null),
-            (select min(b.failed_at) from earmark_paper.book as b)
-        );
-    else
-        due_at := least(
-            (select min(m.deliver_at) from earmark.messages as m where m.key = account_id collate "C" and m.channel = 'paper'),
-            (
-                select min(b.wake_at) from earmark_paper.book as b
-                where b.account_id = account_id collate "C" and b.failed_at is null
-            ),
-            (select min(b.failed_at) from earmark_paper.book as b where b.account_id = account_id collate "C")
-        );
+        return array[]::earmark_paper.turn[];
     end if;
-    return least(due_at, (select min(x.due_at) from earmark_paper.crossings(account_id, earmark.clock()) as x));
+    perform earmark_paper.collect_mail(max_count, account_id);
+    if account_id is null then
+        perform earmark_paper.note_look(earmark.clock());
+    end if;
+    return earmark_paper.choose_turns(max_count, account_id, retry, earmark.clock());
 end;
 $$;

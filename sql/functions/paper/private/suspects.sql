@@ -44,7 +44,7 @@ begin
             select q.symbol from earmark.quotes as q where q.changed_by between span.first and span.last
             union all
             select b.symbol from earmark_paper.book as b
-            where b.changed_by between span.first and span.last and b.state = 'open' and b.failed_at is null
+            where b.changed_by between span.first and span.last
             offset 0
         ) as changed
     );

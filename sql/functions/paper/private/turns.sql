@@ -86,7 +86,8 @@ begin
         wake_at = o.wake_at, failed_at = null, last_error = null, ends_at = o.ends_at, amended_at = o.amended_at,
         last_arrival_at = o.last_arrival_at, fills = o.fills, reports = o.reports, state = o.state,
         symbol = o.symbol, side = o.side, time_in_force = o.time_in_force, quantity = o.quantity, reach = o.reach,
-        mail = o.mail, answered_ref = o.answered_ref, changed_by = pg_current_xact_id()
+        mail = o.mail, answered_ref = o.answered_ref,
+        changed_by = case when o.state = 'open' then pg_current_xact_id() end
     where b.account_id = o.account_id and b.order_id = o.order_id;
 end;
 $$;
