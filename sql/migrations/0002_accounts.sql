@@ -71,6 +71,7 @@ create table earmark_private.cost_checkpoints (
 create table earmark_private.prices (
     as_of timestamptz not null,
     valid_until timestamptz,  -- null: by the maximum age of its kind
+    changed_by xid8 not null,  -- the transaction that wrote it, so that a reader can find what is new to a snapshot
     symbol text collate "C" not null,
     kind text not null check (kind in ('live', 'end_of_day')),
     price numeric not null,
@@ -78,3 +79,5 @@ create table earmark_private.prices (
     replaced_close numeric,  -- the close of an earlier day that this one replaced
     primary key (symbol, kind)
 ) with (fillfactor = 50);
+
+create index prices_by_change on earmark_private.prices (changed_by);

@@ -22,12 +22,13 @@ begin
         );
     end if;
 
+    quote.changed_by := pg_current_xact_id();
     insert into earmark_private.prices as p
     select quote.*
     on conflict on constraint prices_pkey do update
     set
         price = excluded.price, as_of = excluded.as_of, previous_close = excluded.previous_close,
-        valid_until = excluded.valid_until,
+        valid_until = excluded.valid_until, changed_by = excluded.changed_by,
         replaced_close = case
             when p.kind = 'end_of_day' and excluded.as_of >= p.as_of + interval '12 hours' then p.price
             else p.replaced_close  -- a close restated within its day keeps the one before it

@@ -20,18 +20,21 @@ select results_eq(
     $$values ('part', 6.0)$$, 'the venue fills only what is still open, within the terms in force'
 );
 
-select earmark.amend_order('a', 'theirs', '1', quantity => 5), earmark.cancel_order('a', 'theirs');
+select earmark.amend_order('a', 'theirs', '1', quantity => 5);
+select earmark.cancel_order('a', 'theirs');
 select paper_test.drain();
 select results_eq(
     $$select state, quantity, reserved from earmark.orders where order_id = 'theirs'$$,
     $$values ('cancelled', 10.0, 1000.0)$$, 'it confirms the cancel of a stranger, with no total'
 );
 
-select earmark.configure('paper_delay', '10 seconds'), earmark.configure('paper_reorder_rate', '1');
+select earmark.configure('paper_delay', '10 seconds');
+select earmark.configure('paper_reorder_rate', '1');
 select earmark.place_order('a', 'again', 'AAPL', 'buy', 10, 90);
 select paper_test.drain();
 select earmark.fail_message(message_id, 'by hand') from earmark.messages;
-select paper_test.wait('5 seconds'), paper_test.wait('1 minute');
+select paper_test.wait('5 seconds');
+select paper_test.wait('1 minute');
 select is((select count(*) from earmark.fills where order_id = 'again'), 1::bigint, 'a second delivery fills nothing');
 select paper_test.books_are_right();
 

@@ -16,7 +16,8 @@ select is((select count(*) from earmark.orders where state = 'filled'), 400::big
 select is_empty('select * from earmark.fills where quantity <> trunc(quantity)', 'whole shares stay whole');
 
 select earmark.configure('paper_partial_rate', '1');
-select earmark.place_order('a', 'one', 'AAPL', 'buy', 1), earmark.place_order('a', 'coin', 'AAPL', 'buy', 0.125);
+select earmark.place_order('a', 'one', 'AAPL', 'buy', 1);
+select earmark.place_order('a', 'coin', 'AAPL', 'buy', 0.125);
 select earmark_paper.step('a');
 select is(paper_test.progress('one'), 'filled 1/1', 'a single share is not split');
 select alike(paper_test.progress('coin'), 'partially_filled %', 'a fraction is');

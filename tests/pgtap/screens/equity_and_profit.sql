@@ -3,7 +3,8 @@ select plan(6);
 select paper_test.start();
 
 select earmark.configure('paper_fee_rate', '0.01');
-select earmark.place_order('a', 'resting', 'AAPL', 'buy', 10, 50), earmark.place_order('a', '1', 'AAPL', 'buy', 10);
+select earmark.place_order('a', 'resting', 'AAPL', 'buy', 10, 50);
+select earmark.place_order('a', '1', 'AAPL', 'buy', 10);
 select is((select equity from earmark.portfolios), 10000::numeric, 'open buys do not move equity');
 select paper_test.wait('1 second');
 select earmark.set_price('AAPL', 120);

@@ -3,7 +3,9 @@ select plan(4);
 select paper_test.start();
 
 select earmark.create_channel('real', 'venue');
-select earmark.open_account('b', 10100), earmark.open_account('c', 0), earmark.open_account('rich', 1e6, 'real');
+select earmark.open_account('b', 10100);
+select earmark.open_account('c', 0);
+select earmark.open_account('rich', 1e6, 'real');
 select earmark.place_order('a', 'o', 'AAPL', 'buy', 10);
 select earmark_paper.step('a');
 select earmark.set_price('AAPL', 110);

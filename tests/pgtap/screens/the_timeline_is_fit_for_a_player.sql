@@ -18,8 +18,10 @@ select is(paper_test.story('buy'), array[
 select earmark.place_order('a', 'sell', 'AAPL', 'sell', 30, 200, 'ioc');
 select earmark.place_order('a', 'day', 'AAPL', 'buy', 1, 10, 'day');
 select earmark.place_order('a', 'dear', 'AAPL', 'buy', 1000);
-select earmark.place_order('a', 'unsent', 'AAPL', 'buy', 1), earmark.cancel_order('a', 'unsent');
-select paper_test.drain(), paper_test.wait('1 day');
+select earmark.place_order('a', 'unsent', 'AAPL', 'buy', 1);
+select earmark.cancel_order('a', 'unsent');
+select paper_test.drain();
+select paper_test.wait('1 day');
 select is(
     (paper_test.story('sell'))[3],
     'The venue cancelled the order (it could not fill in full at once), with 0 filled. 30 shares released.',

@@ -5,9 +5,11 @@ select paper_test.start();
 select earmark.open_account('b');
 select earmark.deposit_shares('a', 'gift', 'AAPL', 3, 90);
 select earmark.set_price('AAPL', 102.5);
-select earmark.set_price('GIVEN', 50, '2025-03-03 21:00+00', 'end_of_day'), earmark.set_price('GIVEN', 38, previous_close => 40);
+select earmark.set_price('GIVEN', 50, '2025-03-03 21:00+00', 'end_of_day');
+select earmark.set_price('GIVEN', 38, previous_close => 40);
 select earmark.set_price('ALONE', 7);
-select earmark.set_price('OLD', 1, '2025-01-03 21:00+00', 'end_of_day'), earmark.set_price('OLD', 2);
+select earmark.set_price('OLD', 1, '2025-01-03 21:00+00', 'end_of_day');
+select earmark.set_price('OLD', 2);
 select results_eq(
     $$select symbol collate "default", change, change_percent, quantity, market_value
     from earmark.watchlist where account_id = 'a' order by 1$$,

@@ -7,6 +7,7 @@ import psycopg
 import pytest
 
 from earmark import Earmark
+from earmark.cluster import Cluster
 from earmark.sweeper import drain
 
 NOW = datetime(2025, 3, 4, 15, tzinfo=UTC)
@@ -104,15 +105,22 @@ def test_a_pass_neither_waits_for_anothers_note_nor_writes_without_news(earmark,
         assert conn.execute("select pg_current_xact_id_if_assigned()").fetchone() == (None,)
 
 
+def use_up_transaction_ids(conn, beyond):
+    conn.execute(f"do $$ begin while pg_current_xact_id() < '{beyond}' loop commit; end loop; end $$")
+
+
 @pytest.mark.slow
-def test_a_price_in_a_copy_restored_to_a_younger_cluster(cluster, conn, dsn):
-    conn.execute("do $$ begin for n in 1..5000 loop perform pg_current_xact_id(); commit; end loop; end $$")
+@pytest.mark.parametrize("ahead", [-2000, -20, 2000], ids=["behind", "catching up", "ahead"])
+def test_a_price_in_a_copy_restored_to_a_cluster_with_other_transaction_ids(cluster, conn, dsn, ahead):
+    use_up_transaction_ids(conn, 5000)
     take_note(conn)
     dump = subprocess.check_output([cluster.bin / "pg_dump", "--no-owner", "--no-acl", dsn])
-    with type(cluster)() as younger:
-        copy = younger.create_database("copy")
-        subprocess.run([cluster.bin / "psql", copy, "-Xq", "-v", "ON_ERROR_STOP=1"], input=dump, check=True)
+    with Cluster() as another:
+        copy = another.create_database("copy")
+        psql = [cluster.bin / "psql", copy, "-Xq1", "-v", "ON_ERROR_STOP=1", "-f", "-"]
+        subprocess.run(psql, input=dump, check=True)
         with psycopg.connect(copy, autocommit=True) as restored:
-            for symbol in ("X", "S1"):
-                Earmark(restored).set_price(symbol, 90)
+            use_up_transaction_ids(restored, int(conn.execute(LOOKER).fetchone()[0]) + ahead)
+            for number in range(1, 21):
+                Earmark(restored).set_price(f"S{number}", 90)
                 assert Earmark(restored).sweep().done == 1
