@@ -57,7 +57,15 @@ def test_each_symbol_gets_its_last_close_and_the_one_before(load, earmark, text)
         (lines(*ROWS), "line 1 must be a header"),
         ("", "got nothing"),
     ],
-    ids=["ambiguous date", "no such date", "ambiguous number", "split number", "two closes", "no header", "empty"],
+    ids=[
+        "ambiguous date",
+        "no such date",
+        "ambiguous number",
+        "split number",
+        "two closes",
+        "no header",
+        "empty",
+    ],
 )
 def test_a_doubtful_file_loads_nothing_and_says_why(load, earmark, text, message):
     finished = load(text)

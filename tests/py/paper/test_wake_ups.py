@@ -11,7 +11,9 @@ from earmark.cluster import Cluster
 from earmark.sweeper import drain
 
 NOW = datetime(2025, 3, 4, 15, tzinfo=UTC)
-CHURN = "select count(*) from generate_series(1, 20) as n, earmark.set_price('S' || n, 100, kind => 'end_of_day')"
+CHURN = (
+    "select count(*) from generate_series(1, 20) as n, earmark.set_price('S' || n, 100, kind => 'end_of_day')"
+)
 LOOKER = "select looked_by from earmark_paper.last_look"
 
 
@@ -77,7 +79,10 @@ def test_an_order_whose_account_was_locked_at_the_look(earmark, conn, other):
 
 @pytest.mark.parametrize(
     "freshen",
-    ["select earmark.configure('live_price_max_age', '2 hours')", "select earmark.set_clock('2025-03-04 14:00+00')"],
+    [
+        "select earmark.configure('live_price_max_age', '2 hours')",
+        "select earmark.set_clock('2025-03-04 14:00+00')",
+    ],
     ids=["by a setting", "by the clock going back"],
 )
 def test_a_stale_price_that_becomes_fresh(earmark, conn, freshen):
