@@ -1,0 +1,84 @@
+"""Put each fault of tests/mutants/mutants.toml in a copy of the project, and show which test catches it.
+
+Arguments, if any, are words: only the mutants whose name has one of them run.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[1]
+COPIED = ("driver", "examples", "scripts", "sql", "tests")
+# A failure that names no test, such as SQL that does not install, catches nothing.
+FAILED_TEST = re.compile(r"^FAILED (\S+)|^(\S+\.sql) +\(Wstat", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Mutant:
+    name: str
+    file: str
+    right: str
+    wrong: str
+    tests: str
+
+    def apply(self, root: Path) -> None:
+        text = (root / self.file).read_text()
+        if text.count(self.right) != 1:
+            sys.exit(
+                f"{self.name}: {self.file} must have {self.right!r} once, not {text.count(self.right)} times"
+            )
+        (root / self.file).write_text(text.replace(self.right, self.wrong))
+
+
+def failing_tests(tests: str, mutant: Mutant | None = None) -> list[str]:
+    with tempfile.TemporaryDirectory(prefix="earmark-mutant-") as folder:
+        root = Path(folder)
+        for name in COPIED:
+            shutil.copytree(REPOSITORY / name, root / name, ignore=shutil.ignore_patterns("node_modules"))
+        shutil.copy(REPOSITORY / "pyproject.toml", root)
+        if mutant:
+            mutant.apply(root)
+        runner = ["scripts.pgtap"] if tests.startswith("tests/pgtap") else ["pytest", "-qx"]
+        run = subprocess.run(
+            [sys.executable, "-m", *runner, tests],
+            cwd=root,
+            env={**os.environ, "PYTHONPATH": str(root / "driver")},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+    failed = [python or pgtap for python, pgtap in FAILED_TEST.findall(run.stdout)]
+    if run.returncode and not failed:
+        sys.exit(f"{mutant.name if mutant else tests}: the tests could not run\n{run.stdout}{run.stderr}")
+    return failed
+
+
+def main(words: list[str]) -> int:
+    catalogue = tomllib.loads((REPOSITORY / "tests/mutants/mutants.toml").read_text())
+    mutants = [Mutant(**entry) for entry in catalogue["mutant"]]
+    mutants = [mutant for mutant in mutants if not words or any(word in mutant.name for word in words)]
+    if not mutants:
+        sys.exit(f"no mutant's name has any of {words}")
+    survivors = 0
+    with ThreadPoolExecutor(2) as pool:
+        for failed in pool.map(failing_tests, sorted({mutant.tests for mutant in mutants})):
+            if failed:
+                sys.exit(f"{failed[0]} fails with no mutant, and so proves nothing")
+        results = pool.map(lambda mutant: failing_tests(mutant.tests, mutant), mutants)
+        for mutant, failed in zip(mutants, results, strict=True):
+            survivors += not failed
+            more = f" and {len(failed) - 1} more" if len(failed) > 1 else ""
+            print(f"{mutant.name:<52}{failed[0] + more if failed else 'SURVIVED'}", flush=True)
+    print(f"mutants: {len(mutants) - survivors} passed, {survivors} failed")
+    return 1 if survivors else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
