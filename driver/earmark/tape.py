@@ -1,5 +1,6 @@
 """Run a tape, JSON Lines with one call of `batch` on each line, in constant memory."""
 
+import itertools
 import json
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,8 +9,9 @@ from typing import NamedTuple, TextIO
 import psycopg
 
 from earmark.client import Earmark
-from earmark.errors import InvalidInput, LimitExceeded
-from earmark.values import JsonText
+from earmark.controls import CONTROLS, require_movable_clock, run_control
+from earmark.errors import EarmarkError, InvalidInput, LimitExceeded
+from earmark.values import JsonText, from_json
 
 CHUNK_LINES = 2000
 LONGEST_LINE = 2 * 1024 * 1024
@@ -21,6 +23,7 @@ class Line(NamedTuple):
     number: int
     text: str
     fault: str | None
+    is_control: bool = False
 
 
 class LineResult(NamedTuple):
@@ -32,14 +35,19 @@ class LineResult(NamedTuple):
     size: int
 
 
-def replay(earmark: Earmark, tape: TextIO, chunk_lines: int = CHUNK_LINES) -> Iterator[list[LineResult]]:
+def replay(
+    earmark: Earmark, tape: TextIO, chunk_lines: int = CHUNK_LINES, *, control: bool = False
+) -> Iterator[list[LineResult]]:
     """Run the tape in order, and yield each chunk's results. The connection must be in autocommit.
 
-    The next chunk is read while the database works on this one.
+    The next chunk is read while the database works on this one. Control lines, which move the clock,
+    are errors unless `control` is true, and that needs a database with `allow_set_clock` on.
     """
+    if control:
+        require_movable_clock(earmark)
     with ThreadPoolExecutor(1) as sender:
         running: Future[list[LineResult]] | None = None
-        for chunk in _chunks(_lines(tape), chunk_lines):
+        for chunk in _chunks(_lines(tape, control), chunk_lines):
             finished = running.result() if running else None
             running = sender.submit(_run, earmark, chunk)
             if finished:
@@ -48,30 +56,35 @@ def replay(earmark: Earmark, tape: TextIO, chunk_lines: int = CHUNK_LINES) -> It
             yield running.result()
 
 
-def _lines(tape: TextIO) -> Iterator[Line]:
+def _lines(tape: TextIO, control: bool) -> Iterator[Line]:
     for number, text in enumerate(iter(lambda: tape.readline(LONGEST_LINE), ""), start=1):
         if len(text) == LONGEST_LINE and not text.endswith("\n"):
             while text and not text.endswith("\n"):
                 text = tape.readline(LONGEST_LINE)
             yield Line(number, "", f"longer than {LONGEST_LINE:,} characters")
         elif call := text.strip().lstrip("\ufeff"):  # Files that were joined have a BOM in the middle.
-            yield Line(number, call, _fault(call))
+            yield _checked(number, call, control)
 
 
-def _fault(text: str) -> str | None:
+def _checked(number: int, text: str, control: bool) -> Line:
     """Check a line's form only. It is sent as it was written, so its numbers stay exact."""
     try:
         text.encode()
         call = _DECODER.decode(text)
     except UnicodeError:
-        return "not UTF-8 text: save the file as UTF-8"
+        return Line(number, text, "not UTF-8 text: save the file as UTF-8")
     except json.JSONDecodeError as error:
-        return f"not JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
+        return Line(number, text, f"not JSON: {error.msg.removesuffix(' at')} at column {error.colno}")
     except ValueError as error:
-        return str(error)
+        return Line(number, text, str(error))
     except RecursionError:
-        return "nested too deeply"
-    return None if isinstance(call, dict) else 'not a JSON object such as {"call": "deposit", ...}'
+        return Line(number, text, "nested too deeply")
+    if not isinstance(call, dict):
+        return Line(number, text, 'not a JSON object such as {"call": "deposit", ...}')
+    is_control = isinstance(name := call.get("call"), str) and name in CONTROLS
+    if is_control and not control:
+        return Line(number, text, f"{name} is a control line, which runs only with --control or --scratch")
+    return Line(number, text, None, is_control)
 
 
 def _refuse_constant(name: str) -> None:
@@ -95,13 +108,25 @@ def _chunks(lines: Iterator[Line], chunk_lines: int) -> Iterator[list[Line]]:
 
 
 def _run(earmark: Earmark, chunk: list[Line]) -> list[LineResult]:
-    unsent = [LineResult(line.number, "error", line.fault, len(line.text)) for line in chunk if line.fault]
-    return sorted(unsent + _send(earmark, [line for line in chunk if not line.fault]))
+    results = [LineResult(line.number, "error", line.fault, len(line.text)) for line in chunk if line.fault]
+    sound = (line for line in chunk if not line.fault)
+    for is_control, group in itertools.groupby(sound, lambda line: line.is_control):
+        lines = list(group)
+        results += [_control(earmark, line) for line in lines] if is_control else _send(earmark, lines)
+    return sorted(results)
+
+
+def _control(earmark: Earmark, line: Line) -> LineResult:
+    try:
+        run_control(earmark, from_json(line.text))
+    except psycopg.OperationalError:
+        raise
+    except (EarmarkError, psycopg.DatabaseError) as error:
+        return LineResult(line.number, "error", " ".join(str(error).split()), len(line.text))
+    return LineResult(line.number, "ok", None, len(line.text))
 
 
 def _send(earmark: Earmark, lines: list[Line]) -> list[LineResult]:
-    if not lines:
-        return []
     try:
         results = earmark.batch(JsonText(f"[{','.join(line.text for line in lines)}]"))
     except (InvalidInput, LimitExceeded, psycopg.DataError) as error:

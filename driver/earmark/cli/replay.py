@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -11,24 +12,35 @@ from rich.table import Table
 
 from earmark import Earmark, tape
 from earmark.cli._shared import Dsn, complain, connect, console, errors, safe
+from earmark.controls import scratch_database
+from earmark.errors import InvalidInput
 
 
 def command(
     file: Annotated[Path, typer.Argument(help="JSON Lines, a call on each line. - is standard input.")],
     dsn: Dsn = "",
     chunk: Annotated[int, typer.Option(min=1, max=10_000, help="Lines in a transaction.")] = tape.CHUNK_LINES,
+    control: Annotated[
+        bool, typer.Option("--control", help="Also run lines that move the clock. Needs allow_set_clock.")
+    ] = False,
+    scratch: Annotated[
+        bool, typer.Option("--scratch", help="Run with --control, in a private PostgreSQL.")
+    ] = False,
 ) -> None:
     """Run a tape of calls. A bad line is reported by number, the rest still run, and the exit code is 1."""
+    if scratch and dsn:
+        raise InvalidInput("--scratch starts a database of its own", "With --dsn, use --control.")
     counts: Counter[str] = Counter()
     with (
         open(0 if file == Path("-") else file, encoding="utf-8-sig", errors="surrogateescape") as lines,
-        connect(dsn) as conn,
+        scratch_database() if scratch else nullcontext(dsn) as target,
+        connect(target) as conn,
         Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress,
     ):
         earmark = Earmark(conn)
         earmark.version()  # A missing schema is refused even if no line gets as far as the database.
         bar = progress.add_task("Replaying", total=os.fstat(lines.fileno()).st_size or None)
-        for results in tape.replay(earmark, lines, chunk):
+        for results in tape.replay(earmark, lines, chunk, control=control or scratch):
             counts.update(result.outcome for result in results)
             progress.advance(bar, sum(result.size + 1 for result in results))
             for result in results:

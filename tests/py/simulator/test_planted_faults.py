@@ -1,0 +1,107 @@
+"""The auditor notices a wrong engine, and the tape shows the same fault in another database."""
+
+import io
+
+import psycopg
+import pytest
+
+from earmark import Earmark, tape
+from earmark.simulator import Faults, Options, Simulator
+
+
+def before(function, statement):
+    """SQL that puts a statement ahead of a public function's work, whatever that looks like inside."""
+    return f"""
+        do $plant$
+        declare
+            original regprocedure := 'earmark.{function}'::regproc;
+            arguments text := pg_get_function_arguments(original);
+            names text := (select array_to_string(proargnames, ', ') from pg_proc where oid = original);
+        begin
+            alter function earmark.{function} rename to honest_{function};
+            execute format(
+                'create function earmark.{function}(%s) returns text language plpgsql as %L',
+                arguments,
+                '#variable_conflict use_variable' || chr(10) || $body$begin {statement}$body$
+                || format(' return earmark.honest_{function}(%s); end', names)
+            );
+        end $plant$"""
+
+
+DROPS_LATE_FILLS = before(
+    "report_fill",
+    "if exists (select from earmark.orders as o where o.account_id = account_id and o.order_id = order_id"
+    " and o.state = 'cancelled') then return 'applied'; end if;",
+)
+PLANTED = {
+    "fills after a cancel are dropped": (DROPS_LATE_FILLS, "filled_quantity"),
+    "a repeated fill is booked again": (before("report_fill", "fill_id := gen_random_uuid();"), "expected"),
+    "busts are ignored": (
+        before("report_correction", "if quantity = 0 then return 'applied'; end if;"),
+        "fill",
+    ),
+    "fees are forgotten": (before("report_fill", "fee := 0;"), "spent"),
+    "a working order holds nothing": (
+        before(
+            "report_accepted", "perform earmark.report_cancelled(account_id, order_id, earmark.clock(), 0);"
+        ),
+        "expected at least",
+    ),
+    "a total raises": (before("report_status", "perform 1 / (filled_quantity * 0);"), "division by zero"),
+}
+
+
+def first_failure(dsn):
+    with Simulator(dsn) as simulator:
+        results = (simulator.run(seed, Options(faults=Faults(0.05, 0.05))) for seed in range(40))
+        return next(result for result in results if result.findings)
+
+
+def replayed(dsn, text):
+    with psycopg.connect(dsn, autocommit=True) as conn:
+        chunks = tape.replay(Earmark(conn), io.StringIO(text), control=True)
+        return [result.detail for chunk in chunks for result in chunk if result.outcome == "error"]
+
+
+@pytest.mark.parametrize("fault", PLANTED)
+def test_a_planted_fault_is_found(scratch, fault):
+    statement, symptom = PLANTED[fault]
+    assert any(symptom in finding for finding in first_failure(scratch(statement)).findings)
+
+
+def test_a_failure_prints_its_seed_and_a_tape_that_fails_alike_and_passes_once_mended(cli, scratch, tmp_path):
+    options = ["--seed", 7, "--race", "--orders", 3, "--tapes", tmp_path]
+    failed = cli("simulate", *options, "--dsn", scratch(DROPS_LATE_FILLS))
+    headline, *findings = failed.stderr.splitlines()
+    [file] = tmp_path.iterdir()
+    assert (failed.returncode, headline) == (1, "Seed 7 failed:")
+    assert f"earmark replay --scratch {file}" in failed.stdout
+    assert any("filled_quantity=65" in each and "filled_quantity=40" in each for each in findings)
+
+    again = cli("replay", "--control", file, "--dsn", scratch(DROPS_LATE_FILLS))
+    assert again.returncode == 1
+    assert [line.partition(": ")[2] for line in again.stderr.splitlines()] == [
+        each.strip() for each in findings
+    ]
+
+    mended = cli("replay", "--scratch", file)
+    assert (mended.returncode, mended.stderr) == (0, "")
+
+
+def test_a_tape_rebuilds_every_step_with_its_claims_leases_and_sweeps(simulator, scratch):
+    text = "".join(simulator.run(seed, Options(orders=6, faults=Faults(0.2, 0.2))).tape for seed in range(3))
+    assert all(f'"{call}"' in text for call in ("claim_messages", "extend_lease", "fail_message", "sweep"))
+    copy = scratch()
+    assert replayed(copy, text) == []
+
+    def history(dsn):
+        with psycopg.connect(dsn) as conn:
+            steps = (
+                "select * from earmark.timeline order by account_id, order_id, version, received_at, summary"
+            )
+            incidents = (
+                "select kind, order_id, opened_at, resolved_at from earmark.incidents order by 1, 2, 3, 4"
+            )
+            return conn.execute(steps).fetchall(), conn.execute(incidents).fetchall()
+
+    assert history(copy) == history(simulator.dsn)
