@@ -74,13 +74,14 @@ class Traffic:
 
     With `echo`, clients come in pairs that make the same calls at the same time. With `reconnect`, a client
     that loses its connection repeats the one call that has no answer, and never one that was acknowledged:
-    so a lost commit and a doubled one both show in the totals.
+    so a lost commit and a doubled one both show in the totals. `extras(chance, name)` gives more calls
+    for each round.
     """
 
-    def __init__(self, dsn, *, clients=6, batches=0.3, echo=False, reconnect=False):
-        self.dsn = dsn
-        self._clients = [_Client(self, seed, batches, reconnect) for seed in range(clients)]
-        self._echo = echo
+    def __init__(self, dsn, *, clients=6, batches=0.3, echo=False, reconnect=False, sweeps=True, extras=None):
+        self.dsn, self.batches, self.echo, self.reconnect = dsn, batches, echo, reconnect
+        self.sweeps, self.extras = sweeps, extras
+        self._clients = [_Client(self, seed) for seed in range(clients)]
         self.stopping = threading.Event()
 
     @property
@@ -90,7 +91,7 @@ class Traffic:
     @contextmanager
     def running(self):
         with ThreadPoolExecutor(len(self._clients)) as threads:
-            self._futures = [threads.submit(client.run, self._echo) for client in self._clients]
+            self._futures = [threads.submit(client.run) for client in self._clients]
             try:
                 yield self
             finally:
@@ -123,16 +124,17 @@ class Traffic:
 
 
 class _Client:
-    def __init__(self, traffic, seed, batches, reconnect):
-        self._traffic, self._seed, self._batches, self._reconnect = traffic, seed, batches, reconnect
+    def __init__(self, traffic, seed):
+        self._traffic, self._seed = traffic, seed
         self._chance = random.Random(seed)
         self.totals, self.counts = Counter(), Counter()
 
-    def run(self, echo):
-        lines = [_Line(self._traffic.dsn, self._reconnect) for _ in range(2 if echo else 1)]
+    def run(self):
+        traffic = self._traffic
+        lines = [_Line(traffic.dsn, traffic.reconnect) for _ in range(2 if traffic.echo else 1)]
         try:
             with ThreadPoolExecutor(len(lines)) as threads:
-                while not self._traffic.stopping.is_set():
+                while not traffic.stopping.is_set():
                     steps = self._round()
                     for future in [threads.submit(self._send, line, steps) for line in lines]:
                         future.result()
@@ -144,11 +146,14 @@ class _Client:
         self.counts["rounds"] += 1
         names = [f"{self._seed}-{self.counts['rounds']}-{n}" for n in range(3)]
         calls = [call for name in names for call in story(self._chance, name, self.totals)]
-        if self._chance.random() < self._batches:
+        if self._chance.random() < self._traffic.batches:
             self.counts["batches"] += 2
             cut = self._chance.randrange(1, len(calls))
-            return [{"call": "batch", "calls": part} for part in (calls[:cut], calls[cut:])]
-        return [*calls, {"call": "claim_messages", "channel": "exchange"}, {"call": "sweep"}]
+            calls = [{"call": "batch", "calls": part} for part in (calls[:cut], calls[cut:])]
+        calls.append({"call": "claim_messages", "channel": "exchange"})
+        if self._traffic.sweeps:
+            calls.append({"call": "sweep"})
+        return calls + (self._traffic.extras(self._chance, names[0]) if self._traffic.extras else [])
 
     def _send(self, line, steps):
         for step in steps:
