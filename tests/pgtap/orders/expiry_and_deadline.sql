@@ -52,5 +52,15 @@ select test.order_is(
     'state=cancelled reason=expired reserved=0', 'an order that never left expires at once', 'unsent'
 );
 
+select test.start();
+select earmark.place_order(test.me(), 'a', 'XYZ', 'buy', 100, 10, expires_at => test.at(200));
+select test.accepted();
+select test.cancel();
+select earmark.report_cancel_rejected(test.me(), 'a', 1);
+select test.sweep_at(199);
+select test.order_is('state=working', 'the refusal of a client''s cancel brings no expiry forward');
+select test.sweep_at(200);
+select test.order_is('state=cancel_requested reason=expired', 'nor puts it off');
+
 select test.finish();
 rollback;

@@ -30,8 +30,8 @@ select test.resolve('missing_fills', 'release');
 select test.account_is('available=2000 reserved=0', 'an operator can give up on them');
 select test.sweep_at(100);
 select test.incidents_are('', 'for good');
-select is(test.fill('f', 50), 'applied', 'one that does turn up is booked');
-select test.account_is('available=1500', 'from what is available');
+select is(test.fill('f', 20), 'applied', 'one that does turn up is booked');
+select test.account_is('available=1800 reserved=0', 'from what is available');
 
 select test.start();
 select test.buy();

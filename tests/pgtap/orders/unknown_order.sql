@@ -44,5 +44,19 @@ select test.go(6);
 select is(test.cancelled(6, 0), 'applied', 'a held total does not exclude the new order''s own');
 select test.order_is('state=cancelled reserved=0', 'which counts');
 
+select test.start();
+select test.accepted();
+select test.fill('f', 40);
+select test.go(1000);
+select test.buy();
+select is(test.accepted(), 'applied', 'the new order''s own acknowledgement is no repeat of a held one');
+select is(test.fill('f', 40, at => 1001), 'applied', 'nor is a fill that was executed after it was placed');
+
+select test.start();
+select test.fill('f', 40);
+select test.resolve('unknown_order', 'dismiss');
+select earmark.adopt_order(test.me(), 'a', 'XYZ', 'buy', 100, 10);
+select is(test.fill('f', 40), 'applied', 'a dismissed fill counts if it comes again for an adopted order');
+
 select test.finish();
 rollback;

@@ -1,0 +1,89 @@
+"""A call's work does not grow with the history. Work is counted in rows and index entries read."""
+
+import pytest
+
+from rules.delivery import accepted, amended, at, cancelled, corrected, fill, place, status
+
+SHORT, LONG = 20, 600
+
+READ_SO_FAR = """
+    select sum(pg_stat_get_xact_tuples_returned(oid) + pg_stat_get_xact_tuples_fetched(oid))
+    from pg_class where relnamespace = 'earmark_private'::regnamespace and relkind in ('r', 'i')
+"""
+
+
+def reads(conn, action):
+    conn.execute("vacuum")  # Dead index entries count as read, and are no part of the history.
+    with conn.transaction():
+        (before,) = conn.execute(READ_SO_FAR).fetchone()
+        action()
+        (after,) = conn.execute(READ_SO_FAR).fetchone()
+    assert after > before
+    return int(after - before)
+
+
+def run(stage, account, calls):
+    stage.batch([{**one, "account_id": account} for one in calls])
+
+
+def open_account(stage, account):
+    stage.set_clock(LONG + 10)
+    shares = {"transfer_id": "t", "symbol": "XYZ", "quantity": 10_000, "price": 8, "acquired_at": at(0)}
+    opening = {"call": "open_account", "cash": 10**6, "venue": "broker"}
+    run(stage, account, [opening, {"call": "deposit_shares", **shares}])
+
+
+def one_order(count, side="buy"):
+    return [place(5000, side=side), *(fill(f"f{n}", 1, second=n) for n in range(1, count + 1))]
+
+
+def many_orders(count):
+    pairs = [(place(1, order_id=f"o{n}"), fill("f", 1, second=n, order_id=f"o{n}")) for n in range(count)]
+    return [place(5000), accepted(), *(one for pair in pairs for one in pair)]
+
+
+NEXT = fill("next", 1, second=LONG + 1)
+
+# The history with a number of fills, and the report whose work is counted.
+HISTORIES = {
+    "next_fill": (one_order, NEXT),
+    "next_sale": (lambda count: one_order(count, "sell"), NEXT),
+    "fill_of_a_busy_position": (many_orders, NEXT),
+    "fill_executed_before_all_others": (one_order, fill("late", 1, second=0.5)),
+    "repeated_fill": (one_order, fill("f1", 1)),
+    "fill_after_a_correction": (lambda count: [*one_order(count), corrected("f1", "c", 2)], NEXT),
+    "fill_after_an_amendment": (lambda count: [*one_order(count), amended("m", 6000)], NEXT),
+    "fill_beside_a_held_one": (lambda count: [*one_order(count), fill("huge", 9000)], NEXT),
+    "fill_after_a_cancel": (lambda count: [*one_order(count), cancelled(LONG + 2)], NEXT),
+    "fill_that_a_total_awaits": (lambda count: [*one_order(count), cancelled(LONG, count + 1)], NEXT),
+    "fill_that_a_status_awaits": (lambda count: [*one_order(count), status(count + 1, LONG + 2)], NEXT),
+    "fill_with_a_status_after_each_fill": (
+        lambda count: [*one_order(count), *(status(n, n) for n in range(1, count + 2))],
+        NEXT,
+    ),
+}
+
+
+@pytest.mark.parametrize(("history", "report"), HISTORIES.values(), ids=HISTORIES)
+def test_booking_reads_no_more_after_a_long_history(stage, conn, history, report):
+    def work_after(count):
+        account = f"after {count}"
+        open_account(stage, account)
+        run(stage, account, history(count))
+        return reads(conn, lambda: run(stage, account, [report]))
+
+    short = work_after(SHORT)
+    assert work_after(LONG) <= short * 1.5
+
+
+def test_an_idle_sweep_reads_no_more_after_a_long_history(stage, conn):
+    def work_after(count):
+        account = f"after {count}"
+        open_account(stage, account)
+        for step in place(1), accepted(), cancelled():
+            run(stage, account, [{**step, "order_id": f"o{n}"} for n in range(count)])
+        assert conn.execute("select done from earmark.sweep()").fetchone() == (count,)
+        return reads(conn, lambda: conn.execute("select earmark.sweep()"))
+
+    short = work_after(SHORT)
+    assert work_after(LONG) <= short * 1.5
