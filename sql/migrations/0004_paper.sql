@@ -11,8 +11,10 @@ values
 ('paper_duplicate_rate', 'numeric', '0', 0, 1, 'The fraction of paper reports that are sent twice.'),
 ('paper_reorder_rate', 'numeric', '0', 0, 1, 'The fraction of paper reports that later ones may overtake.'),
 ('paper_delay', 'interval', '0 seconds', 0, 86400, 'The longest that a paper report is on its way.'),
-('paper_fee_rate', 'numeric', '0', 0, 1,
-    'The fraction of its value that a paper fill costs in fees. Keep fee_reserve_rate at least as high.'),
+(
+    'paper_fee_rate', 'numeric', '0', 0, 1,
+    'The fraction of its value that a paper fill costs in fees. Keep fee_reserve_rate at least as high.'
+),
 ('paper_day_ends_at', 'interval', '24:00', 0, 86400, 'The time of day, in UTC, when paper day orders expire.');
 
 create type earmark_paper.conditions as (
@@ -38,7 +40,7 @@ create table earmark_paper.book (
     time_in_force text,
     quantity numeric,
     reach numeric,  -- see earmark_paper.reach()
-    mail jsonb [] not null default '{}',  -- messages that were claimed and are not answered yet
+    mail jsonb[] not null default '{}',  -- messages that were claimed and are not answered yet
     answered_ref text,
     last_error text,
     primary key (account_id, order_id),

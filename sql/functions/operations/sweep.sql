@@ -1,7 +1,7 @@
 -- The pass after a failure. As in batch(), the chores are tried in one subtransaction; when one fails,
 -- those before it are done again for good, and the next trial starts after it. It adds to `result`.
 create or replace function earmark_private.do_chores_around_failures(
-    context earmark_private.config, chores earmark_private.chore [], result earmark.sweep_result
+    context earmark_private.config, chores earmark_private.chore[], result earmark.sweep_result
 )
 returns earmark.sweep_result language plpgsql as $$
 declare

@@ -3,7 +3,8 @@ select plan(7);
 select paper_test.start();
 
 select earmark.open_account('b', 10000);
-select earmark.place_order(id, n::text, 'AAPL', 'buy', 1, 90) from unnest(array['a', 'b']) as id, generate_series(1, 3) as n;
+select earmark.place_order(id, n::text, 'AAPL', 'buy', 1, 90)
+from unnest(array['a', 'b']) as id, generate_series(1, 3) as n;
 select results_eq('select * from earmark.sweep(2)', 'select 2, 0, earmark.clock()', 'max_count bounds new orders');
 select is((select done from earmark.sweep(account_id => 'b')), 3, 'account_id narrows them');
 select is((select next_due_at from earmark.sweep(account_id => 'b')), null, 'and next_due_at');

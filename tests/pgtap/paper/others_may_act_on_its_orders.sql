@@ -5,7 +5,8 @@ select paper_test.start();
 select earmark.place_order('a', 'theirs', 'AAPL', 'buy', 10, 100);
 select earmark.claim_messages('paper');
 select earmark.report_accepted('a', 'theirs');
-select earmark.place_order('a', id, 'AAPL', 'buy', 10, 90) from unnest(array['closed', 'filled', 'part', 'amended']) as id;
+select earmark.place_order('a', id, 'AAPL', 'buy', 10, 90)
+from unnest(array['closed', 'filled', 'part', 'amended']) as id;
 select paper_test.drain();
 select is(paper_test.progress('theirs'), 'working 0/10', 'an order that another program took is not filled');
 
@@ -35,7 +36,10 @@ select paper_test.drain();
 select earmark.fail_message(message_id, 'by hand') from earmark.messages;
 select paper_test.wait('5 seconds');
 select paper_test.wait('1 minute');
-select is((select count(*) from earmark.fills where order_id = 'again'), 1::bigint, 'a second delivery fills nothing');
+select is((
+    select count(*) from earmark.fills
+    where order_id = 'again'
+), 1::bigint, 'a second delivery fills nothing');
 select paper_test.books_are_right();
 
 select finish();

@@ -2,7 +2,8 @@ begin;
 select plan(11);
 select paper_test.start();
 
-select earmark.configure('paper_partial_rate', default_value) from earmark.settings where name = 'paper_partial_rate';
+select earmark.configure('paper_partial_rate', default_value) from earmark.settings
+where name = 'paper_partial_rate';
 select earmark.set_price('PENNY', 0.01);
 select count(*) from generate_series(1, 400) as n, earmark.place_order('a', n::text, 'PENNY', 'buy', 100);
 select earmark_paper.step();
@@ -12,7 +13,10 @@ where state = 'partially_filled';
 select ok(count(distinct filled_quantity) > 10, 'in many sizes') from earmark.orders;
 select is((select next_due_at from earmark.sweep(1)), earmark.clock(), 'their rest is due');
 select paper_test.drain();
-select is((select count(*) from earmark.orders where state = 'filled'), 400::bigint, 'and follows on later passes');
+select is((
+    select count(*) from earmark.orders
+    where state = 'filled'
+), 400::bigint, 'and follows on later passes');
 select is_empty('select * from earmark.fills where quantity <> trunc(quantity)', 'whole shares stay whole');
 
 select earmark.configure('paper_partial_rate', '1');

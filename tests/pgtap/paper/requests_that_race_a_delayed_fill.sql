@@ -16,12 +16,18 @@ select earmark.amend_order('a', 'grow', '1', quantity => 20);
 select earmark.amend_order('a', 'shrink', '1', quantity => 5);
 select paper_test.drain();
 select is(
-    (select count(*) from earmark.timeline where event in ('cancel_rejected', 'amend_rejected')), 3::bigint,
+    (
+        select count(*) from earmark.timeline
+        where event in ('cancel_rejected', 'amend_rejected')
+    ), 3::bigint,
     'each request is refused, because the order has filled at the venue'
 );
 select is((select next_due_at from earmark.sweep()), '2025-03-04 15:00:10+00', 'the reports are due');
 select paper_test.wait('10 seconds');
-select is((select count(*) from earmark.orders where state = 'filled' and quantity = 10), 3::bigint, 'all fill');
+select is((
+    select count(*) from earmark.orders
+    where state = 'filled' and quantity = 10
+), 3::bigint, 'all fill');
 select is((select max(executed_at) from earmark.fills), '2025-03-04 15:00+00', 'at the time of execution');
 
 select earmark.place_order('a', 'kept', 'AAPL', 'buy', 50, 80);

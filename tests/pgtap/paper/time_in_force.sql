@@ -27,7 +27,10 @@ select is((select next_due_at from earmark.sweep()), '2025-03-05 00:00+00', 'a d
 select earmark.configure('paper_day_ends_at', '14:00');
 select earmark.place_order('a', 'next day', 'AAPL', 'buy', 1, 50, 'day');
 select paper_test.wait('9 hours');
-select is((select reason from earmark.orders where order_id = 'day'), 'expired', 'a day order expires');
+select is((
+    select reason from earmark.orders
+    where order_id = 'day'
+), 'expired', 'a day order expires');
 select is(paper_test.progress('gtc'), 'working 0/1', 'a gtc order stays');
 select is((select next_due_at from earmark.sweep()), '2025-03-05 14:00+00', 'after hours, the next day counts');
 

@@ -24,7 +24,8 @@ select results_eq(
     'a share that no fill explains is found, with the rank that it cost'
 );
 update earmark_private.positions set quantity = quantity - 1;
-update earmark_private.accounts set funded = 0.01 where account_id = 'c';
+update earmark_private.accounts set funded = 0.01
+where account_id = 'c';
 select is((select account_id from earmark.check_leaderboard()), 'c', 'so is a cent that is in no ledger entry');
 
 select finish();

@@ -15,7 +15,7 @@ select is(paper_test.story('buy'), array[
     'The venue cancelled the order, with 40 filled. 640.00 released.'
 ], 'a request releases nothing, and the cancel says what filled and what came back');
 
-select earmark.place_order('a', 'sell', 'AAPL', 'sell', 30, 200, 'ioc');
+select earmark.place_order('a', 'sell', 'AAPL', 'sell', 1, 200, 'ioc');
 select earmark.place_order('a', 'day', 'AAPL', 'buy', 1, 10, 'day');
 select earmark.place_order('a', 'dear', 'AAPL', 'buy', 1000);
 select earmark.place_order('a', 'unsent', 'AAPL', 'buy', 1);
@@ -24,15 +24,20 @@ select paper_test.drain();
 select paper_test.wait('1 day');
 select is(
     (paper_test.story('sell'))[3],
-    'The venue cancelled the order (it could not fill in full at once), with 0 filled. 30 shares released.',
+    'The venue cancelled the order (it could not fill in full at once), with 0 filled. 1 share released.',
     'a sale gives back shares, and a reason is in words'
 );
 select is(
-    (paper_test.story('day'))[3], 'The venue cancelled the order (it expired), with 0 filled. 10.00 released.', 'an expiry'
+    (paper_test.story('day'))[3],
+    'The venue cancelled the order (it expired), with 0 filled. 10.00 released.',
+    'an expiry'
 );
-select is(paper_test.story('dear'), array['Order to buy 1000 AAPL rejected: not enough cash is available.'], 'a refusal');
+select
+    is(paper_test.story('dear'), array['Order to buy 1000 AAPL rejected: not enough cash is available.'], 'a refusal');
 select is(
-    (paper_test.story('unsent'))[2], 'Cancelled before it reached the venue, with 0 filled. 105.00 released.', 'a withdrawal'
+    (paper_test.story('unsent'))[2],
+    'Cancelled before it reached the venue, with 0 filled. 105.00 released.',
+    'a withdrawal'
 );
 
 select finish();

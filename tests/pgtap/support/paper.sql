@@ -42,7 +42,7 @@ returns numeric language sql as $$
 $$;
 
 create function paper_test.story(id text)
-returns text [] language sql as $$
+returns text[] language sql as $$
     select array_agg(t.summary order by t.version) from earmark.timeline as t where t.account_id = 'a' and t.order_id = id;
 $$;
 

@@ -6,8 +6,15 @@ select
     p.as_of,
     earmark_private.as_money(p.previous_close) as previous_close,
     coalesce(p.valid_until, p.as_of + case p.kind
-        when 'live' then (select c.live_price_max_age from earmark_private.config as c where c.only_row)
-        else (select c.end_of_day_price_max_age from earmark_private.config as c where c.only_row)
+        when 'live'
+            then (
+                select c.live_price_max_age from earmark_private.config as c
+                where c.only_row
+            )
+        else (
+            select c.end_of_day_price_max_age from earmark_private.config as c
+            where c.only_row
+        )
     end) as valid_until,
     earmark_private.as_money(p.replaced_close) as replaced_close,
     p.changed_by

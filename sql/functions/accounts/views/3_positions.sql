@@ -10,15 +10,18 @@ select
     earmark_private.as_money(coalesce(priced.value, (now.basis).cost)) as market_value,
     earmark_private.as_money(coalesce(priced.value - (now.basis).cost, 0)) as unrealized_pnl
 from earmark_private.positions as p
-cross join lateral (
-    select
-        case
-            when p.stale_from is null then (p.quantity, p.cost, p.realized_pnl)::earmark_private.basis
-            else earmark_private.replayed_basis(p.account_id, p.symbol)
-        end as basis
-) as now
+cross join
+    lateral (  -- noqa: ST05 (worked out only for the columns that need it)
+        select
+            case
+                when p.stale_from is null then (p.quantity, p.cost, p.realized_pnl)::earmark_private.basis
+                else earmark_private.replayed_basis(p.account_id, p.symbol)
+            end as basis
+    ) as now
 left join lateral (
-    select r.price, trunc(p.quantity * r.price, 18) as value
+    select
+        r.price,
+        trunc(p.quantity * r.price, 18) as value
     from earmark.prices as r
     where r.symbol = p.symbol
     order by r.symbol

@@ -4,7 +4,7 @@
 -- A pass goes through these in turn, each with the room that those before it left. So the paper venue confirms
 -- a cancel in the pass that asked for it, and answers its messages before they can count as unanswered.
 create or replace function earmark_private.sweep_stages()
-returns text [] language sql immutable
+returns text[] language sql immutable
 return array['deadlines', 'paper', 'upkeep'];
 
 -- Work that has failed comes after the rest, the longest untried first, so that it starves nothing. Read this
@@ -54,7 +54,7 @@ $$;
 create or replace function earmark_private.take_chores(
     context earmark_private.config, stage text, max_count integer, account_id text
 )
-returns earmark_private.chore [] language plpgsql as $$
+returns earmark_private.chore[] language plpgsql as $$
 begin
     if max_count = 0 then
         return array[]::earmark_private.chore[];

@@ -13,65 +13,81 @@ end || ')', '');
 create or replace function earmark_private.what_happened(s earmark_private.steps, side text, symbol text)
 returns text language sql stable
 return case s.event
-    when 'placed' then format(
-        'Order placed to %s %s %s %s.', side, s.quantity, symbol,
-        coalesce('with a limit of ' || earmark_private.as_money(s.price)::text, 'at market')
-    )
+    when 'placed'
+        then format(
+            'Order placed to %s %s %s %s.', side, s.quantity, symbol,
+            coalesce('with a limit of ' || earmark_private.as_money(s.price)::text, 'at market')
+        )
     when 'adopted' then format('Order to %s %s %s, placed elsewhere, taken over.', side, s.quantity, symbol)
-    when 'refused' then format('Order to %s %s %s rejected: %s.', side, s.quantity, symbol, case s.detail
-        when 'insufficient_funds' then 'not enough cash is available'
-        when 'insufficient_shares' then 'not enough shares are available'
-        when 'no_price' then 'there is no price for it'
-        when 'stale_price' then 'its price is out of date'
-    end)
+    when 'refused'
+        then format('Order to %s %s %s rejected: %s.', side, s.quantity, symbol, case s.detail
+            when 'insufficient_funds' then 'not enough cash is available'
+            when 'insufficient_shares' then 'not enough shares are available'
+            when 'no_price' then 'there is no price for it'
+            when 'stale_price' then 'its price is out of date'
+        end)
     when 'accepted' then 'The venue acknowledged the order.'
     when 'rejected' then 'The venue rejected the order' || earmark_private.aside(s.detail) || '.'
-    when 'fill' then case
-        when s.quantity = 0 then 'A fill arrived that the venue has already taken back.'
-        else format(
-            '%s %s at %s, %s filled so far.', case side when 'buy' then 'Bought' else 'Sold' end, s.quantity,
-            earmark_private.as_money(s.price), s.filled_quantity
-        )
-    end
-    when 'correction' then case
-        when s.quantity = 0 then format('The venue took back fill %s, leaving %s filled.', s.detail, s.filled_quantity)
-        else format(
-            'The venue corrected fill %s to %s at %s, making %s filled.', s.detail, s.quantity,
-            earmark_private.as_money(s.price), s.filled_quantity
-        )
-    end
-    when 'cancel_requested' then 'Cancel requested' || case s.detail
-        when 'expired' then ', as the order has expired'
-        when 'deadline' then ', as the market order was open too long'
-        else ''
-    end || '. The order can still fill until the venue confirms.'
+    when 'fill'
+        then case
+            when s.quantity = 0 then 'A fill arrived that the venue has already taken back.'
+            else format(
+                '%s %s at %s, %s filled so far.', case side when 'buy' then 'Bought' else 'Sold' end, s.quantity,
+                earmark_private.as_money(s.price), s.filled_quantity
+            )
+        end
+    when 'correction'
+        then case
+            when s.quantity = 0
+                then format('The venue took back fill %s, leaving %s filled.', s.detail, s.filled_quantity)
+            else format(
+                'The venue corrected fill %s to %s at %s, making %s filled.', s.detail, s.quantity,
+                earmark_private.as_money(s.price), s.filled_quantity
+            )
+        end
+    when 'cancel_requested'
+        then 'Cancel requested' || case s.detail
+            when 'expired' then ', as the order has expired'
+            when 'deadline' then ', as the market order was open too long'
+            else ''
+        end || '. The order can still fill until the venue confirms.'
     when 'withdrawn' then 'Cancelled before it reached the venue, with 0 filled.'
-    when 'cancelled' then format('The venue cancelled the order%s, with ', earmark_private.aside(s.detail)) || case
-        when s.quantity is null then format('%s filled so far. Earlier fills may still arrive.', s.filled_quantity)
-        when s.quantity > s.filled_quantity then format('%s filled, of which %s has arrived.', s.quantity, s.filled_quantity)
-        else format('%s filled.', s.filled_quantity)
-    end
+    when 'cancelled'
+        then format('The venue cancelled the order%s, with ', earmark_private.aside(s.detail)) || case
+            when s.quantity is null then format('%s filled so far. Earlier fills may still arrive.', s.filled_quantity)
+            when s.quantity > s.filled_quantity
+                then format('%s filled, of which %s has arrived.', s.quantity, s.filled_quantity)
+            else format('%s filled.', s.filled_quantity)
+        end
     when 'cancel_rejected' then 'The venue refused the cancel' || earmark_private.aside(s.detail) || '.'
-    when 'amend_requested' then 'Amendment requested: ' || concat_ws(
-        ', ', 'quantity ' || s.quantity::text, 'limit ' || earmark_private.as_money(s.price)::text
-    ) || '.'
-    when 'amended' then format(
-        'The venue confirmed an amendment: the order is for %s %s.', s.quantity,
-        coalesce('with a limit of ' || earmark_private.as_money(s.price)::text, 'at market')
-    )
+    when 'amend_requested'
+        then 'Amendment requested: ' || concat_ws(
+            ', ', 'quantity ' || s.quantity::text, 'limit ' || earmark_private.as_money(s.price)::text
+        ) || '.'
+    when 'amended'
+        then format(
+            'The venue confirmed an amendment: the order is for %s %s.', s.quantity,
+            coalesce('with a limit of ' || earmark_private.as_money(s.price)::text, 'at market')
+        )
     when 'amend_rejected' then 'The venue refused the amendment' || earmark_private.aside(s.detail) || '.'
     when 'status' then format('The venue counts %s filled.', s.quantity)
     when 'held' then s.detail || ', and is held.'
     when 'retimed' then s.detail || ' came again with an earlier time.'
-    when 'released' then format('The wait for late fills is over: %s filled, %s cancelled.', s.filled_quantity, s.quantity)
+    when 'released'
+        then format('The wait for late fills is over: %s filled, %s cancelled.', s.filled_quantity, s.quantity)
     when 'fills_overdue' then 'Fills that the venue counted are overdue.'
     when 'closed' then format('An operator closed the order, with %s filled.', s.filled_quantity)
-    when 'resolved' then 'An operator ' || case s.detail
-        when 'book' then 'accepted what the venue reported.'
-        when 'dismiss' then 'dismissed a disagreement with the venue.'
-        else 'gave up on the missing fills.'
-    end
+    when 'resolved'
+        then 'An operator ' || case s.detail
+            when 'book' then 'accepted what the venue reported.'
+            when 'dismiss' then 'dismissed a disagreement with the venue.'
+            else 'gave up on the missing fills.'
+        end
 end;
+
+create or replace function earmark_private.shares(quantity numeric)
+returns text language sql immutable
+return trim_scale(quantity)::text || case when quantity = 1 then ' share' else ' shares' end;
 
 -- `reserved` is the order's cash after the step, and `shares_freed` what a sale stopped holding, unsold.
 create or replace function earmark_private.what_moved(s earmark_private.steps, reserved numeric, shares_freed numeric)
@@ -85,13 +101,14 @@ return nullif(concat_ws(
     case
         when s.reserved_change + greatest(s.spent_change, 0) < 0
             then earmark_private.as_money(-s.reserved_change - greatest(s.spent_change, 0))::text || ' released'
-        when shares_freed > 0 then trim_scale(shares_freed)::text || ' shares released'
+        when shares_freed > 0 then earmark_private.shares(shares_freed) || ' released'
     end,
     case
         when s.reserved_change > 0 then earmark_private.as_money(reserved)::text || ' reserved'
         when reserved > 0 then earmark_private.as_money(reserved)::text || ' still reserved'
-        when shares_freed < 0 and s.reserved_quantity > 0 then s.reserved_quantity::text || ' shares reserved'
-        when s.reserved_quantity > 0 then s.reserved_quantity::text || ' shares still reserved'
+        when shares_freed < 0 and s.reserved_quantity > 0
+            then earmark_private.shares(s.reserved_quantity) || ' reserved'
+        when s.reserved_quantity > 0 then earmark_private.shares(s.reserved_quantity) || ' still reserved'
     end
 ), '') || '.';
 
@@ -99,9 +116,11 @@ create or replace function earmark_private.waiting_for(o earmark_private.orders)
 returns text language sql stable
 return case
     when earmark_private.awaits_late_fills(o) then 'late fills, until the sweep finds the window passed'
-    when not o.live then case when o.reserved + o.reserved_quantity > 0
-        then 'fills that the venue counted and that are not booked'
-    end
+    when not o.live
+        then case
+            when o.reserved + o.reserved_quantity > 0
+                then 'fills that the venue counted and that are not booked'
+        end
     when not o.heard and not o.adopted then 'the venue to acknowledge the order'
     when o.pending_amend_id is not null then 'the venue to answer the amendment'
     when o.cancel_pending then 'the venue to answer the cancel'
@@ -109,5 +128,6 @@ return case
 end;
 
 grant execute on function
-earmark_private.aside, earmark_private.what_happened, earmark_private.what_moved, earmark_private.waiting_for
+earmark_private.aside, earmark_private.shares, earmark_private.what_happened, earmark_private.what_moved,
+earmark_private.waiting_for
 to earmark_reader;

@@ -2,10 +2,10 @@ create or replace view earmark.timeline as
 select
     o.account_id,
     o.order_id,
-    (t.step).version,
-    (t.step).event,
-    (t.step).venue_time,
-    (t.step).received_at,
+    (t.step).version as version,
+    (t.step).event as event,
+    (t.step).venue_time as venue_time,
+    (t.step).received_at as received_at,
     concat_ws(
         ' ',
         earmark_private.what_happened(t.step, o.side, o.symbol),

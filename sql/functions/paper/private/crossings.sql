@@ -37,7 +37,8 @@ $$;
 -- The sides on which a stored price reaches an order, and from when: now if it is the symbol's price, or else
 -- when the newer price before it goes stale.
 create or replace function earmark_paper.crossings(account text, clock timestamptz)
-returns table (symbol text, side text, reach numeric, due_at timestamptz) language plpgsql stable set enable_sort = off as $$
+returns table (symbol text, side text, reach numeric, due_at timestamptz) language plpgsql stable set enable_sort
+= off as $$
 declare
     symbols text[] := case
         when account is null then earmark_paper.suspects(clock) else earmark_paper.resting_symbols(account)

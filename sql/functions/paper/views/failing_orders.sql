@@ -1,5 +1,9 @@
 create or replace view earmark_paper.failing_orders as
-select b.account_id, b.order_id, b.failed_at, b.last_error
+select
+    b.account_id,
+    b.order_id,
+    b.failed_at,
+    b.last_error
 from earmark_paper.book as b
 where b.failed_at is not null;
 
