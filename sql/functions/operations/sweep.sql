@@ -67,7 +67,9 @@ begin
                 );
             end loop;
     end;
-    result.next_due_at := least(earmark_private.next_due_at(context, account_id), earmark_paper.next_due_at(account_id));
+    result.next_due_at := least(
+        earmark_private.next_due_at(context, account_id), earmark_paper.next_due_at(account_id)
+    );
     return next result;
 end;
 $$;

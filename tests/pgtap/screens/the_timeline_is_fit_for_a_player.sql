@@ -32,8 +32,9 @@ select is(
     'The venue cancelled the order (it expired), with 0 filled. 10.00 released.',
     'an expiry'
 );
-select
-    is(paper_test.story('dear'), array['Order to buy 1000 AAPL rejected: not enough cash is available.'], 'a refusal');
+select is(
+    paper_test.story('dear'), array['Order to buy 1000 AAPL rejected: not enough cash is available.'], 'a refusal'
+);
 select is(
     (paper_test.story('unsent'))[2],
     'Cancelled before it reached the venue, with 0 filled. 105.00 released.',

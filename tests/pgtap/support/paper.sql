@@ -43,7 +43,8 @@ $$;
 
 create function paper_test.story(id text)
 returns text[] language sql as $$
-    select array_agg(t.summary order by t.version) from earmark.timeline as t where t.account_id = 'a' and t.order_id = id;
+    select array_agg(t.summary order by t.version) from earmark.timeline as t
+    where t.account_id = 'a' and t.order_id = id;
 $$;
 
 create function paper_test.books_are_right()

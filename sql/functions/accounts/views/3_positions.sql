@@ -11,7 +11,8 @@ select
     earmark_private.as_money(coalesce(priced.value - (now.basis).cost, 0)) as unrealized_pnl
 from earmark_private.positions as p
 cross join
-    lateral (  -- noqa: ST05 (worked out only for the columns that need it)
+    lateral (  -- noqa: ST05
+        -- Worked out only for the columns that need it.
         select
             case
                 when p.stale_from is null then (p.quantity, p.cost, p.realized_pnl)::earmark_private.basis

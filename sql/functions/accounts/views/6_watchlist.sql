@@ -1,3 +1,4 @@
+-- Each offset is a fence, so that a symbol looks up its own close and holding by index.
 create or replace view earmark.watchlist as
 select
     a.account_id,
@@ -23,7 +24,7 @@ left join lateral (
         end as price
     from earmark.quotes as q
     where q.symbol = p.symbol and q.kind = 'end_of_day'
-    offset 0  -- noqa: AM09 (a fence, so that each symbol looks up its own close)
+    offset 0  -- noqa: AM09
 ) as stored on true
 cross join coalesce(p.previous_close, stored.price) as previous (price)
 left join lateral (
@@ -33,7 +34,7 @@ left join lateral (
         h.unrealized_pnl
     from earmark.positions as h
     where h.account_id = a.account_id and h.symbol = p.symbol
-    offset 0  -- noqa: AM09 (likewise for its holding)
+    offset 0  -- noqa: AM09
 ) as held on true;
 
 comment on view earmark.watchlist is

@@ -122,7 +122,8 @@ begin
     perform earmark_paper.deliver_arrivals(o, c.clock);
 
     o.wake_at := least(case when o.state = 'open' then o.ends_at end, (
-        select min(w.arrives_at) from earmark_paper.wire as w where w.account_id = o.account_id and w.order_id = o.order_id
+        select min(w.arrives_at) from earmark_paper.wire as w
+        where w.account_id = o.account_id and w.order_id = o.order_id
     ));
     if o is not distinct from before and before.failed_at is null then
         return delivered;
