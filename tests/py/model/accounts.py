@@ -1,0 +1,152 @@
+"""Accounts and prices: the calls, and the balances that transfers and orders imply."""
+
+from dataclasses import dataclass, field
+from datetime import timedelta
+from fractions import Fraction
+
+from model.values import START, about, cut, require
+
+
+@dataclass
+class Account:
+    venue: str
+    cash: Fraction
+    transfers: dict = field(default_factory=dict)  # Id to (kind, *terms).
+    acquired: dict = field(default_factory=dict)  # The time of each deposit of shares.
+    orders: dict = field(default_factory=dict)
+    strays: dict = field(default_factory=dict)  # The reports for each order id that was unknown.
+
+    def moved(self, kind):
+        return sum(terms[1] for terms in self.transfers.values() if terms[0] == kind)
+
+    def row(self):
+        funded = self.cash + self.moved("deposit") - self.moved("withdraw")
+        spent = self.moved("fee") + sum(order.spent for order in self.orders.values())
+        reserved = sum(order.holds for order in self.orders.values() if order.side == "buy")
+        net = funded - spent - reserved
+        balances = {"funded": funded, "spent": spent, "reserved": reserved}
+        return {"venue": self.venue, "available": max(net, 0), "shortfall": max(-net, 0), **balances}
+
+    @property
+    def symbols(self):
+        deposited = {self.transfers[name][1] for name in self.acquired}
+        return deposited | {order.symbol for order in self.orders.values()}
+
+    def trades(self, symbol):
+        """The signed quantity and cost of each trade, in execution order."""
+        trades = []
+        for name, at in self.acquired.items():
+            _, deposited, quantity, price = self.transfers[name]
+            if deposited == symbol:
+                trades.append((at, 0, name, "", quantity, cut(quantity * price)))
+        for name, order in self.orders.items():
+            rank, sign = (1, 1) if order.side == "buy" else (2, -1)
+            for fill, figures in order.fills if order.symbol == symbol else []:
+                trades.append((fill.at, rank, name, fill.id, sign * figures.quantity, order.cost(figures)))
+        return [trade[-2:] for trade in sorted(trades)]
+
+    def reserved_shares(self, symbol):
+        return sum(o.holds for o in self.orders.values() if (o.side, o.symbol) == ("sell", symbol))
+
+    def free(self, side, symbol):
+        """What a new order of that side can still reserve."""
+        if side == "buy":
+            return self.row()["available"]
+        return sum(quantity for quantity, _ in self.trades(symbol)) - self.reserved_shares(symbol)
+
+    @property
+    def short(self):
+        return self.row()["shortfall"] > 0 or any(self.free("sell", symbol) < 0 for symbol in self.symbols)
+
+    def position(self, symbol, price):
+        held = cost = realized = turnover = Fraction(0)
+        for quantity, paid in self.trades(symbol):
+            closed = min(abs(quantity), abs(held)) if quantity * held < 0 else 0
+            gain = -(cost * closed / abs(held) + paid * closed / abs(quantity)) if closed else 0
+            held, cost, realized = held + quantity, cost + paid + gain, realized + gain
+            turnover += abs(quantity)
+        value = cost if price is None else cut(held * price)
+        return {
+            "quantity": held,
+            "reserved_quantity": self.reserved_shares(symbol),
+            "average_cost": about(cost / held, turnover / held / 10**8) if held else None,
+            "realized_pnl": about(realized),
+            "price": price,
+            "market_value": about(value) if price is None else value,
+            "unrealized_pnl": about(value - cost),
+        }, value
+
+
+class Accounts:
+    def __init__(self):
+        self.now = START
+        self.accounts = {}
+        self.prices = {}
+        self.settings = {
+            "late_fill_window": timedelta(seconds=30),
+            "live_price_max_age": timedelta(minutes=5),
+            "end_of_day_price_max_age": timedelta(days=5),
+            "market_order_deadline": timedelta(minutes=15),
+            "unanswered_incident_after": timedelta(minutes=5),
+            "market_buy_margin": Fraction("0.05"),
+            "fee_reserve_rate": Fraction(0),
+        }
+
+    def account(self, account_id):
+        require(account_id in self.accounts, "MK002")
+        return self.accounts[account_id]
+
+    def is_new(self, account_id, transfer_id, *terms):
+        known = self.account(account_id).transfers.get(transfer_id)
+        require(known in (None, terms), "MK003")
+        return known is None
+
+    def transfer(self, account_id, transfer_id, *terms):
+        if self.is_new(account_id, transfer_id, *terms):
+            self.accounts[account_id].transfers[transfer_id] = terms
+        return self.accounts[account_id].row()
+
+    def price(self, symbol):
+        known = [{**p, "fresh": self.now <= p["valid_until"]} for p in self.prices.get(symbol, {}).values()]
+        return max(known, key=lambda p: (p["fresh"], p["as_of"], p["kind"] == "live"), default=None)
+
+    def set_clock(self, at):
+        self.now = at
+        return at
+
+    def configure(self, name, value):
+        is_time = isinstance(self.settings[name], timedelta)
+        self.settings[name] = timedelta(seconds=int(value.split()[0])) if is_time else Fraction(value)
+        return {"name": name}
+
+    def open_account(self, account_id, venue, cash=0):
+        require(venue in self.paused, "MK002")
+        account = self.accounts.setdefault(account_id, Account(venue, cash))
+        require((account.venue, account.cash) == (venue, cash), "MK003")
+        return account.row()
+
+    def deposit(self, account_id, transfer_id, amount):
+        return self.transfer(account_id, transfer_id, "deposit", amount)
+
+    def withdraw(self, account_id, transfer_id, amount):
+        if self.is_new(account_id, transfer_id, "withdraw", amount):
+            require(amount <= self.accounts[account_id].row()["available"], "MK005")
+        return self.transfer(account_id, transfer_id, "withdraw", amount)
+
+    def charge_fee(self, account_id, transfer_id, amount, reason=None):
+        return self.transfer(account_id, transfer_id, "fee", amount)
+
+    def deposit_shares(self, account_id, transfer_id, symbol, quantity, price, acquired_at=None):
+        self.transfer(account_id, transfer_id, "shares", symbol, quantity, price)
+        account = self.accounts[account_id]
+        account.acquired.setdefault(transfer_id, acquired_at or self.now)
+        return account.position(symbol, (self.price(symbol) or {}).get("price"))[0]
+
+    def set_price(self, symbol, price, as_of=None, kind="live", previous_close=None, valid_until=None):
+        as_of = as_of or self.now
+        valid_until = valid_until or as_of + self.settings[f"{kind}_price_max_age"]
+        kinds = self.prices.setdefault(symbol, {})
+        if kind not in kinds or as_of >= kinds[kind]["as_of"]:
+            kinds[kind] = {"price": price, "kind": kind, "as_of": as_of, "valid_until": valid_until}
+            kinds[kind]["previous_close"] = previous_close
+        return self.price(symbol)

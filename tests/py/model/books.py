@@ -1,0 +1,181 @@
+"""The whole model: the sweep, incidents and operators, on top of accounts, orders and the outbox.
+
+It is written from the public contract, without sight of the SQL, so that the two do not share a mistake.
+"""
+
+import functools
+import inspect
+
+from model.order import Report
+from model.outbox import Outbox
+from model.values import Refused, about, backoff, checked, require
+
+ACTIONS = {
+    "unknown_order": {"dismiss"},
+    "unknown_fill": {"dismiss"},
+    "overfill": {"book", "dismiss"},
+    "contradiction": {"book", "dismiss"},
+    "missing_fills": {"release"},
+}
+
+
+@functools.cache
+def nullable(call):
+    return {
+        name for name, p in inspect.signature(getattr(Books, call)).parameters.items() if p.default is None
+    }
+
+
+class Books(Outbox):
+    """An incident is named (account_id, order_id, kind)."""
+
+    def run(self, call):
+        """The result of a call, which is written as for `batch`, or its SQLSTATE."""
+        name, arguments = call["call"], {}
+        try:
+            for argument, value in call.items():
+                if value is None:
+                    require(argument in nullable(name), "MK001")
+                elif argument != "call":
+                    arguments[argument] = checked(name, argument, value, self.now)
+            result = getattr(self, name)(**arguments)
+        except Refused as refusal:
+            return refusal.args[0]
+        account = self.accounts.get(call.get("account_id"))
+        if account and call.get("order_id") in account.orders:
+            self.post(call["account_id"], call["order_id"])
+        return result
+
+    def orders(self):
+        return {
+            (a, name): order for a, account in self.accounts.items() for name, order in account.orders.items()
+        }
+
+    def find_order(self, venue, ref):
+        for name, order in self.orders().items():
+            if any(report.venue_id == ref for report in order.reports):
+                return {"account_id": name[0], "order_id": name[1]}
+        return None
+
+    def sweep(self, account_id=None):
+        for name, order in self.orders().items():
+            if account_id in (None, name[0]):
+                passed = self.now - self.settings["late_fill_window"]
+                times = sorted(order.unmet)[:1] + ([order.ended_at] if order.awaits_window else [])
+                if any(order.swept < at <= passed for at in times):
+                    order.swept = passed
+                self.end_if_due(name, order)
+                self.post(*name)
+        for name, message in self.messages.items():
+            if account_id in (None, name[0]) and message.due_since:
+                message.unanswered |= (
+                    message.due_since + self.settings["unanswered_incident_after"] <= self.now
+                )
+        return {"failed": 0}
+
+    def end_if_due(self, name, order):
+        deadlines = {"expired": order.expires_at}
+        if order.limit is None:
+            deadlines["deadline"] = order.placed_at + self.settings["market_order_deadline"]
+        passed = [reason for reason, at in deadlines.items() if at and at <= self.now]
+        if not passed or not order.live or order.cancel_pending:
+            return
+        for refusal in order.applied("cancel_rejected"):
+            if refusal.id == len(order.cancels):
+                again = backoff(refusal.received_at, refusal.id)
+                asked = (*name, "cancel", refusal.id + 1) in self.coming.get("messages", {})
+                if self.now < (again.low if asked else again.high):
+                    return
+        self.ask_to_cancel(*name, passed[0])
+
+    def close_order(self, account_id, order_id, note):
+        order = self.order(account_id, order_id)
+        if any(report.id == "closed" for report in order.applied("cancelled")):
+            return order.row()
+        require(order.live, "MK007")
+        order.reports.append(Report("cancelled", "closed", at=self.now, status="applied"))
+        order.swept = self.now
+        order.judge()
+        return order.row()
+
+    def incidents(self):
+        found = {(*name[:2], "unanswered") for name, message in self.messages.items() if message.unanswered}
+        found |= {(*name, kind) for name, order in self.orders().items() for kind in order.incidents}
+        for name, account in self.accounts.items():
+            found |= {(name, None, "shortfall")} if account.short else set()
+            for order_id, reports in account.strays.items():
+                found |= {(name, order_id, "unknown_order") for report in reports if report.status == "held"}
+        return found
+
+    def resolve_incident(self, incident_id, action, note):
+        require(incident_id in self.incidents(), "MK002")
+        account_id, order_id, kind = incident_id
+        require(action in ACTIONS.get(kind, ()), "MK007")
+        if kind == "unknown_order":
+            for report in self.accounts[account_id].strays[order_id]:
+                report.status = "dismissed"
+            return {"resolution": action}
+        order = self.order(account_id, order_id)
+        if action == "book":
+            known = {
+                r.id for f in order.arrived("fill") for r in order.family(f, order.arrived("correction"))
+            }
+            require(all(r.corrects in known for r in order.held(kind) if r.corrects), "MK007")
+        if action == "release":
+            for total in order.totals("cancelled", "status"):
+                total.waived = True
+        for report in order.held(kind):
+            if action == "book":
+                order.book(report)
+            else:
+                report.status = "dismissed"
+        if kind == "contradiction":
+            order.excused |= order.contradictions
+        order.judge()
+        self.post(account_id, order_id)
+        return {"resolution": action}
+
+    def views(self):
+        """Each view's rows by key, with the columns that the contract fixes."""
+        incidents = self.incidents()
+        views = {
+            "prices": {(symbol,): self.price(symbol) for symbol in self.prices},
+            "incidents": {name: {} for name in incidents},
+            "messages": {
+                name: {"attempt": m.attempt, "created_at": m.created_at, "deliver_at": m.deliver_at}
+                for name, m in self.messages.items()
+            },
+            **{
+                view: {}
+                for view in ("accounts", "positions", "portfolios", "orders", "fills", "held_reports")
+            },
+        }
+        for name, account in self.accounts.items():
+            self.show_account(views, name, account)
+        for name, order in self.orders().items():
+            views["orders"][name] = {**order.row(), "needs_attention": any(i[:2] == name for i in incidents)}
+            if order.awaits_window:
+                views["orders"][name]["release_due_at"] = order.ended_at + self.settings["late_fill_window"]
+            for fill, figures in order.fills:
+                row = {"quantity": figures.quantity, "price": figures.price, "fee": figures.fee}
+                views["fills"][(*name, fill.id)] = {**row, "executed_at": fill.at}
+            self.show_held(views, name, order.reports)
+        return views
+
+    def show_account(self, views, name, account):
+        row = views["accounts"][name,] = account.row()
+        cash, market_value = row["funded"] - row["spent"], 0
+        for symbol in account.symbols:
+            position, value = account.position(symbol, (self.price(symbol) or {}).get("price"))
+            if position["quantity"] or position["reserved_quantity"] or position["realized_pnl"] != 0:
+                views["positions"][name, symbol] = position
+            market_value += value
+        views["portfolios"][name,] = {"cash": cash, "equity": about(cash + market_value)}
+        for order_id, reports in account.strays.items():
+            self.show_held(views, (name, order_id), reports)
+
+    def show_held(self, views, name, reports):
+        for report in reports:
+            if report.status == "held":
+                row = views["held_reports"].setdefault((*name, report.kind, report.incident), {"count": 0})
+                row["count"] += 1

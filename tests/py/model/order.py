@@ -1,0 +1,359 @@
+"""One order: its facts, and what they imply. Nothing is kept that can be recomputed."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from fractions import Fraction
+
+from model.values import about, cut
+
+FINISHED = {"filled", "rejected", "cancelled"}
+REFUSALS = {"cancel_rejected", "amend_rejected"}
+TRADES = {"fill", "correction"}
+NEVER = datetime.min.replace(tzinfo=UTC)
+
+
+@dataclass(eq=False)
+class Report:
+    kind: str
+    id: object = None
+    at: datetime | None = None
+    quantity: Fraction | None = None
+    price: Fraction | None = None
+    fee: Fraction | None = None
+    corrects: str | None = None
+    venue_id: str | None = None
+    reason: str | None = None
+    received_at: datetime | None = None
+    status: str = "held"  # Or applied, which is for ever; or dismissed.
+    incident: str = "unknown_order"  # Why it is held.
+    overruled: bool = False  # An operator has booked another total in its place.
+    waived: bool = False  # An operator has given up on the fills that its total counts.
+
+    def pairs(self, other):
+        names = "kind", "id", "quantity", "price", "fee", "corrects", "venue_id"
+        return [(getattr(self, name), getattr(other, name)) for name in names]
+
+    def covers(self, other):
+        """Whether the other report says nothing that this one does not."""
+        may_omit = self.kind == "accepted" and self.status == "applied"
+        return all(mine == theirs or (may_omit and theirs is None) for mine, theirs in self.pairs(other))
+
+    def differs(self, other):
+        return any(None not in pair and pair[0] != pair[1] for pair in self.pairs(other))
+
+
+@dataclass
+class Order:
+    symbol: str
+    side: str
+    ordered: Fraction
+    limit: Fraction | None
+    cap: Fraction | None
+    fee_rate: Fraction
+    placed_at: datetime
+    terms: tuple
+    expires_at: datetime | None = None
+    adopted: bool = False
+    swept: datetime = NEVER  # A sweep has found the window passed for everything up to this time.
+    refusal: str | None = None  # Why it was rejected here.
+    cancels: list = field(default_factory=list)  # The reason for each request.
+    amendments: dict = field(default_factory=dict)  # What the client asked for: id to (quantity, limit).
+    reports: list = field(default_factory=list)
+    excused: set = field(default_factory=set)  # Contradictions in the books that an operator has seen.
+
+    def applied(self, *kinds):
+        return [r for r in self.reports if r.kind in kinds and r.status == "applied"]
+
+    def arrived(self, *kinds):
+        return [r for r in self.reports if r.kind in kinds and r.status != "dismissed" and not self.reuses(r)]
+
+    def held(self, incident=None):
+        return [r for r in self.reports if r.status == "held" and incident in (None, r.incident)]
+
+    def reuses(self, report):
+        """Whether an earlier report has this one's id, with other content."""
+        if report.kind not in ("fill", "correction", "amended") or report.status == "applied":
+            return False
+        earlier = self.reports[: self.reports.index(report)]
+        same = [r for r in earlier if (r.kind, r.id) == (report.kind, report.id) and r.status != "dismissed"]
+        return any(report.differs(other) for other in same)
+
+    # Fills and corrections
+
+    def family(self, fill, corrections):
+        """A fill, and the corrections that lead back to it."""
+        members = [fill]
+        for member in members:
+            members += [c for c in corrections if c.corrects == member.id and c not in members]
+        return members
+
+    def figures(self, fill, corrections, at=None):
+        """The member of a fill's family whose figures count: now, or as things stood at a time."""
+        members = [c for c in self.family(fill, corrections)[1:] if at is None or c.at <= at]
+        last = [c for c in members if all(other.corrects != c.id for other in members)]
+        return max(last, key=lambda c: (c.at, c.id), default=fill)
+
+    def total(self, among, at=None):
+        return sum(self.figures(fill, self.applied("correction"), at).quantity for fill in among("fill"))
+
+    @property
+    def fills(self):
+        """Each booked fill that is not busted, with its figures."""
+        pairs = [(fill, self.figures(fill, self.applied("correction"))) for fill in self.applied("fill")]
+        return [(fill, figures) for fill, figures in pairs if figures.quantity]
+
+    @property
+    def filled(self):
+        return self.total(self.applied)
+
+    def cost(self, figures):
+        return cut(figures.quantity * figures.price) * (1 if self.side == "buy" else -1) + figures.fee
+
+    @property
+    def spent(self):
+        return sum(self.cost(self.figures(fill, self.applied("correction"))) for fill in self.applied("fill"))
+
+    # Amendments
+
+    def amended_terms(self, report):
+        quantity, limit = self.amendments.get(report.id, (None, None))
+        versions = [(r.quantity, r.price, r.venue_id) for r in self.applied("amended") if r.id == report.id]
+        return [
+            next(filter(None, stated), None)
+            for stated in zip(*versions, (quantity, limit, None), strict=True)
+        ]
+
+    def term(self, index, otherwise):
+        reports = sorted(self.applied("amended"), key=lambda r: r.at, reverse=True)
+        latest_first = sorted({r.id: r for r in reports}.values(), key=lambda r: (r.at, r.id), reverse=True)
+        return next(filter(None, (self.amended_terms(r)[index] for r in latest_first)), otherwise)
+
+    @property
+    def quantity(self):
+        return max(self.term(0, self.ordered), self.filled)
+
+    @property
+    def pending_amendment(self):
+        answered = {r.id for r in self.reports if r.kind in ("amended", "amend_rejected")}
+        return next((name for name in self.amendments if name not in answered), None)
+
+    @property
+    def venue_id(self):
+        return self.term(2, next((r.venue_id for r in self.applied("accepted") if r.venue_id), None))
+
+    # Cancels and totals
+
+    @property
+    def ended_at(self):
+        return min((r.at for r in self.applied("cancelled")), default=None)
+
+    def totals(self, *kinds):
+        return [r for r in self.applied(*kinds) if r.quantity is not None and not r.overruled]
+
+    def missing(self, total, among):
+        return 0 if total.waived else max(total.quantity - self.total(among, total.at), 0)
+
+    def exceeded(self):
+        return any(
+            min(self.total(self.applied, total.at), self.filled) > total.quantity
+            for total in self.totals("cancelled")
+        )
+
+    @property
+    def cancel_pending(self):
+        return bool(self.cancels) and all(r.id != len(self.cancels) for r in self.applied("cancel_rejected"))
+
+    # Judging
+
+    def judge(self):
+        """Apply every held report that the facts now admit."""
+        while any(self.admit(report) for report in sorted(self.held(), key=lambda r: r.kind in TRADES)):
+            pass
+
+    def together(self, report):
+        """The held reports that stand or fall with this one, or none if it corrects an unknown fill."""
+        if report.kind not in TRADES:
+            return [report]
+        families = (self.family(fill, self.arrived("correction")) for fill in self.arrived("fill"))
+        return [r for r in next((f for f in families if report in f), []) if r.status == "held"]
+
+    def admit(self, report):
+        group = self.together(report)
+        if self.reuses(report) or not group:
+            report.incident = "contradiction" if self.reuses(report) else "unknown_fill"
+            return False
+        before = self.filled, self.term(0, self.ordered)
+        for member in group:
+            member.status = "applied"
+        objection = self.objection(group[0], *before)
+        if objection:
+            for member in group:
+                member.status, member.incident = "held", objection
+        return not objection
+
+    def objection(self, report, filled_before, ordered_before):
+        """The incident that a report causes, given that it is applied."""
+        if report.kind in TRADES:
+            if self.filled <= filled_before:
+                return None
+            if self.rejected:
+                return "contradiction"
+            if self.filled > ordered_before:
+                return "overfill"
+            late = report.kind == "fill" and self.ended_at and report.at > self.ended_at
+            return "contradiction" if late and (not self.totals("cancelled") or self.exceeded()) else None
+        if self.excluded(report):
+            return "contradiction"
+        return "overfill" if ordered_before != self.term(0, self.ordered) < self.filled else None
+
+    def excluded(self, report):
+        match report.kind:
+            case "accepted":
+                named = {None} | {r.venue_id for r in self.arrived("amended")}
+                return (
+                    report.venue_id not in named
+                    and len({r.venue_id for r in self.applied("accepted")} - named) > 1
+                )
+            case "rejected":
+                return self.filled > 0
+            case "cancel_rejected":
+                return report.id > len(self.cancels)
+            case "amended":
+                return any(r.id == report.id for r in self.applied("amend_rejected"))
+            case "amend_rejected":
+                return report.id not in self.amendments or any(
+                    r.id == report.id for r in self.applied("amended")
+                )
+            case "cancelled" if report.quantity is not None:
+                return any(
+                    other.quantity != report.quantity and not self.corrected_between(other.at, report.at)
+                    for other in self.totals("cancelled")
+                )
+        return False
+
+    def corrected_between(self, *times):
+        return any(min(times) < c.at <= max(times) for c in self.applied("correction"))
+
+    def book(self, report):
+        """Apply a held report on an operator's word."""
+        if self.reuses(report):
+            report.id += f"#{1 + sum(r.id.split('#')[0] == report.id for r in self.applied(report.kind))}"
+        if report.kind == "cancelled":
+            for total in self.totals("cancelled"):
+                total.overruled = True
+        report.status = "dismissed" if report.kind in REFUSALS else "applied"
+
+    # What the facts imply
+
+    @property
+    def rejected(self):
+        return bool(self.refusal or self.applied("rejected"))
+
+    @property
+    def state(self):
+        asked, _ = self.amendments.get(self.pending_amendment, (None, None))
+        increasing = (asked or 0) > self.quantity and not self.ended_at
+        rows = {
+            "filled": self.filled == self.quantity and not increasing,
+            "rejected": self.rejected,
+            "cancelled": self.ended_at,
+            "cancel_requested": self.cancel_pending,
+            "partially_filled": self.filled,
+            "working": any((r.status, r.incident) != ("dismissed", "unknown_order") for r in self.reports),
+            "accepted": True,
+        }
+        return next(state for state, fits in rows.items() if fits)
+
+    @property
+    def live(self):
+        return self.state not in FINISHED
+
+    def share(self, quantity, limit=None):
+        """What a quantity reserves: cash for a buy, shares for a sale."""
+        if self.side == "sell":
+            return quantity
+        return cut(quantity * (limit or self.term(1, self.cap) or 0) * (1 + self.fee_rate))
+
+    @property
+    def awaits_window(self):
+        return self.state == "cancelled" and not self.totals("cancelled") and self.ended_at > self.swept
+
+    @property
+    def unmet(self):
+        """The times of the totals that count more fills than have arrived."""
+        return [t.at for t in self.totals("cancelled", "status") if self.missing(t, self.arrived)]
+
+    @property
+    def holds(self):
+        unfilled = self.quantity - self.filled
+        if self.live or self.awaits_window:
+            amounts = [self.share(unfilled)]
+            if self.side == "buy" and not self.applied("amended"):
+                amounts.append(self.share(self.quantity) - self.spent)
+            if self.pending_amendment:
+                quantity, limit = self.amendments[self.pending_amendment]
+                amounts.append(self.share((quantity or self.quantity) - self.filled, limit))
+            return max(amounts)
+        if self.state == "cancelled":
+            missing = max((self.missing(t, self.applied) for t in self.totals("cancelled")), default=0)
+            _, limit = self.amendments.get(self.pending_amendment, (None, None))
+            return max(self.share(min(missing, unfilled), cap) for cap in (None, limit))
+        return 0
+
+    @property
+    def contradictions(self):
+        """What is booked, and should not have happened."""
+        found = set()
+        sign = 1 if self.side == "buy" else -1
+        limits = [self.limit, *(self.amended_terms(r)[1] for r in self.applied("amended"))]
+        for fill, figures in self.fills:
+            if self.exceeded():
+                found.add(("above the total", fill.id))
+            if self.ended_at and fill.at > self.ended_at and not self.totals("cancelled"):
+                found.add(("later than the cancel", fill.id))
+            if self.limit and all(sign * figures.price > sign * limit for limit in limits if limit):
+                found.add(("worse than the limit", fill.id))
+        return found
+
+    @property
+    def incidents(self):
+        kinds = {report.incident for report in self.held()}
+        if self.contradictions - self.excused:
+            kinds.add("contradiction")
+        if any(at <= self.swept for at in self.unmet):
+            kinds.add("missing_fills")
+        return kinds
+
+    @property
+    def commands(self):
+        """What the venue still owes an answer to, in the order in which it is sent."""
+        wanted = {
+            ("submit", None): not self.reports and not self.adopted,
+            ("amend", self.pending_amendment): self.pending_amendment,
+            ("cancel", len(self.cancels)): self.cancel_pending,
+        }
+        return [command for command, is_wanted in wanted.items() if is_wanted] if self.live else []
+
+    def row(self):
+        state, filled, holds = self.state, self.filled, self.holds
+        unfilled = self.quantity - filled
+        value = sum(cut(figures.quantity * figures.price) for _, figures in self.fills)
+        return {
+            "symbol": self.symbol,
+            "side": self.side,
+            "state": state,
+            "quantity": self.quantity,
+            "filled_quantity": filled,
+            "open_quantity": 0 if state in FINISHED else unfilled,
+            "cancelled_quantity": unfilled if state in FINISHED else 0,
+            "limit_price": self.term(1, self.limit),
+            "price_cap": self.term(1, self.cap) if self.side == "buy" else None,
+            "average_price": about(value / filled, 1 / filled / 10**9) if filled else None,
+            "reserved": holds if self.side == "buy" else 0,
+            "reserved_quantity": holds if self.side == "sell" else 0,
+            "spent": self.spent,
+            "venue_order_id": self.venue_id,
+            "placed_at": self.placed_at,
+            "expires_at": self.expires_at,
+            **({"reason": self.refusal} if self.refusal and state == "rejected" else {}),
+        }

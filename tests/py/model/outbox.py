@@ -1,0 +1,100 @@
+"""The messages that orders imply, and their leases."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from model.orders import Orders
+from model.values import SECOND, VENUE, Between, backoff, require
+
+
+@dataclass
+class Message:
+    created_at: datetime
+    due_since: datetime | None = None  # When it stopped waiting behind another.
+    deliver_at: datetime | Between | None = None
+    attempt: int = 0
+    unanswered: bool = False
+
+
+class Outbox(Orders):
+    """A message is named (account_id, order_id, kind, the amend_id or the number of the request)."""
+
+    def __init__(self):
+        super().__init__()
+        self.paused = {VENUE: False}
+        self.messages = {}
+        # The engine's views before and after the present call. They are read only where the contract leaves
+        # the engine a choice: version numbers, jitter, and which of equally old messages goes first.
+        self.seen = self.coming = {}
+
+    def post(self, account_id, order_id):
+        """Make an order's messages those that it implies."""
+        wanted = [(account_id, order_id, *command) for command in self.order(account_id, order_id).commands]
+        for name in [name for name in self.messages if name[:2] == (account_id, order_id)]:
+            if name not in wanted:
+                del self.messages[name]
+        for name in wanted:
+            message = self.messages.setdefault(name, Message(self.now))
+            if name == wanted[0] and message.due_since is None:
+                message.due_since = message.deliver_at = self.now
+
+    def delay(self, name, window, at_least):
+        window = Between(max(window.low, at_least), max(window.high, at_least))
+        chosen = self.coming.get("messages", {}).get(name, {}).get("deliver_at")
+        self.messages[name].deliver_at = chosen if window == chosen else window.high
+
+    def payload(self, name):
+        account_id, order_id, kind, which = name
+        order = self.order(account_id, order_id)
+        row = order.row()
+        terms = {term: row[term] for term in ("symbol", "side", "venue_order_id")}
+        if kind == "amend":
+            quantity, limit = order.amendments[which]
+            terms |= {"quantity": quantity or row["quantity"], "limit_price": limit or row["limit_price"]}
+        else:
+            terms |= {term: row[term] for term in ("quantity", "limit_price", "price_cap")}
+        return {"account_id": account_id, "order_id": order_id, **terms}
+
+    def pause_channel(self, channel):
+        require(channel in self.paused, "MK002")
+        self.paused[channel] = True
+        return {"paused": True}
+
+    def resume_channel(self, channel):
+        require(channel in self.paused, "MK002")
+        self.paused[channel] = False
+        return {"paused": False}
+
+    def claim_messages(self, channel, max_count=100, lease=10 * SECOND, key=None):
+        require(channel in self.paused, "MK002")
+        due = [
+            name
+            for name, message in self.messages.items()
+            if message.deliver_at and message.deliver_at <= self.now and key in (None, name[0])
+        ]
+
+        def age(name):
+            message = self.messages[name]
+            return message.deliver_at, self.coming.get("messages", {}).get(name, {}).get(
+                "attempt"
+            ) == message.attempt
+
+        claimed = [] if self.paused[channel] else sorted(due, key=age)[:max_count]
+        for name in claimed:
+            self.messages[name].attempt += 1
+            self.delay(name, backoff(self.now, self.messages[name].attempt), self.now + lease)
+        return {
+            name: {"attempt": self.messages[name].attempt, "payload": self.payload(name)} for name in claimed
+        }
+
+    def extend_lease(self, message_id, lease):
+        message = self.messages.get(message_id)
+        if message:
+            message.deliver_at = max(message.deliver_at, self.now + lease)
+        return bool(message)
+
+    def fail_message(self, message_id, error):
+        message = self.messages.get(message_id)
+        if message:
+            self.delay(message_id, backoff(self.now, message.attempt), self.now)
+        return bool(message)

@@ -1,0 +1,44 @@
+"""Short tapes on which the engine once departed from the contract. The model checks each step too."""
+
+import pytest
+
+from model.calls import call
+from model.lockstep import Lockstep
+from model.values import SECOND, START, VENUE
+
+ORDER = {"account_id": "ann", "order_id": "A"}
+
+
+@pytest.fixture
+def step(engine):
+    """Make a call, where an account with 2,000 has an order to buy 100 at 10."""
+    with engine.trial():
+        lockstep = Lockstep(engine)
+        lockstep.step(call("open_account", account_id="ann", cash=2000, venue=VENUE))
+        lockstep.step(call("place_order", **ORDER, symbol="ACME", side="buy", quantity=100, limit_price=10))
+        yield lambda name, **arguments: lockstep.step(call(name, **arguments))
+
+
+def resolve(step, kind, action):
+    return step("resolve_incident", incident_id=("ann", "A", kind), action=action, note="checked")
+
+
+@pytest.mark.parametrize(
+    ("refusal", "names"),
+    [("report_cancel_rejected", {"request": 1}), ("report_amend_rejected", {"amend_id": "never sent"})],
+)
+def test_a_dismissed_refusal_of_nothing_stays_dismissed_when_it_is_repeated(step, refusal, names):
+    assert step(refusal, **ORDER, **names) == "held"
+    resolve(step, "contradiction", "dismiss")
+    assert step(refusal, **ORDER, **names) == "duplicate"
+
+
+def test_money_that_waits_on_a_booked_total_gets_its_incident_and_can_be_released(step):
+    step("cancel_order", **ORDER)
+    assert step("report_cancelled", **ORDER, effective_at=START, filled_quantity=35) == "held"
+    step("set_clock", at=START + 301 * SECOND)
+    resolve(step, "contradiction", "book")
+    assert step("cancel_order", **ORDER)["reserved"] == 350
+    step("sweep")
+    assert resolve(step, "missing_fills", "release") == {"resolution": "release"}
+    assert step("cancel_order", **ORDER)["reserved"] == 0

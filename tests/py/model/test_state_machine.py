@@ -1,0 +1,106 @@
+"""Whatever is called, in whatever order, the engine's results, errors and views are the model's."""
+
+from collections import Counter
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+
+from model import rare
+from model.calls import ANSWERS, BATCHABLE, CLIENT, MONEY, OPERATOR, OUTBOX, TRADES, Calls
+from model.lockstep import Lockstep, explained
+
+# Hypothesis chooses the kinds of step and their order; each step draws its arguments from a seed of its own.
+RANDOM = st.randoms(use_true_random=True)
+
+
+class Trading(RuleBasedStateMachine):
+    def __init__(self, engine, tally, tapes):
+        super().__init__()
+        self.lockstep, self.tally, self.reached, self.trial = Lockstep(engine), tally, set(), ExitStack()
+        tapes.append(self.lockstep.tape)
+        self.trial.enter_context(engine.trial())
+
+    def teardown(self):
+        self.tally.update(self.reached)
+        self.trial.close()
+
+    def step(self, call):
+        result = self.lockstep.step(call)
+        self.reached |= rare.reached(self.lockstep.books, call, result)
+        self.tally["steps"] += 1
+
+    def play(self, rng, *groups):
+        self.calls.rng = rng
+        for group in groups:
+            self.step(self.calls.draw(group))
+
+    @initialize(rng=RANDOM)
+    def open_accounts(self, rng):
+        self.calls = Calls(
+            self.lockstep.books, rng, ("ann", "bob", "cat")[: rng.choice([1, 1, 2, 3])], orders=2
+        )
+        for call in self.calls.opening():
+            self.step(call)
+
+    @rule(rng=RANDOM)
+    def move_money(self, rng):
+        self.play(rng, MONEY)
+
+    @rule(rng=RANDOM)
+    def ask(self, rng):
+        self.play(rng, CLIENT, CLIENT)
+
+    @rule(rng=RANDOM)
+    def ask_and_answer(self, rng):
+        self.play(rng, CLIENT, OUTBOX, ANSWERS)
+
+    @rule(rng=RANDOM)
+    def report(self, rng):
+        self.play(rng, TRADES, TRADES | ANSWERS, ANSWERS)
+
+    @rule(rng=RANDOM)
+    def trade_and_review(self, rng):
+        self.play(rng, TRADES, OPERATOR)
+
+    @rule(rng=RANDOM)
+    def let_time_pass(self, rng):
+        self.play(rng, {"set_clock": 1}, {"sweep": 4, "claim_messages": 1}, OPERATOR | TRADES | OUTBOX)
+
+    @rule(rng=RANDOM)
+    def repeat_or_misuse(self, rng):
+        self.calls.rng = rng
+        earlier = [call for call in self.lockstep.tape if call["call"] in BATCHABLE]
+        self.step(self.calls.repeat(rng.choice(earlier[-10:])))
+        self.step(
+            self.calls.spoiled(self.calls.draw(BATCHABLE)) if rng.random() < 0.4 else rng.choice(earlier)
+        )
+
+
+@pytest.mark.parametrize(
+    ("number", "examples"),
+    [
+        (1, 25),
+        pytest.param(2, 120, marks=pytest.mark.slow),
+        pytest.param(3, 2000, marks=pytest.mark.soak),
+    ],
+)
+def test_the_engine_agrees_with_the_model_after_every_call(engine, number, examples):
+    tally, tapes = Counter(), []
+    options = settings(
+        max_examples=examples,
+        stateful_step_count=30,
+        phases=[Phase.generate],  # `explained` shortens a failure call by call, which Hypothesis cannot.
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
+        database=None,
+        deadline=None,
+    )
+    try:
+        run_state_machine_as_test(seed(number)(lambda: Trading(engine, tally, tapes)), settings=options)
+    except AssertionError:
+        pytest.fail(explained(engine, tapes[-1]), pytrace=False)
+    print(dict(tally))
+    assert rare.ALL - set(tally) == set()
