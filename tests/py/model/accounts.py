@@ -145,6 +145,7 @@ class Accounts:
     def set_price(self, symbol, price, as_of=None, kind="live", previous_close=None, valid_until=None):
         as_of = as_of or self.now
         valid_until = valid_until or as_of + self.settings[f"{kind}_price_max_age"]
+        require(valid_until >= as_of, "MK001")
         kinds = self.prices.setdefault(symbol, {})
         if kind not in kinds or as_of >= kinds[kind]["as_of"]:
             kinds[kind] = {"price": price, "kind": kind, "as_of": as_of, "valid_until": valid_until}

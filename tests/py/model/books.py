@@ -43,8 +43,16 @@ class Books(Outbox):
             return refusal.args[0]
         account = self.accounts.get(call.get("account_id"))
         if account and call.get("order_id") in account.orders:
-            self.post(call["account_id"], call["order_id"])
+            self.review(call["account_id"], call["order_id"])
         return result
+
+    def window_passed(self, since):
+        return since + self.settings["late_fill_window"] <= self.now
+
+    def review(self, account_id, order_id):
+        order = self.order(account_id, order_id)
+        order.overdue &= any(self.window_passed(at) for at in order.unmet)
+        self.post(account_id, order_id)
 
     def orders(self):
         return {
@@ -60,12 +68,10 @@ class Books(Outbox):
     def sweep(self, account_id=None):
         for name, order in self.orders().items():
             if account_id in (None, name[0]):
-                passed = self.now - self.settings["late_fill_window"]
-                times = sorted(order.unmet)[:1] + ([order.ended_at] if order.awaits_window else [])
-                if any(order.swept < at <= passed for at in times):
-                    order.swept = passed
+                order.released |= order.awaits_window and self.window_passed(order.ended_at)
+                order.overdue = True
                 self.end_if_due(name, order)
-                self.post(*name)
+                self.review(*name)
         for name, message in self.messages.items():
             if account_id in (None, name[0]) and message.due_since:
                 message.unanswered |= (
@@ -94,7 +100,7 @@ class Books(Outbox):
             return order.row()
         require(order.live, "MK007")
         order.reports.append(Report("cancelled", "closed", at=self.now, status="applied"))
-        order.swept = self.now
+        order.released = True
         order.judge()
         return order.row()
 
@@ -132,7 +138,7 @@ class Books(Outbox):
         if kind == "contradiction":
             order.excused |= order.contradictions
         order.judge()
-        self.post(account_id, order_id)
+        self.review(account_id, order_id)
         return {"resolution": action}
 
     def views(self):

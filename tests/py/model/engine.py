@@ -55,7 +55,7 @@ class Engine:
         self.trials += 1
         if self.trials % 20 == 0:
             self.conn.execute("vacuum")
-        self.conn.execute("begin")
+        self.conn.execute("begin; select setseed(0)")  # The same jitter each time.
         try:
             yield
             self.conn.execute("set constraints all immediate")

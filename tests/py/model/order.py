@@ -1,7 +1,7 @@
 """One order: its facts, and what they imply. Nothing is kept that can be recomputed."""
 
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from fractions import Fraction
 
 from model.values import about, cut
@@ -9,7 +9,6 @@ from model.values import about, cut
 FINISHED = {"filled", "rejected", "cancelled"}
 REFUSALS = {"cancel_rejected", "amend_rejected"}
 TRADES = {"fill", "correction"}
-NEVER = datetime.min.replace(tzinfo=UTC)
 
 
 @dataclass(eq=False)
@@ -54,7 +53,8 @@ class Order:
     terms: tuple
     expires_at: datetime | None = None
     adopted: bool = False
-    swept: datetime = NEVER  # A sweep has found the window passed for everything up to this time.
+    released: bool = False  # The wait for late fills is over.
+    overdue: bool = False  # A sweep has found that missing fills are past their window.
     refusal: str | None = None  # Why it was rejected here.
     cancels: list = field(default_factory=list)  # The reason for each request.
     amendments: dict = field(default_factory=dict)  # What the client asked for: id to (quantity, limit).
@@ -276,7 +276,7 @@ class Order:
 
     @property
     def awaits_window(self):
-        return self.state == "cancelled" and not self.totals("cancelled") and self.ended_at > self.swept
+        return self.state == "cancelled" and not self.totals("cancelled") and not self.released
 
     @property
     def unmet(self):
@@ -320,7 +320,7 @@ class Order:
         kinds = {report.incident for report in self.held()}
         if self.contradictions - self.excused:
             kinds.add("contradiction")
-        if any(at <= self.swept for at in self.unmet):
+        if self.overdue:
             kinds.add("missing_fills")
         return kinds
 

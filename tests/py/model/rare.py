@@ -1,10 +1,11 @@
 """The states that a generator must be seen to reach, lest a property hold only because nothing tests it."""
 
 from model.books import ACTIONS
+from model.values import SECOND
 
 IN_AN_ORDER = {
     "a fill booked after the release": lambda o: (
-        any(f.received_at > o.swept >= o.ended_at for f in o.applied("fill")) if o.ended_at else False
+        o.released and any(f.received_at > o.ended_at + 30 * SECOND for f in o.applied("fill"))
     ),
     "a late fill within the total": lambda o: (
         o.totals("cancelled") and any(f.at > o.ended_at for f, _ in o.fills)

@@ -33,6 +33,7 @@ class Trading(RuleBasedStateMachine):
         self.tally["steps"] += 1
 
     def play(self, rng, *groups):
+        rng.seed(f"{rng.random()} {len(self.lockstep.tape)}")  # Hypothesis likes to reuse a seed.
         self.calls.rng = rng
         for group in groups:
             self.step(self.calls.draw(group))
@@ -71,7 +72,7 @@ class Trading(RuleBasedStateMachine):
 
     @rule(rng=RANDOM)
     def repeat_or_misuse(self, rng):
-        self.calls.rng = rng
+        self.play(rng)
         earlier = [call for call in self.lockstep.tape if call["call"] in BATCHABLE]
         self.step(self.calls.repeat(rng.choice(earlier[-10:])))
         self.step(
@@ -101,6 +102,6 @@ def test_the_engine_agrees_with_the_model_after_every_call(engine, number, examp
     try:
         run_state_machine_as_test(seed(number)(lambda: Trading(engine, tally, tapes)), settings=options)
     except AssertionError:
-        pytest.fail(explained(engine, tapes[-1]), pytrace=False)
+        raise AssertionError(explained(engine, tapes[-1])) from None
     print(dict(tally))
     assert rare.ALL - set(tally) == set()
