@@ -88,7 +88,7 @@ class Books(Outbox):
             return
         for refusal in order.applied("cancel_rejected"):
             if refusal.id == len(order.cancels):
-                again = backoff(refusal.received_at, refusal.id)
+                again = backoff(max(refusal.received_at, order.asked_at), refusal.id)
                 asked = (*name, "cancel", refusal.id + 1) in self.coming.get("messages", {})
                 if self.now < (again.low if asked else again.high):
                     return

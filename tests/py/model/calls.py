@@ -26,6 +26,18 @@ ANSWERS = {
 BATCHABLE = MONEY | CLIENT | TRADES | ANSWERS
 OUTBOX = {"claim_messages": 20, "extend_lease": 3, "fail_message": 4, "pause_channel": 1, "resume_channel": 3}
 OPERATOR = {"resolve_incident": 12, "adopt_order": 2, "close_order": 1, "configure": 1, "find_order": 1}
+# What to call instead, when a call has nothing to act on yet. By default an order is placed.
+FIRST = {
+    "report_correction": "report_fill",
+    "report_cancel_rejected": "cancel_order",
+    "report_amend_rejected": "amend_order",
+    "cancel_order": "report_accepted",
+    "resolve_incident": "sweep",
+}
+
+
+class Premature(Exception):
+    pass
 
 
 def call(name, /, **arguments):
@@ -58,9 +70,10 @@ class Calls:
 
     def draw(self, weights):
         (name,) = self.rng.choices(list(weights), list(weights.values()))
-        arguments = getattr(self, name)()
-        if arguments is None:
-            return self.draw({"place_order": 1} if name in CLIENT | TRADES | ANSWERS else {"sweep": 1})
+        try:
+            arguments = getattr(self, name)()
+        except Premature:
+            return self.draw({FIRST.get(name, "place_order"): 1})
         return call(name, **{k: v for k, v in arguments.items() if v is not None})
 
     def repeat(self, earlier):
@@ -110,7 +123,11 @@ class Calls:
         orders = self.books.accounts[account_id].orders
         recent = list(orders)[-self.orders :]
         suitable = [name for name in recent if suits(orders[name])]
-        order_id = self.pick(*(suitable if suitable and self.rng.random() < 0.8 else recent or ["stray"]))
+        if self.rng.random() < 0.15:
+            suitable = recent or ["stray"]
+        if not suitable:
+            raise Premature
+        order_id = self.pick(*suitable)
         order_id = self.maybe("stray", 0.03) or order_id
         return {"account_id": account_id, "order_id": order_id}, orders.get(order_id)
 
@@ -222,9 +239,7 @@ class Calls:
         return self.near(limit, 12) if limit and self.rng.random() < 0.3 else limit or number(self.rng, 12)
 
     def report_fill(self):
-        names, order = self.target(lambda order: order.holds)
-        if not order and names["order_id"] != "stray":
-            return None
+        names, order = self.target(lambda order: order.holds or (order.ended_at and not order.rejected))
         rest = (order and order.quantity - order.filled) or 20
         count = sum(report.kind == "fill" for report in order.reports) if order else self.pick(0, 1)
         quantity = self.near(rest, 100) if self.rng.random() < 0.35 else number(self.rng, Fraction(rest, 2))
@@ -247,10 +262,10 @@ class Calls:
 
     def total(self, order):
         filled = order.filled if order else 0
-        return self.pick(filled, filled, filled + 10, 0, number(self.rng, 50))
+        return self.pick(filled, filled, filled + 10, filled + 10, 0, number(self.rng, 50))
 
     def report_cancelled(self):
-        names, order = self.target(lambda order: order.cancel_pending or order.fills)
+        names, order = self.target(lambda order: order.cancel_pending or order.holds or order.fills)
         total = self.maybe(self.total(order), 0.6)
         return {
             **names,
@@ -264,13 +279,13 @@ class Calls:
         last = max(len(order.cancels), 1) if order else 1
         return {**names, "request": self.pick(last, last, last, last + 1, None), "reason": self.maybe("late")}
 
-    def answer(self):
-        names, order = self.target(lambda order: order.pending_amendment)
+    def answer(self, unasked):
+        names, order = self.target(lambda order: order.pending_amendment or (unasked and order.live))
         amend_id = self.maybe(order and order.pending_amendment, 0.85) or self.pick("a0", "r0", "r1", "r2")
         return names, order, amend_id
 
     def report_amended(self):
-        names, order, amend_id = self.answer()
+        names, order, amend_id = self.answer(unasked=True)
         terms = self.maybe(self.new_terms(order), 0.3 if order and amend_id in order.amendments else 1) or {}
         venue_id = self.maybe(self.venue_id(names), 0.3)
         return {
@@ -282,7 +297,7 @@ class Calls:
         }
 
     def report_amend_rejected(self):
-        names, _, amend_id = self.answer()
+        names, _, amend_id = self.answer(unasked=False)
         return {**names, "amend_id": amend_id, "reason": self.maybe("too late")}
 
     def report_status(self):
@@ -333,7 +348,7 @@ class Calls:
 
     def resolve_incident(self):
         if not (incidents := sorted(self.books.incidents(), key=str)):
-            return None
+            raise Premature
         incident = self.pick(*incidents, *[i for i in incidents if i[2] in ACTIONS] * 4)
         action = self.pick(*sorted(ACTIONS.get(incident[2], ())) * 6, "book", "dismiss", "release")
         return {"incident_id": incident, "action": action, "note": "checked with the venue"}

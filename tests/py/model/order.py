@@ -57,6 +57,7 @@ class Order:
     overdue: bool = False  # A sweep has found that missing fills are past their window.
     refusal: str | None = None  # Why it was rejected here.
     cancels: list = field(default_factory=list)  # The reason for each request.
+    asked_at: datetime | None = None  # The time of the last one.
     amendments: dict = field(default_factory=dict)  # What the client asked for: id to (quantity, limit).
     reports: list = field(default_factory=list)
     excused: set = field(default_factory=set)  # Contradictions in the books that an operator has seen.
@@ -204,7 +205,7 @@ class Order:
             return "contradiction" if late and (not self.totals("cancelled") or self.exceeded()) else None
         if self.excluded(report):
             return "contradiction"
-        return "overfill" if ordered_before != self.term(0, self.ordered) < self.filled else None
+        return "overfill" if self.term(0, self.ordered) < min(ordered_before, self.filled) else None
 
     def excluded(self, report):
         match report.kind:

@@ -69,6 +69,7 @@ class Orders(Accounts):
     def ask_to_cancel(self, account_id, order_id, reason):
         order = self.order(account_id, order_id)
         order.cancels.append(reason)
+        order.asked_at = self.now
         submit = self.messages.get((account_id, order_id, "submit", None))
         if submit and not submit.attempt:
             order.reports.append(Report("cancelled", "unsent", at=self.now, quantity=0, status="applied"))
@@ -94,6 +95,8 @@ class Orders(Accounts):
     def report(self, account_id, order_id, *identity, **content):
         account, new = self.account(account_id), Report(*identity, **content, received_at=self.now)
         order = account.orders.get(order_id)
+        if any(r.status == "held" and r.covers(new) for r in account.strays.get(order_id, [])):
+            order = None  # Nor does its repeat land on an order that was placed later.
         reports = order.reports if order else account.strays.setdefault(order_id, [])
         report = next((r for r in reports if r.covers(new)), new)
         if order and report.kind == "cancel_rejected" and report.status == "dismissed":
@@ -145,7 +148,7 @@ class Orders(Accounts):
     def report_correction(
         self, account_id, order_id, fill_id, correction_id, quantity, price, corrected_at, fee=0
     ):
-        terms = quantity, price, fee, fill_id
+        terms = quantity, price if quantity else 0, fee, fill_id
         return self.report(account_id, order_id, "correction", correction_id, corrected_at, *terms)
 
     def report_status(self, account_id, order_id, filled_quantity, as_of):

@@ -36,7 +36,9 @@ class Trading(RuleBasedStateMachine):
         rng.seed(f"{rng.random()} {len(self.lockstep.tape)}")  # Hypothesis likes to reuse a seed.
         self.calls.rng = rng
         for group in groups:
-            self.step(self.calls.draw(group))
+            self.step(call := self.calls.draw(group))
+            if call["call"] in BATCHABLE and rng.random() < 0.08:
+                self.step(self.calls.repeat(call))
 
     @initialize(rng=RANDOM)
     def open_accounts(self, rng):
@@ -71,6 +73,18 @@ class Trading(RuleBasedStateMachine):
         self.play(rng, {"set_clock": 1}, {"sweep": 4, "claim_messages": 1}, OPERATOR | TRADES | OUTBOX)
 
     @rule(rng=RANDOM)
+    def haggle(self, rng):
+        self.play(rng, {"amend_order": 1}, {"report_amended": 3, "cancel_order": 1}, TRADES | {"report_amended": 12})
+
+    @rule(rng=RANDOM)
+    def insist_on_a_cancel(self, rng):
+        self.play(rng, {"cancel_order": 1}, {"report_cancel_rejected": 1}, {"cancel_order": 2, "sweep": 1})
+
+    @rule(rng=RANDOM)
+    def end_and_wait(self, rng):
+        self.play(rng, {"report_cancelled": 1}, {"set_clock": 1}, {"sweep": 1}, {"report_fill": 1}, OPERATOR)
+
+    @rule(rng=RANDOM)
     def repeat_or_misuse(self, rng):
         self.play(rng)
         earlier = [call for call in self.lockstep.tape if call["call"] in BATCHABLE]
@@ -92,7 +106,7 @@ def test_the_engine_agrees_with_the_model_after_every_call(engine, number, examp
     tally, tapes = Counter(), []
     options = settings(
         max_examples=examples,
-        stateful_step_count=30,
+        stateful_step_count=24,
         phases=[Phase.generate],  # `explained` shortens a failure call by call, which Hypothesis cannot.
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
