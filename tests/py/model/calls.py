@@ -331,7 +331,7 @@ class Calls:
     resume_channel = pause_channel
 
     def set_clock(self):
-        return {"at": self.books.now + self.pick(1, 1, 5, 29, 30, 31, 60, 300, 900, 72_000) * SECOND}
+        return {"at": self.books.now + self.pick(1, 5, 29, 30, 31, 60, 300, 900, 900, 72_000) * SECOND}
 
     def configure(self):
         name, *values = self.pick(

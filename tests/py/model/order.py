@@ -37,6 +37,11 @@ class Report:
         may_omit = self.kind == "accepted" and self.status == "applied"
         return all(mine == theirs or (may_omit and theirs is None) for mine, theirs in self.pairs(other))
 
+    @property
+    def distinctive(self):
+        """Whether a report on another order of the same id would look different."""
+        return bool(self.at or self.venue_id or self.id)
+
     def differs(self, other):
         return any(None not in pair and pair[0] != pair[1] for pair in self.pairs(other))
 
@@ -305,12 +310,13 @@ class Order:
     def contradictions(self):
         """What is booked, and should not have happened."""
         found = set()
+        confirmations = [r for r in self.applied("cancelled") if r.id != "closed"]
         sign = 1 if self.side == "buy" else -1
         limits = [self.limit, *(self.amended_terms(r)[1] for r in self.applied("amended"))]
         for fill, figures in self.fills:
             if self.exceeded():
                 found.add(("above the total", fill.id))
-            if self.ended_at and fill.at > self.ended_at and not self.totals("cancelled"):
+            if any(fill.at > cancel.at for cancel in confirmations) and not self.totals("cancelled"):
                 found.add(("later than the cancel", fill.id))
             if self.limit and all(sign * figures.price > sign * limit for limit in limits if limit):
                 found.add(("worse than the limit", fill.id))

@@ -95,7 +95,9 @@ class Orders(Accounts):
     def report(self, account_id, order_id, *identity, **content):
         account, new = self.account(account_id), Report(*identity, **content, received_at=self.now)
         order = account.orders.get(order_id)
-        if any(r.status == "held" and r.covers(new) for r in account.strays.get(order_id, [])):
+        if any(
+            r.covers(new) and r.at == new.at and new.distinctive for r in account.strays.get(order_id, [])
+        ):
             order = None  # Nor does its repeat land on an order that was placed later.
         reports = order.reports if order else account.strays.setdefault(order_id, [])
         report = next((r for r in reports if r.covers(new)), new)

@@ -35,6 +35,7 @@ class Trading(RuleBasedStateMachine):
     def play(self, rng, *groups):
         rng.seed(f"{rng.random()} {len(self.lockstep.tape)}")  # Hypothesis likes to reuse a seed.
         self.calls.rng = rng
+        self.calls.accounts = [rng.choice(self.accounts)] if rng.random() < 0.7 else self.accounts
         for group in groups:
             self.step(call := self.calls.draw(group))
             if call["call"] in BATCHABLE and rng.random() < 0.08:
@@ -45,6 +46,7 @@ class Trading(RuleBasedStateMachine):
         self.calls = Calls(
             self.lockstep.books, rng, ("ann", "bob", "cat")[: rng.choice([1, 1, 2, 3])], orders=2
         )
+        self.accounts = self.calls.accounts
         for call in self.calls.opening():
             self.step(call)
 
@@ -74,11 +76,19 @@ class Trading(RuleBasedStateMachine):
 
     @rule(rng=RANDOM)
     def haggle(self, rng):
-        self.play(rng, {"amend_order": 1}, {"report_amended": 3, "cancel_order": 1}, TRADES | {"report_amended": 12})
+        self.play(
+            rng, {"amend_order": 1}, {"report_amended": 3, "cancel_order": 1}, TRADES | {"report_amended": 12}
+        )
 
     @rule(rng=RANDOM)
     def insist_on_a_cancel(self, rng):
-        self.play(rng, {"cancel_order": 1}, {"report_cancel_rejected": 1}, {"cancel_order": 2, "sweep": 1})
+        self.play(
+            rng,
+            {"report_accepted": 1},
+            {"cancel_order": 1},
+            {"report_cancel_rejected": 1},
+            {"cancel_order": 1},
+        )
 
     @rule(rng=RANDOM)
     def end_and_wait(self, rng):
