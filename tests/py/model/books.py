@@ -51,6 +51,8 @@ class Books(Outbox):
 
     def review(self, account_id, order_id):
         order = self.order(account_id, order_id)
+        for total in order.totals("cancelled", "status"):
+            total.waived &= total.quantity > order.total(order.arrived, total.at)
         order.overdue &= any(self.window_passed(at) for at in order.unmet)
         self.post(account_id, order_id)
 
@@ -66,6 +68,7 @@ class Books(Outbox):
         return None
 
     def sweep(self, account_id=None):
+        require(account_id is None or account_id in self.accounts, "MK002")
         for name, order in self.orders().items():
             if account_id in (None, name[0]):
                 order.released |= order.awaits_window and self.window_passed(order.ended_at)

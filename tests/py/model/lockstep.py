@@ -91,5 +91,7 @@ def written(tape):
 
 
 def explained(engine, tape):
-    problem, tape = disagreement(engine, shortest(tape, lambda calls: disagreement(engine, calls)))
+    *before, last = tape
+    before = shortest(before, lambda calls: disagreement(engine, [*calls, last]))
+    problem, tape = disagreement(engine, [*before, last])
     return f"{problem}\nafter:\n{written(tape)}"

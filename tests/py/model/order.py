@@ -258,7 +258,7 @@ class Order:
     @property
     def state(self):
         asked, _ = self.amendments.get(self.pending_amendment, (None, None))
-        increasing = (asked or 0) > self.quantity and not self.ended_at
+        increasing = (asked or 0) > self.quantity
         rows = {
             "filled": self.filled == self.quantity and not increasing,
             "rejected": self.rejected,

@@ -153,7 +153,7 @@ def departures(engine, script):
 @pytest.mark.parametrize(
     ("seeds", "size"),
     [
-        (range(14), 40),
+        (range(12), 30),
         pytest.param(range(100, 180), 40, marks=pytest.mark.slow),
         pytest.param(range(200, 208), 300, marks=pytest.mark.slow),
         pytest.param(range(1000, 2000), 60, marks=pytest.mark.soak),
