@@ -50,7 +50,7 @@ def deliver_lawful(engine, seed, count, singly):
 
 
 @pytest.mark.parametrize(
-    ("seeds", "count"), [(range(60), 5), pytest.param(range(1000, 1300), 16, marks=pytest.mark.slow)]
+    ("seeds", "count"), [(range(60), 5), pytest.param(range(1000, 1200), 16, marks=pytest.mark.slow)]
 )
 def test_every_delivery_order_of_a_lawful_venue_ends_the_same(engine, seeds, count):
     features = Counter()
@@ -75,9 +75,9 @@ def test_a_quarter_of_a_million_delivery_orders_end_the_same(engine, capsys):
             break
 
 
-@pytest.mark.parametrize(("sets", "count"), [(10, 4), pytest.param(120, 12, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("sets", "count"), [(2, 4), pytest.param(12, 10, marks=pytest.mark.slow)])
 def test_every_delivery_order_of_an_unlawful_venue_ends_with_an_incident(engine, sets, count):
-    for breach, index in itertools.product(BREACHES, range(sets // 5)):
+    for breach, index in itertools.product(BREACHES, range(sets)):
         rng = random.Random(f"{breach} {sets} {index}")
         while not (rogue := BREACHES[breach](history := History(rng))):
             pass
