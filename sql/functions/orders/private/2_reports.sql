@@ -89,6 +89,14 @@ returns earmark_private.reports language sql stable as $$
     select * from earmark_private.same_id_as(report) as r where r.variant = report.variant;
 $$;
 
+-- An order's reports of two kinds. With "kind in (...)" the planner would read all its fills as well.
+create or replace function earmark_private.reports_of(account_id text, order_id text, kind text, other_kind text)
+returns setof earmark_private.reports language sql stable as $$
+    select * from earmark_private.reports as r where r.account_id = $1 and r.order_id = $2 and r.kind = $3
+    union all
+    select * from earmark_private.reports as r where r.account_id = $1 and r.order_id = $2 and r.kind = $4;
+$$;
+
 create or replace function earmark_private.held_for(ord earmark_private.orders)
 returns setof earmark_private.reports language sql stable as $$
     select *

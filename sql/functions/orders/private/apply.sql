@@ -65,6 +65,11 @@ begin
     if report.status = 'held' then
         after.held_count := after.held_count - 1;
     end if;
+    -- A polled status that tells nothing new must not make a client's expected_version stale.
+    if report.kind = 'status' and after is not distinct from before and after.status_total <= after.filled_quantity then
+        perform earmark_private.touch_account(account.account_id);
+        return before;
+    end if;
     cause := (report.kind, report.venue_time, report.quantity, report.price, report.reason);
     if report.kind = 'amended' then
         cause.quantity := after.ordered_quantity;

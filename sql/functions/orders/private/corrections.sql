@@ -40,6 +40,7 @@ returns earmark_private.reports language sql immutable as $$
 $$;
 
 -- The fill at the root of a correction's chain, or nulls. A name means a fill before it means a correction.
+-- A dismissed fill counts: an operator dismissed its figures, and the venue now gives others.
 create or replace function earmark_private.fill_behind(
     correction earmark_private.reports, corrections earmark_private.reports[]
 )
@@ -53,8 +54,8 @@ begin
         select * into fill
         from earmark_private.reports as r
         where r.account_id = correction.account_id and r.order_id = correction.order_id and r.kind = 'fill'
-            and r.report_id = named and not r.stray and r.status <> 'dismissed'
-        order by r.variant
+            and r.report_id = named and not r.stray
+        order by r.status = 'dismissed', r.variant
         limit 1;
         exit when found;
         select c.corrects into named from unnest(corrections) as c where c.report_id = named;

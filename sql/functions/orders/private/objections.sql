@@ -125,9 +125,8 @@ create or replace function earmark_private.is_second_venue_order(report earmark_
 returns boolean language sql stable as $$
     with ids as (
         select r.kind, r.venue_order_id
-        from earmark_private.reports as r
-        where r.account_id = report.account_id and r.order_id = report.order_id
-            and r.kind in ('accepted', 'amended') and r.status = 'applied'
+        from earmark_private.reports_of(report.account_id, report.order_id, 'accepted', 'amended') as r
+        where r.status = 'applied'
         union all
         select report.kind, report.venue_order_id
     )

@@ -35,9 +35,8 @@ begin
         perform earmark_private.dismiss_report(ord, t) from earmark_private.totals_excluded_by(ord, report) as t;
     elsif report.kind in ('amended', 'amend_rejected') then
         perform earmark_private.dismiss_report(ord, r)
-        from earmark_private.reports as r
-        where r.account_id = ord.account_id and r.order_id = ord.order_id and r.report_id = report.report_id
-            and r.kind in ('amended', 'amend_rejected') and r.kind <> report.kind and r.status = 'applied';
+        from earmark_private.reports_of(ord.account_id, ord.order_id, 'amended', 'amend_rejected') as r
+        where r.report_id = report.report_id and r.kind <> report.kind and r.status = 'applied';
     end if;
     return earmark_private.apply_report(context, earmark_private.lock_account(ord.account_id), ord, report, booking);
 end;

@@ -61,9 +61,8 @@ create or replace function earmark_private.with_pending_amendment(o earmark_priv
 returns earmark_private.orders language plpgsql stable as $$
 begin
     if exists (
-        select from earmark_private.reports as r
-        where r.account_id = o.account_id and r.order_id = o.order_id and r.kind in ('amended', 'amend_rejected')
-            and r.report_id = o.pending_amend_id and not r.stray
+        select from earmark_private.reports_of(o.account_id, o.order_id, 'amended', 'amend_rejected') as r
+        where r.report_id = o.pending_amend_id and not r.stray
     ) then
         o.pending_amend_id := null;
         o.pending_quantity := null;

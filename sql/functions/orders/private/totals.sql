@@ -3,7 +3,7 @@
 
 create or replace function earmark_private.corrected_since(ord earmark_private.orders, at timestamptz)
 returns numeric language sql stable as $$
-    select coalesce(sum(f.booked_quantity - (earmark_private.figures_at(f, chains.chain, at)).quantity), 0)
+    select coalesce(sum((f.fill).booked_quantity - (earmark_private.figures_at(f.fill, chains.chain, at)).quantity), 0)
     from (
         select c.corrected_fill_id, array_agg(c) as chain
         from earmark_private.reports as c
@@ -12,17 +12,20 @@ returns numeric language sql stable as $$
         group by c.corrected_fill_id
         having max(c.venue_time) > at
     ) as chains
-    inner join earmark_private.reports as f
-        on f.account_id = ord.account_id and f.order_id = ord.order_id and f.kind = 'fill'
-            and f.report_id = chains.corrected_fill_id and f.status = 'applied';
+    cross join lateral (
+        select r as fill
+        from earmark_private.reports as r
+        where r.account_id = ord.account_id and r.order_id = ord.order_id and r.kind = 'fill'
+            and r.report_id = chains.corrected_fill_id and r.status = 'applied'
+        offset 0
+    ) as f;
 $$;
 
 create or replace function earmark_private.totals_of(ord earmark_private.orders)
 returns setof earmark_private.reports language sql stable as $$
     select *
-    from earmark_private.reports as r
-    where r.account_id = ord.account_id and r.order_id = ord.order_id and r.kind in ('cancelled', 'status')
-        and r.status = 'applied' and r.quantity is not null;
+    from earmark_private.reports_of(ord.account_id, ord.order_id, 'cancelled', 'status') as r
+    where r.status = 'applied' and r.quantity is not null;
 $$;
 
 -- Fills exceed a cancel's total only if they did so at its time and do so now.
