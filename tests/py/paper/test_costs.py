@@ -91,3 +91,15 @@ def test_symbols_in_which_nothing_changed_do_not_slow_a_pass(earmark, conn):
 
     few = rest_on(0, 29)
     assert rest_on(30, 499) <= 1.5 * few
+
+
+def test_a_turn_costs_the_same_however_many_of_the_accounts_orders_are_queued(conn):
+    def pages_of_a_pass(queued):
+        conn.execute(
+            f"select count(*) from generate_series(1, {queued}) as n,"
+            f" earmark.place_order('me', '{queued}-' || n, 'S0', 'buy', 1, 50)"
+        )
+        return pages(conn, "select earmark.sweep(20)")
+
+    few = pages_of_a_pass(60)
+    assert pages_of_a_pass(1_000) <= 1.5 * few

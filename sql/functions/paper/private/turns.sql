@@ -55,6 +55,24 @@ begin
 end;
 $$;
 
+-- A cancel or an amendment that the next pass will claim goes before a fill. The order is asked first, because
+-- finding its message means reading all of the account's.
+create or replace function earmark_paper.has_request_at_the_door(o earmark_paper.book)
+returns boolean language plpgsql stable as $$
+begin
+    perform from earmark.orders as e
+    where e.account_id = o.account_id and e.order_id = o.order_id
+        and (e.state = 'cancel_requested' or e.pending_amend_id is not null);
+    if not found then
+        return false;
+    end if;
+    return exists (
+        select from earmark.messages as m
+        where m.key = o.account_id and m.order_id = o.order_id and (m.deliver_at <= earmark.clock()) is true
+    );
+end;
+$$;
+
 create or replace function earmark_paper.trade(c earmark_paper.conditions, o earmark_paper.book)
 returns earmark_paper.book language plpgsql as $$
 begin
@@ -63,12 +81,8 @@ begin
     elsif o.time_in_force in ('ioc', 'fok') then
         o := earmark_paper.fill(c, o);
         return case when o.state = 'open' then earmark_paper.end_order(c, o, 'not_filled_at_once') else o end;
-    elsif exists (
-        select from earmark.messages as m
-        where m.key = o.account_id and m.order_id = o.order_id and m.kind <> 'submit'
-            and (m.deliver_at <= earmark.clock()) is true
-    ) then
-        return o;  -- a cancel or an amendment is at the door, and goes first
+    elsif earmark_paper.has_request_at_the_door(o) then
+        return o;
     end if;
     return earmark_paper.fill(c, o);
 end;
