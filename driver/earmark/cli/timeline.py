@@ -1,58 +1,52 @@
 """`earmark timeline`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC
 from decimal import Decimal
+from typing import Annotated
 
+import typer
 from rich.text import Text
 
-from earmark import Earmark, Order, TimelineStep
+from earmark import Earmark, NotFound, Order, TimelineStep
+from earmark.cli._axis import Axis
+from earmark.cli._saga_timeline import draw_saga
 from earmark.cli._shared import Dsn, amount, connect, console, safe
 
 HEADINGS = ("at venue", "arrived", "reserved", "spent", "available")
 AT_VENUE, ARRIVED, BOTH = "○", "●", "◉"
 
 
-def command(account_id: str, order_id: str, dsn: Dsn = "") -> None:
-    """Draw one order on a time axis: when each thing happened, when it arrived, and the cash after it."""
+def command(
+    owner: Annotated[str, typer.Argument(help="An account's id, a saga's name, or a saga_id alone.")],
+    subject: Annotated[str | None, typer.Argument(help="The order's id, or the saga's business id.")] = None,
+    saga: Annotated[
+        bool, typer.Option("--saga", help="Mean the saga, where an order has the same ids.")
+    ] = False,
+    dsn: Dsn = "",
+) -> None:
+    """Draw one order or one saga on a time axis."""
     with connect(dsn) as conn:
-        draw(Earmark(conn), account_id, order_id)
+        earmark = Earmark(conn)
+        if subject is None:
+            found = earmark.sagas(saga_id=owner)
+            if not found:
+                raise NotFound(
+                    f"no saga has the id {owner!r}", "An order needs its account's id and its own."
+                )
+            draw_saga(earmark, found[0])
+        elif saga or _means_a_saga(earmark, owner, subject):
+            draw_saga(earmark, earmark.saga(owner, subject))
+        else:
+            draw(earmark, owner, subject)
 
 
-@dataclass(frozen=True)
-class Axis:
-    """The stretch of time that an order's story covers, as a row of characters."""
-
-    start: datetime
-    end: datetime
-    width: int
-
-    def place(self, moment: datetime) -> int:
-        """Return a moment's column."""
-        return round((moment - self.start) / ((self.end - self.start) or timedelta.max) * (self.width - 1))
-
-    def lane(self, step: TimelineStep) -> Text:
-        """Draw a step: a line from when it happened to when it arrived."""
-        arrived = self.place(step.received_at)
-        happened = self.place(step.venue_time or step.received_at)
-        first, last = sorted((happened, arrived))
-        cells = ["─" if first < column < last else "·" for column in range(self.width)]
-        cells[happened] = AT_VENUE
-        cells[arrived] = BOTH if step.venue_time and happened == arrived else ARRIVED
-        lane = Text("".join(cells))
-        lane.highlight_regex("·+", "dim")
-        lane.stylize("cyan", first, last + 1)
-        return lane
-
-    def offset(self, moment: datetime | None) -> str:
-        """Write how long after the start a moment is."""
-        if moment is None:
-            return ""
-        seconds = (moment - self.start).total_seconds()
-        if seconds < 600:
-            return f"+{seconds:.3f}".rstrip("0").rstrip(".") + "s"
-        return "+" + str(timedelta(seconds=round(seconds))).replace(" days, ", "d ").replace(" day, ", "d ")
+def _means_a_saga(earmark: Earmark, owner: str, subject: str) -> bool:
+    try:
+        earmark.order(owner, subject)
+    except NotFound:
+        return bool(earmark.sagas(name=owner, limit=1))
+    return False
 
 
 def draw(earmark: Earmark, account_id: str, order_id: str) -> None:
@@ -89,7 +83,14 @@ def _chart(steps: Sequence[TimelineStep]) -> Iterator[Text]:
     yield row(Text("0" + axis.offset(axis.end).rjust(axis.width - 1)), HEADINGS)
     for step, cells in zip(steps, figures, strict=True):
         yield safe(step.summary)
-        yield row(axis.lane(step), cells)
+        yield row(_lane(axis, step), cells)
+
+
+def _lane(axis: Axis, step: TimelineStep) -> Text:
+    arrived = axis.place(step.received_at)
+    happened = axis.place(step.venue_time or step.received_at)
+    marks = {happened: AT_VENUE, arrived: BOTH if step.venue_time and happened == arrived else ARRIVED}
+    return axis.line(min(marks), max(marks), marks)
 
 
 def _ending(order: Order) -> Text:

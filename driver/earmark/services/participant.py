@@ -1,0 +1,88 @@
+"""A saga's participant: a function for each step and each compensation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from earmark import Message
+from earmark.errors import translated
+from earmark.services.service import NOTHING, Answer, Service, Work
+from earmark.values import JsonText, to_json
+from earmark.worker import Connection, Shift
+from earmark.worker.faults import printable
+
+_REPLY = """
+select count(earmark.reply((a ->> 0)::uuid, a ->> 1, a -> 2, a ->> 3))
+from pg_catalog.jsonb_array_elements(%s::jsonb) as a
+"""
+
+
+class StepFailed(Exception):
+    """The step was refused for a business reason, and had no effect. Readers of the views see the text."""
+
+    def __init__(self, error: str, result: object = None) -> None:
+        super().__init__(error)
+        self.result = result
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """What a participant's function is given. Numbers in JSON are `Decimal`."""
+
+    message_id: UUID
+    attempt: int
+    saga_id: str
+    business_id: str
+    name: str
+    input: Any = field(repr=False)
+    results: dict[str, Any] = field(repr=False)
+    failure: dict[str, Any] | None
+    _work: Work = field(repr=False)
+
+    @property
+    def connection(self) -> Connection:
+        """The participant's database, in the transaction that records the answer."""
+        return self._work.connection
+
+
+class Participant(Service[Step, object]):
+    """To return is success, and the value is the result. `StepFailed` is a failure.
+
+    Any other exception is transient: the function's writes are undone, and the message comes again.
+    """
+
+    def run(self, message: Message, work: Work) -> Answer:
+        payload = message.payload
+        # Here a step commits with its answer, so one that has no result never ran.
+        local = self.database is None and not self.external
+        if local and payload["phase"] == "compensation" and payload["step"] not in payload["results"]:
+            return Answer("succeeded")
+        step = Step(
+            message.message_id,
+            message.attempt,
+            payload["saga_id"],
+            payload["business_id"],
+            payload["step"],
+            payload["input"],
+            payload["results"],
+            payload.get("failure"),
+            work,
+        )
+        try:
+            with work.savepoint:
+                return Answer("succeeded", _written(self.function_for(message.kind)(step)))
+        except StepFailed as failure:
+            return Answer("failed", _written(failure.result), printable(str(failure)))
+
+    def send(self, answers: Sequence[tuple[Message, Answer]], shift: Shift) -> None:
+        rows = [(str(message.message_id), *answer) for message, answer in answers]
+        with translated():
+            shift.connection.execute(_REPLY, (to_json("answers", rows),))
+
+    def inbox_key(self, message: Message) -> tuple[str, str, str]:
+        return message.payload["saga_id"], message.payload["step"], message.payload["phase"]
+
+
+def _written(result: object) -> JsonText:
+    return NOTHING if result is None else JsonText(to_json("result", result))

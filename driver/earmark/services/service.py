@@ -1,0 +1,173 @@
+"""What participants and subscribers share: a function for each kind of message, and where its work lands."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Generic, NamedTuple, TypeVar
+
+import psycopg
+
+from earmark import Message
+from earmark.errors import translated
+from earmark.values import JsonText
+from earmark.worker import BatchHandler, Connection, Handler, Shift, TryAgain
+from earmark.worker.faults import is_passing
+
+Argument = TypeVar("Argument")
+Result = TypeVar("Result")
+NOTHING = JsonText("{}")
+
+
+class Answer(NamedTuple):
+    """What came of a message."""
+
+    outcome: str
+    result: JsonText = NOTHING
+    error: str | None = None
+
+
+class Work:
+    """One function's writes, under a savepoint that is made only if it asks for the connection."""
+
+    def __init__(self, connection: Connection | None) -> None:
+        self._connection = connection
+        self._begun = False
+        self.savepoint = ExitStack()
+
+    @property
+    def connection(self) -> Connection:
+        if self._connection is None:
+            raise TypeError("an external service has no connection: give it a database instead")
+        if not self._begun:
+            self.savepoint.enter_context(self._connection.transaction())
+            self._begun = True
+        return self._connection
+
+
+class Service(ABC, Generic[Argument, Result]):
+    """By default the work is in Earmark's database, and commits with its answer: exactly once.
+
+    With `database`, a connection string, it is done there behind the inbox: exactly once too.
+    With `external`, it is a call to something that has no transactions: at least once.
+    """
+
+    def __init__(self, *, database: str | None = None, external: bool = False) -> None:
+        if external and database is not None:
+            raise ValueError("a service has a database of its own or is external, not both")
+        self.database = database
+        self.external = external
+        self._functions: dict[str, Callable[[Argument], Result]] = {}
+
+    def on(self, kind: str) -> Callable[[Callable[[Argument], Result]], Callable[[Argument], Result]]:
+        """Have the decorated function serve messages of this kind."""
+
+        def register(function: Callable[[Argument], Result]) -> Callable[[Argument], Result]:
+            if kind in self._functions:
+                raise ValueError(f"there is a function for {kind!r} already")
+            self._functions[kind] = function
+            return function
+
+        return register
+
+    @property
+    def kinds(self) -> list[str]:
+        """The kinds that have a function."""
+        return list(self._functions)
+
+    def handler(self) -> Handler:
+        """Make a handler, for one `Worker`."""
+        if self.database is not None:
+            return _BehindInbox(self, self.database)
+        return _External(self) if self.external else _InTransaction(self)
+
+    __call__ = handler  # `earmark worker` calls a target that is not yet a handler.
+
+    def function_for(self, kind: str) -> Callable[[Argument], Result]:
+        if kind not in self._functions:
+            raise TryAgain(f"this worker has no function for {kind!r}")
+        return self._functions[kind]
+
+    @abstractmethod
+    def run(self, message: Message, work: Work) -> Answer:
+        """Call the message's function. What it wrote stays only if it succeeds."""
+
+    @abstractmethod
+    def send(self, answers: Sequence[tuple[Message, Answer]], shift: Shift) -> None:
+        """Give Earmark the answers, inside the open transaction."""
+
+    @abstractmethod
+    def inbox_key(self, message: Message) -> tuple[str, str, str]:
+        """Return the saga_id, step and phase under which the inbox files the message."""
+
+
+class _InTransaction(BatchHandler, Generic[Argument, Result]):
+    claim_in_transaction = True
+    batch_size = 50  # Each may make a savepoint, and the 65th slows every other session.
+
+    def __init__(self, service: Service[Argument, Result]) -> None:
+        self._service = service
+
+    def handle_batch(self, messages: Sequence[Message], shift: Shift) -> None:
+        answers = []
+        for message in messages:
+            try:
+                answers.append((message, self._service.run(message, Work(shift.connection))))
+            except Exception as error:
+                # A deadlock would only come again while the batch holds its earlier locks.
+                if is_passing(error):
+                    raise
+                shift.fail(message, error)
+                shift.counters["handled"] -= 1  # The worker counts the whole batch as handled.
+        self._service.send(answers, shift)
+
+
+class _External(Handler, Generic[Argument, Result]):
+    def __init__(self, service: Service[Argument, Result]) -> None:
+        self._service = service
+
+    def handle(self, message: Message, shift: Shift) -> None:
+        # Nothing else keeps a step that was withdrawn, while it waited its turn here, from running.
+        if shift.renew(message):
+            answer = self._service.run(message, Work(None))
+            with shift.connection.transaction():
+                self._service.send([(message, answer)], shift)
+
+
+class _BehindInbox(Handler, Generic[Argument, Result]):
+    def __init__(self, service: Service[Argument, Result], database: str) -> None:
+        self._service = service
+        self._database = database
+        self._connection: Connection | None = None
+
+    def handle(self, message: Message, shift: Shift) -> None:
+        if self._connection is None or self._connection.closed:
+            self._connection = psycopg.connect(self._database, autocommit=True, prepare_threshold=None)
+        with translated(), self._connection.transaction():
+            answer = self._answer_once(message, self._connection)
+        shift.reach("after_send", message)
+        with shift.connection.transaction():
+            self._service.send([(message, answer)], shift)
+
+    def _answer_once(self, message: Message, connection: Connection) -> Answer:
+        try:
+            [(action, outcome, result)] = connection.execute(
+                "select action, outcome, result::text from earmark_inbox.enter(%s, %s, %s, %s)",
+                (message.message_id, *self._service.inbox_key(message)),
+            )
+        except psycopg.errors.InvalidSchemaName as error:
+            raise TryAgain(
+                f"database {connection.info.dbname} has no inbox: `earmark sql --inbox` prints it"
+            ) from error
+        if action != "run":
+            [(why,)] = connection.execute("select earmark_inbox.error_of(%s)", (message.message_id,))
+            return Answer(outcome, JsonText(result), why)
+        answer = self._service.run(message, Work(connection))
+        connection.execute(
+            "select earmark_inbox.finish(%s, %s, %s::jsonb, %s)",
+            (message.message_id, answer.outcome, str(answer.result), answer.error),
+        )
+        return answer
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()

@@ -1,0 +1,64 @@
+"""A subscriber: a function for each topic."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from earmark import Message
+from earmark.services.service import Answer, Service, Work
+from earmark.values import JsonText, from_json, to_json
+from earmark.worker import Connection, Shift
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """What a subscriber's function is given. Numbers in JSON are `Decimal`."""
+
+    message_id: UUID
+    attempt: int
+    topic: str
+    key: str
+    payload: Any = field(repr=False)
+    _work: Work = field(repr=False)
+
+    @property
+    def connection(self) -> Connection:
+        """The subscriber's database, in the transaction that records the event as handled."""
+        return self._work.connection
+
+
+@dataclass(frozen=True, slots=True)
+class Publish:
+    """An event that follows from the one in hand, by default with the same key."""
+
+    topic: str
+    payload: Any = field(default_factory=dict)
+    key: str | None = None
+
+
+class Subscriber(Service[Event, Publish | Iterable[Publish] | None]):
+    """To return acknowledges the event, and publishes what is returned in the same transaction.
+
+    After an exception the function's writes are undone, and the event comes again.
+    """
+
+    def run(self, message: Message, work: Work) -> Answer:
+        event = Event(message.message_id, message.attempt, message.kind, message.key, message.payload, work)
+        with work.savepoint:
+            returned = self.function_for(message.kind)(event)
+            following = [returned] if isinstance(returned, Publish) else list(returned or ())
+            if not all(isinstance(each, Publish) for each in following):
+                raise TypeError(f"the function for {message.kind!r} must return Publish objects, or None")
+            rows = [(each.topic, each.key or message.key, each.payload) for each in following]
+            return Answer("succeeded", JsonText(to_json("payload", rows)))
+
+    def send(self, answers: Sequence[tuple[Message, Answer]], shift: Shift) -> None:
+        for message, answer in answers:
+            # False: another delivery was acknowledged first, and has published the same.
+            if shift.earmark.ack_message(message.message_id):
+                for number, (topic, key, payload) in enumerate(from_json(answer.result)):
+                    shift.earmark.publish_event(topic, key, f"{message.message_id}/{number}", payload)
+
+    def inbox_key(self, message: Message) -> tuple[str, str, str]:
+        return message.key, str(message.message_id), "forward"

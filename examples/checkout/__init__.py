@@ -1,0 +1,1 @@
+"""A checkout over two databases, once orchestrated and once choreographed."""

@@ -1,0 +1,180 @@
+from decimal import Decimal
+
+import pytest
+
+from earmark.services import Participant, Publish, StepFailed, Subscriber
+from earmark.worker import Worker
+from sagas.helpers import Crash, advance, column, serve
+
+
+@pytest.fixture
+def earmark(earmark):
+    earmark.create_channel("p", "participant")
+    earmark.define_saga("s", [{"name": "do", "channel": "p", "compensation": "undo"}])
+    return earmark
+
+
+@pytest.fixture(params=["here", "own database"])
+def place(request, conn):
+    """A service's options, and a connection to where its table `done` is."""
+    options, there = {}, conn
+    if request.param == "own database":
+        options, there = {"database": request.getfixturevalue("empty_dsn")}, request.getfixturevalue("inbox")
+    there.execute("create table done (name text)")
+    return options, there
+
+
+@pytest.fixture
+def worker():
+    handlers = []
+
+    def make(channel, service, **options):
+        handlers.append(service.handler())
+        return Worker(channel, handlers[-1], **options)
+
+    yield make
+    for handler in handlers:
+        handler.close()
+
+
+def crash_at(wanted):
+    def hook(boundary, subject):
+        if boundary == wanted:
+            raise Crash
+
+    return hook
+
+
+def test_each_ending_of_a_function_touches_only_its_own_saga(frozen, conn, place, worker):
+    options, there = place
+    participant = Participant(**options)
+
+    @participant.on("do")
+    def do(step):
+        step.connection.execute("insert into done values (%s)", (step.business_id,))
+        match step.business_id:
+            case "refused":
+                raise StepFailed("no \0 thanks", {"left": 0})
+            case "bug":
+                raise KeyError("oops")
+            case "bad sql":
+                step.connection.execute("select 1 / 0")
+            case "not json":
+                return object()
+            case "too big":
+                return "x" * 2**20
+        return {"price": step.input["price"] * 3}
+
+    transient = ["bug", "bad sql", "not json", "too big"]
+    for name in ["first", "refused", *transient, "last"]:
+        frozen.start_saga("s", name, {"price": Decimal("0.1")})
+    serve(conn, worker("p", participant))
+
+    assert column(there, "select name from done order by 1") == ["first", "last"]
+    assert {saga.business_id: saga.state for saga in frozen.sagas()} == {
+        "first": "completed",
+        "last": "completed",
+        "refused": "compensated",
+    } | dict.fromkeys(transient, "waiting")
+    assert frozen.saga_payloads(frozen.saga("s", "last").saga_id).results == {"do": {"price": Decimal("0.3")}}
+    assert frozen.saga_steps(frozen.saga("s", "bug").saga_id)[0].error == "KeyError: 'oops'"
+
+
+def test_a_batch_with_a_failing_message_is_still_one_transaction(frozen, conn, worker):
+    participant, transactions = Participant(), []
+
+    @participant.on("do")
+    def do(step):
+        transactions.extend(column(step.connection, "select txid_current()"))
+        assert step.business_id != "2"
+
+    for number in range(5):
+        frozen.start_saga("s", str(number))
+    running = worker("p", participant)
+    running.step(conn)
+    assert (len(transactions), len(set(transactions))) == (5, 1)
+    assert (running.counters["handled"], running.counters["failed"]) == (4, 1)
+
+
+@pytest.mark.parametrize(("external", "undone"), [(False, []), (True, ["b"])])
+def test_a_step_of_unknown_outcome_is_undone_only_if_it_may_have_run(frozen, conn, worker, external, undone):
+    participant, called = Participant(external=external), []
+    participant.on("do")(lambda step: 1 / 0)
+    participant.on("undo")(lambda step: called.append(step.business_id))
+    frozen.start_saga("s", "b")
+    serve(conn, worker("p", participant))
+    assert frozen.cancel_saga("s", "b").state == "compensating"
+    serve(conn, worker("p", participant))
+    assert (frozen.saga("s", "b").state, called) == ("compensated", undone)
+
+
+def test_a_failure_that_was_stored_and_not_sent_is_replayed_with_its_error(
+    frozen, conn, inbox, empty_dsn, worker
+):
+    participant, attempts = Participant(database=empty_dsn), []
+
+    @participant.on("do")
+    def do(step):
+        attempts.append(step.attempt)
+        raise StepFailed("declined")
+
+    frozen.start_saga("s", "b")
+    with pytest.raises(Crash):
+        worker("p", participant, hook=crash_at("after_send")).step(conn)
+    advance(frozen, 10)
+    serve(conn, worker("p", participant))
+    assert (attempts, frozen.saga("s", "b").error) == ([1], "declined")
+
+
+def test_a_missing_inbox_or_function_is_named_in_the_steps_error(frozen, conn, empty_dsn, worker):
+    for participant, words in ((Participant(database=empty_dsn), "sql --inbox"), (Participant(), "for 'do'")):
+        saga = frozen.start_saga("s", words)
+        serve(conn, worker("p", participant))
+        assert words in frozen.saga_steps(saga.saga_id)[0].error
+
+
+def test_a_subscriber_works_and_publishes_once_whatever_is_repeated(frozen, conn, place, worker):
+    options, there = place
+    subscriber = Subscriber(**options)
+
+    @subscriber.on("asked")
+    def answer(event):
+        event.connection.execute("insert into done values (%s)", (event.key,))
+        assert event.attempt > 1
+        return [Publish("told", {"n": 1}), Publish("told", {"n": 2}, key="other")]
+
+    frozen.create_channel("c", "subscriber", subscriber.kinds)
+    frozen.create_channel("listener", "subscriber", ["told"])
+    frozen.publish_event("asked", "k", "e")
+    serve(conn, worker("c", subscriber))
+    advance(frozen, 10)
+    if options:
+        with pytest.raises(Crash):
+            worker("c", subscriber, hook=crash_at("after_send")).step(conn)
+        advance(frozen, 10)
+    serve(conn, worker("c", subscriber))
+
+    assert column(there, "select name from done") == ["k"]
+    told = frozen.claim_messages("listener")
+    assert [(event.key, event.payload["n"]) for event in told] == [("k", 1), ("other", 2)]
+    assert len(column(conn, "select kind from earmark.messages")) == 2
+
+
+def test_the_timeline_tells_a_sagas_story_as_plain_text(frozen, cli, dsn):
+    frozen.define_saga("s", [{"name": n, "channel": "p", "compensation": f"un{n}"} for n in ("pay", "ship")])
+    saga = frozen.start_saga("s", "[red]b")
+    for outcome, error in (("succeeded", None), ("failed", "no\x1b[2J van")):
+        [message] = frozen.claim_messages("p")
+        advance(frozen, 2)
+        frozen.reply(message.message_id, outcome, {"card": "secret"}, error)
+
+    printed = cli("timeline", "s", "[red]b", "--dsn", dsn).stdout
+    assert printed == cli("timeline", saga.saga_id, "--dsn", dsn).stdout
+    assert [line for line in printed.splitlines() if line[:1].islower()] == [
+        "pay on p: succeeded",
+        "ship on p: failed (no [2J van)",
+        "unpay on p, undoing pay: queued",
+    ]
+    assert "Saga s [red]b" in printed and "Now compensating at pay because ship failed." in printed
+    assert "secret" not in printed
+    assert cli("timeline", "s", "nobody", "--dsn", dsn).returncode == 2
