@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, event, given, settings
 from hypothesis import strategies as st
 
-from earmark import sources
+from earmark import Earmark, sources
 from earmark.services import Participant, StepFailed
 from earmark.worker import Shift, TryAgain, Worker
 from sagas.helpers import Crash, advance, serve
@@ -86,7 +86,7 @@ class World:
         """Any message that was ever claimed may arrive at any time, and again."""
         if self.in_the_air:
             self.fate = fate
-            shift = Shift("far", timedelta(seconds=10), lambda: 0, self.hook)
+            shift = Shift("far", timedelta(seconds=10), lambda: 0, self.hook, Earmark)
             shift.attach(self.conn)
             with suppress(Crash, TryAgain):
                 self.handlers["far"].handle(self.in_the_air[-1 - age % len(self.in_the_air)], shift)

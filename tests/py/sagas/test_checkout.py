@@ -153,12 +153,12 @@ def test_of_two_checkouts_for_the_last_unit_exactly_one_completes(shop, dsn):
         psycopg.connect(dsn, autocommit=True) as one,
         psycopg.connect(dsn, autocommit=True) as other,
         ThreadPoolExecutor(2) as threads,
+        shop.conn.transaction(),
     ):
-        with shop.conn.transaction():
-            shop.conn.execute("update shop.stock set units = units")
-            for conn in (one, other):
-                threads.submit(Worker("stock", shop.style.stock.handler(), batch_size=1).step, conn)
-                wait_until(lambda conn=conn: is_blocked(shop.conn, conn))
+        shop.conn.execute("update shop.stock set units = units")
+        for conn in (one, other):
+            threads.submit(Worker("stock", shop.style.stock.handler(), batch_size=1).step, conn)
+            wait_until(lambda conn=conn: is_blocked(shop.conn, conn))
     shop.serve()
     assert shop.books() == (["cancelled", "confirmed"], ["authorised", "voided"], 0)
 

@@ -111,23 +111,28 @@ def test_a_second_answer_waits_for_the_first(earmark, other, dsn, ending, outcom
 
 
 def together(dsn, producers, consumers):
-    """Run each producer once, and each consumer again and again until there is nothing more to do."""
-    produced = threading.Event()
+    """Run each producer once, and each consumer again and again until the outbox is empty."""
+    over = threading.Event()
 
     def run(job, repeat):
         with psycopg.connect(dsn, autocommit=True) as conn:
-            while True:
-                last = produced.is_set()
-                if not job(Earmark(conn)) and (last or not repeat):
-                    return
+            job(Earmark(conn))
+            while repeat and not over.is_set():
+                job(Earmark(conn))
 
-    with ThreadPoolExecutor(len(producers) + len(consumers)) as threads:
+    with ThreadPoolExecutor(len(producers) + len(consumers)) as threads, psycopg.connect(dsn) as conn:
         consuming = [threads.submit(run, job, True) for job in consumers]
         try:
             for future in [threads.submit(run, job, False) for job in producers]:
                 future.result()
+            wait_until(
+                lambda: (
+                    any(future.done() for future in consuming)
+                    or not column(conn, "select 1 from earmark.messages limit 1")
+                )
+            )
         finally:
-            produced.set()
+            over.set()
         for future in consuming:
             future.result()
 
@@ -147,15 +152,13 @@ def test_under_contention_each_key_has_one_event_in_flight_and_keeps_each_publis
         return job
 
     def consumer(earmark):
-        events = earmark.claim_messages("c", lease="1 hour")
-        for event in events:
+        for event in earmark.claim_messages("c", lease="1 hour"):
             assert event.key not in in_flight
             in_flight.add(event.key)
             seen[event.payload[0], event.key].append(event.payload[1])
             assert earmark.extend_lease(event.message_id, "1 hour")
             in_flight.remove(event.key)
             assert earmark.ack_message(event.message_id)
-        return events
 
     together(dsn, [publisher(name) for name in "abc"], [consumer] * 3)
     assert seen == {(name, f"k{odd}"): list(range(odd, 150, 2)) for name in "abc" for odd in (0, 1)}
@@ -175,15 +178,14 @@ def test_under_contention_sagas_end_with_no_error_and_no_multixact(conn, earmark
                 earmark.cancel_saga("s", str(number - 1))
 
     def participant(earmark):
-        messages = earmark.claim_messages("p", 1, "1 hour")
-        for message in messages:
+        for message in earmark.claim_messages("p", 1, "1 hour"):
             fails = message.payload["phase"] == "forward" and random.random() < 0.1
             assert earmark.reply(message.message_id, "failed" if fails else "succeeded") == "applied"
-        return messages
 
     def watcher(earmark):
         assert earmark.sweep().failed == 0
-        return [earmark.ack_message(event.message_id) for event in earmark.claim_messages("watch")]
+        for event in earmark.claim_messages("watch"):
+            earmark.ack_message(event.message_id)
 
     together(dsn, [client] * 2, [participant] * 3 + [watcher])
     assert column(conn, "select count(*) from earmark.sagas where finished_at is not null") == [60]

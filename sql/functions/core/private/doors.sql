@@ -68,10 +68,11 @@ returns boolean language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
     of_venue boolean := earmark_private.is_venue_message(message_id);
 begin
+    -- As queries: in a plain expression, the right to a function is checked only once a transaction.
     if of_venue then
-        return earmark_private.postpone_as_venue(message_id, lease, error);
+        return (select d from earmark_private.postpone_as_venue(message_id, lease, error) as d);
     elsif not of_venue then
-        return earmark_private.postpone_as_worker(message_id, lease, error);
+        return (select d from earmark_private.postpone_as_worker(message_id, lease, error) as d);
     end if;
     return false;
 end;
