@@ -61,20 +61,30 @@ create table earmark_private.settings (
 
 insert into earmark_private.settings (name, type, default_value, minimum, maximum, description)
 values
-('late_fill_window', 'interval', '30 seconds', 0, 1e9,
-    'How long after a cancel took effect its reservation waits for late fills.'),
+(
+    'late_fill_window', 'interval', '30 seconds', 0, 1e9,
+    'How long after a cancel took effect its reservation waits for late fills.'
+),
 ('live_price_max_age', 'interval', '5 minutes', 0, 1e9, 'How long a live price stays fresh.'),
 ('end_of_day_price_max_age', 'interval', '5 days', 0, 1e9, 'How long a closing price stays fresh.'),
-('market_order_deadline', 'interval', '15 minutes', 0, 1e9,
-    'How long a new market order may stay open before the sweep asks for its cancel.'),
-('market_buy_margin', 'numeric', '0.05', 0, 100,
-    'The fraction above the price that a new market buy reserves.'),
+(
+    'market_order_deadline', 'interval', '15 minutes', 0, 1e9,
+    'How long a new market order may stay open before the sweep asks for its cancel.'
+),
+(
+    'market_buy_margin', 'numeric', '0.05', 0, 100,
+    'The fraction above the price that a new market buy reserves.'
+),
 ('fee_reserve_rate', 'numeric', '0', 0, 100, 'The fraction of its cost that a new buy reserves for fees.'),
 ('failures_before_incident', 'integer', '3', 1, 1e6, 'How many failures in a row open an incident.'),
-('unanswered_incident_after', 'interval', '5 minutes', 0, 1e9,
-    'How long a new message to a venue may go unanswered before an incident opens.'),
-('event_id_retention', 'interval', '30 days', 0, 1e9,
-    'How long publish_event remembers an event_id, to know a repeat.'),
+(
+    'unanswered_incident_after', 'interval', '5 minutes', 0, 1e9,
+    'How long a new message to a venue may go unanswered before an incident opens.'
+),
+(
+    'event_id_retention', 'interval', '30 days', 0, 1e9,
+    'How long publish_event remembers an event_id, to know a repeat.'
+),
 ('allow_set_clock', 'boolean', 'off', null, null, 'Whether set_clock may freeze the clock.');
 
 -- One row, so that a call reads all that it needs to know of the installation at once. The columns named
@@ -100,7 +110,7 @@ insert into earmark_private.config default values;
 create table earmark_private.channels (
     channel text collate "C" primary key,
     kind text not null check (kind in ('venue', 'participant', 'subscriber')),
-    topics text [],
+    topics text[],
     paused boolean not null default false
 );
 

@@ -19,8 +19,8 @@ create table earmark_private.saga_definitions (
     version integer not null,
     pivot integer,  -- its place in `steps`
     name text collate "C" not null,
-    step_names text [] not null,
-    steps earmark_private.step [] not null,
+    step_names text[] not null,
+    steps earmark_private.step[] not null,
     source jsonb not null,
     primary key (name, version)
 );
@@ -35,7 +35,7 @@ create table earmark_private.sagas (
     state text not null,  -- `waiting` is not stored: it is `running` with a message that has met silence
     announced_state text,  -- the last that subscribers were told
     current_step text collate "C",
-    progress text [] not null,  -- of each step: see sagas/private/advance.sql
+    progress text[] not null,  -- of each step: see sagas/private/advance.sql
     input jsonb not null,
     results jsonb not null,
     failure jsonb,  -- why it is being compensated

@@ -7,9 +7,10 @@ begin
     if message_id is null then
         perform earmark_private.invalid('message_id', 'a uuid', null, 'Pass the one from claim_messages.');
     end if;
+    -- "is true" keeps the planner off the indexes of all events.
     select * into message
     from earmark_private.messages as m
-    where m.message_id = message_id and m.owner_kind = 'event' and m.attempt > 0
+    where m.message_id = message_id and (m.owner_kind = 'event') is true and m.attempt > 0
     for update;
     if found then
         perform earmark_private.remove_event(earmark_private.context(), message);

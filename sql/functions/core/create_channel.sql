@@ -1,4 +1,4 @@
-create or replace function earmark.create_channel(channel text, kind text, topics text [] default null)
+create or replace function earmark.create_channel(channel text, kind text, topics text[] default null)
 returns setof earmark.channels rows 1
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
@@ -30,7 +30,9 @@ begin
         perform earmark_private.note_subscribers();
         perform earmark_private.record_action('create_channel', channel);
     elsif (existing.kind, existing.topics) is distinct from (kind, topics) then
-        perform earmark_private.id_conflict('channel', channel, concat_ws(' of ', 'a ' || existing.kind, existing.topics));
+        perform earmark_private.id_conflict(
+            'channel', channel, concat_ws(' of ', 'a ' || existing.kind, existing.topics)
+        );
     end if;
     return query select * from earmark.channels as c where c.channel = channel collate "C";
 end;

@@ -1,5 +1,5 @@
 create or replace function earmark_private.actions_for(incident earmark_private.incidents)
-returns text [] language sql stable as $$
+returns text[] language sql stable as $$
     select case
         when incident.owner_kind = 'saga' then earmark_private.saga_actions(incident)
         when incident.owner_kind = 'event' then array['retry', 'skip']

@@ -10,7 +10,8 @@ $$;
 create function pg_temp.withdraw(key text) returns boolean language sql as $$
     select earmark_private.withdraw_event(earmark_private.context(), 'c', 'later', key);
 $$;
-select pg_temp.delay(k), earmark.publish_event('now', k, '1') from unnest(array['kept', 'withdrawn']) as k;
+select pg_temp.delay(k) from unnest(array['kept', 'withdrawn']) as k;
+select earmark.publish_event('now', k, '1') from unnest(array['kept', 'withdrawn']) as k;
 select is(claim('c'), '', 'later events wait behind one that is put off');
 select is(pg_temp.withdraw('withdrawn'), true, 'one never claimed can be withdrawn');
 select is(drain('c'), 'now', 'which lets the next one through');

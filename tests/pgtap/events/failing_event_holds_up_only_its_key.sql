@@ -15,7 +15,10 @@ select pg_temp.fail();
 select is(incidents(), '', 'two failures open nothing');
 select pg_temp.fail();
 select matches(
-    (select detail from earmark.incidents where resolved_at is null), 'Channel c .* bad .*it broke.* key "k"',
+    (
+        select detail from earmark.incidents
+        where resolved_at is null
+    ), 'Channel c .* bad .*it broke.* key "k"',
     'the third opens an incident'
 );
 select earmark.publish_event('good', 'other', '3');

@@ -10,7 +10,11 @@ select throws_ok(
     $$select earmark.ack_message(message_id) from earmark.messages where key = 'other'$$, 'MK007', null,
     'an event is claimed before it is acknowledged'
 );
-create temporary table heads as select * from earmark.claim_messages('c');
+create temporary table heads as select
+    message_id,
+    key,
+    payload
+from earmark.claim_messages('c');
 select results_eq(
     $$select key, payload ->> 'n' from heads$$, $$values ('k', '1'), ('other', '0')$$, 'one is in flight a key'
 );

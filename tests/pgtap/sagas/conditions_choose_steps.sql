@@ -12,9 +12,14 @@ select start_with(
     step('g', '{"when": "$.results.a.day.datetime() < $.results.a.at.datetime()"}'),
     step('h')
 );
-select answer('a', 'succeeded', '{"express": true, "gift": false, "day": "2030-01-01", "at": "2030-01-02 00:00:00+01"}');
+select answer(
+    'a', 'succeeded', '{"express": true, "gift": false, "day": "2030-01-01", "at": "2030-01-02 00:00:00+01"}'
+);
 select is(run('{h}'), 'c e h undo_e undo_c undo_a', 'a step whose condition does not hold is neither run nor undone');
-select is((select state from earmark.saga_steps where step = 'b'), 'not_needed', 'the history says so');
+select is((
+    select state from earmark.saga_steps
+    where step = 'b'
+), 'not_needed', 'the history says so');
 select earmark.define_saga('empty', jsonb_build_array(step('a', '{"when": "false"}')));
 select is((earmark.start_saga('empty', 'b')).state, 'completed', 'a saga with nothing to do is complete');
 

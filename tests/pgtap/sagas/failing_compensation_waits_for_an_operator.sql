@@ -9,7 +9,10 @@ select ok((saga()).next_retry_at > earmark.clock(), 'the view says until when');
 select advance('2 seconds');
 select is(run('{undo_b}'), 'undo_b', 'it is sent again');
 select is(
-    (select count(distinct message_id) from earmark.saga_messages where kind = 'undo_b'), 2::bigint, 'as a new message'
+    (
+        select count(distinct message_id) from earmark.saga_messages
+        where kind = 'undo_b'
+    ), 2::bigint, 'as a new message'
 );
 select advance('1 hour');
 select is(claim(), '', 'but only max_attempts times');
@@ -25,7 +28,10 @@ select run('{undo_b}');
 select advance('2 seconds');
 select run('{undo_b}');
 select is(incidents(), 'compensation_failing', 'a retry that fails as often opens another');
-select is((select attempts from earmark.saga_steps where kind = 'undo_b'), 4, 'all attempts are counted');
+select is((
+    select attempts from earmark.saga_steps
+    where kind = 'undo_b'
+), 4, 'all attempts are counted');
 select resolve('skip');
 select is(run(), 'undo_a', 'skip goes on to the step before');
 select is(state() || incidents(), 'compensated', 'and ends it');

@@ -9,7 +9,10 @@ select answer('c');
 select answer('d', 'failed');
 select is(state(), 'compensating', 'a failure turns the saga back');
 select is(
-    (select payload -> 'failure' from earmark.claim_messages('p') where payload ->> 'phase' = 'compensation'),
+    (
+        select payload -> 'failure' from earmark.claim_messages('p')
+        where payload ->> 'phase' = 'compensation'
+    ),
     '{"reason": "failed", "step": "d", "error": "it broke"}', 'a compensation is told why'
 );
 select answer('undo_c');

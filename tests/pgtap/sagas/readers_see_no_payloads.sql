@@ -11,9 +11,10 @@ select is(
     'the operator''s view has the input and the results'
 );
 set local role earmark_reader;
-select is_empty(
-    format('select * from %s as v where v::text like ''%%secret%%''', c.oid::regclass), c.relname || ' has neither'
-)
+select
+    is_empty(
+        format('select * from %s as v where v::text like ''%%secret%%''', c.oid::regclass), c.relname || ' has neither'
+    )
 from pg_class as c
 where c.relnamespace = 'earmark'::regnamespace and c.relkind = 'v' and has_table_privilege(c.oid, 'select');
 reset role;

@@ -22,7 +22,7 @@ create function saga_test.step(name text, more jsonb default '{}') returns jsonb
     select jsonb_build_object('name', name, 'channel', 'p', 'compensation', 'undo_' || name) || more;
 $$;
 
-create function saga_test.start_with(variadic steps jsonb []) returns void language plpgsql as $$
+create function saga_test.start_with(variadic steps jsonb[]) returns void language plpgsql as $$
 begin
     perform saga_test.set_up();
     perform earmark.define_saga('s', to_jsonb(steps));
@@ -46,7 +46,7 @@ returns text language sql as $$
 $$;
 
 -- Answers all that comes, failing the kinds named, and returns the kinds in the order in which they came.
-create function saga_test.run(failing text [] default '{}') returns text language plpgsql as $$
+create function saga_test.run(failing text[] default '{}') returns text language plpgsql as $$
 declare
     message earmark.message;
     kinds text[];
@@ -55,7 +55,9 @@ begin
         select * into message from earmark.claim_messages('p', 1);
         exit when not found;
         kinds := kinds || message.kind;
-        perform saga_test.answer(message.kind, case when message.kind = any(failing) then 'failed' else 'succeeded' end);
+        perform saga_test.answer(
+            message.kind, case when message.kind = any(failing) then 'failed' else 'succeeded' end
+        );
     end loop;
     return coalesce(array_to_string(kinds, ' '), '');
 end;

@@ -4,7 +4,7 @@
 create or replace function earmark_private.choose_messages(
     clock timestamptz, channel text, max_count integer, key text
 )
-returns uuid [] language plpgsql as $$
+returns uuid[] language plpgsql as $$
 #variable_conflict use_variable
 begin
     if key is null then
@@ -41,7 +41,7 @@ $$;
 create or replace function earmark_private.choose_events(
     context earmark_private.config, channel text, max_count integer, key text
 )
-returns uuid [] language plpgsql as $$
+returns uuid[] language plpgsql as $$
 #variable_conflict use_variable
 declare
     chosen uuid[] := array[]::uuid[];

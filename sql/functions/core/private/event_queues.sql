@@ -10,7 +10,7 @@
 
 -- Returns the awake events, all locked. Null if there are none, or if another transaction has one.
 create or replace function earmark_private.lock_queue(channel text, key text)
-returns uuid [] language plpgsql as $$
+returns uuid[] language plpgsql as $$
 #variable_conflict use_variable
 declare
     awake uuid[];

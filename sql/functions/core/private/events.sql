@@ -12,7 +12,7 @@ returns boolean language sql immutable as $$
 $$;
 
 create or replace function earmark_private.subscribers_of(topic text)
-returns text [] language plpgsql stable as $$
+returns text[] language plpgsql stable as $$
 begin
     return array(
         select c.channel

@@ -25,7 +25,7 @@ end;
 $$;
 
 create or replace function earmark_private.go_forward(
-    context earmark_private.config, saga earmark_private.sagas, steps earmark_private.step []
+    context earmark_private.config, saga earmark_private.sagas, steps earmark_private.step[]
 )
 returns earmark_private.sagas language plpgsql as $$
 declare
@@ -52,7 +52,7 @@ $$;
 
 -- One compensation at a time, from the last step to the first.
 create or replace function earmark_private.go_back(
-    context earmark_private.config, saga earmark_private.sagas, steps earmark_private.step []
+    context earmark_private.config, saga earmark_private.sagas, steps earmark_private.step[]
 )
 returns earmark_private.sagas language plpgsql as $$
 begin
@@ -80,7 +80,7 @@ $$;
 
 -- Takes back the steps that are under way. One that nobody has claimed never left the database.
 create or replace function earmark_private.turn_back(
-    context earmark_private.config, saga earmark_private.sagas, steps earmark_private.step [],
+    context earmark_private.config, saga earmark_private.sagas, steps earmark_private.step[],
     reason text, step text, error text
 )
 returns earmark_private.sagas language plpgsql as $$

@@ -105,7 +105,7 @@ end;
 $$;
 
 -- The rules that span steps.
-create or replace function earmark_private.check_steps_together(steps earmark_private.step [])
+create or replace function earmark_private.check_steps_together(steps earmark_private.step[])
 returns void language plpgsql stable as $$
 begin
     perform earmark_private.invalid(
@@ -129,7 +129,7 @@ $$;
 
 -- The steps in a row, groups opened out.
 create or replace function earmark_private.checked_steps(source jsonb)
-returns earmark_private.step [] language plpgsql stable as $$
+returns earmark_private.step[] language plpgsql stable as $$
 declare
     steps earmark_private.step[];
     stage jsonb;

@@ -77,7 +77,8 @@ begin
             perform earmark_private.take_late_answer(context, saga, past.step, outcome, result);
         end if;
         return 'applied';
-    elsif (past.outcome, past.result) = (outcome, result) or (past.outcome, outcome) = ('done_by_hand', 'succeeded') then
+    elsif (past.outcome, past.result) = (outcome, result)
+        or (past.outcome, outcome) = ('done_by_hand', 'succeeded') then
         return 'duplicate';
     end if;
     perform earmark_private.hold_reply(context, saga, past, outcome, result, error);

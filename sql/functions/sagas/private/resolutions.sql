@@ -1,7 +1,7 @@
 -- What an operator may do about a saga's incident, and what follows. The saga is locked.
 
 create or replace function earmark_private.saga_actions(incident earmark_private.incidents)
-returns text [] language sql stable as $$
+returns text[] language sql stable as $$
     select
         case when (incident).kind = 'contradiction' then array['dismiss', 'skip'] else array['retry', 'skip'] end
         || array(

@@ -41,7 +41,7 @@ $$;
 
 -- Sends whatever is due next, and stores the saga, which is locked and was live.
 create or replace function earmark_private.save_saga(
-    context earmark_private.config, saga earmark_private.sagas, steps earmark_private.step []
+    context earmark_private.config, saga earmark_private.sagas, steps earmark_private.step[]
 )
 returns void language plpgsql as $$
 begin
