@@ -26,16 +26,13 @@ select is_empty(
     'select * from waits where seconds not between nominal / 2 and nominal * 1.5', 'the wait doubles'
 );
 select is_empty('select * from waits where seconds not between 1 and 300', 'from 1 second to 5 minutes');
-select ok(
-    count(distinct seconds) > 1, 'messages that failed together come back apart'
-)
+select ok(count(distinct seconds) > 1, 'messages that failed together come back apart')
 from waits
 where attempt = 5;
-select ok(count(distinct seconds) > 1, 'at the longest wait too') from waits where attempt = 40;
+select ok(count(distinct seconds) > 1, 'at the longest wait too') from waits
+where attempt = 40;
 select earmark.claim_messages('broker', lease => '1 hour');
-select is(
-    min(deliver_at), earmark.clock() + interval '1 hour', 'a longer lease is kept'
-)
+select is(min(deliver_at), earmark.clock() + interval '1 hour', 'a longer lease is kept')
 from earmark.messages;
 
 select test.finish();

@@ -3,17 +3,19 @@ begin;
 select no_plan();
 
 select test.set_stage();
-create temporary table calls as select * from test.valid_calls;
+create temporary table calls as table test.valid_calls;
 
 create temporary table arguments as
 select
-    c.*,
+    c.name,
+    c.batchable,
+    c.arguments,
     a.argument,
     format_type(a.type, null) as type,
     a.ordinal <= p.pronargs - p.pronargdefaults as required
 from calls as c
 inner join pg_proc as p on c.name = p.proname and p.pronamespace = 'earmark'::regnamespace
-cross join lateral unnest(p.proargnames, p.proargtypes::oid []) with ordinality as a (argument, type, ordinal)
+cross join lateral unnest(p.proargnames, p.proargtypes::oid[]) with ordinality as a (argument, type, ordinal)
 where c.arguments ? a.argument;
 
 create function test.bad_values(name text, argument text, type text, required boolean)
@@ -55,7 +57,9 @@ $$;
 
 create temporary table cases as
 select
-    a.*,
+    a.name,
+    a.batchable,
+    a.argument,
     b.code,
     b.value,
     a.arguments || jsonb_build_object(a.argument, b.value) as spoiled,
@@ -73,7 +77,9 @@ select
     c.code as expected,
     c.argument,
     c.value,
-    t.*
+    t.code,
+    t.message,
+    t.hint
 from cases as c
 cross join lateral test.attempt(test.single_call(c.name, c.spoiled)) as t;
 

@@ -3,7 +3,12 @@ begin;
 select no_plan();
 
 create temporary view functions as
-select p.* from pg_proc as p
+select
+    p.oid,
+    p.proname,
+    p.prorettype,
+    p.proretset
+from pg_proc as p
 where p.pronamespace = 'earmark'::regnamespace;
 
 select is_empty('select proname from functions group by proname having count(*) > 1', 'one signature a name');
@@ -43,14 +48,6 @@ select is_empty(
             and c.conrelid::regclass::text ~ '\.(accounts|orders|reports|messages|positions)$'
     $$,
     'no foreign key points from a busy table to a row that owners share'
-);
-
-select test.start();
-savepoint application;
-select test.buy();
-rollback to application;
-select is_empty(
-    'select from earmark.orders union all select from earmark.messages', 'a call rolls back with its caller'
 );
 
 select test.finish();

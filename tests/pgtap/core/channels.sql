@@ -3,7 +3,8 @@ begin;
 select no_plan();
 
 select test.start();
-select is(kind, 'venue', 'paper exists from the start') from earmark.channels where channel = 'paper';
+select is(kind, 'venue', 'paper exists from the start') from earmark.channels
+where channel = 'paper';
 select is((earmark.create_channel('stock', ' Participant ')).kind, 'participant', 'a kind is a keyword');
 select test.writes_nothing($$earmark.create_channel('stock', 'participant')$$, 'a repeat changes nothing');
 select test.refuses($$earmark.create_channel('stock', 'venue')$$, 'MK003', 'another kind conflicts');

@@ -4,7 +4,14 @@ select no_plan();
 
 select test.start();
 select earmark.place_order('ann', 'a', 'XYZ', 'buy', 1, 10);
-create temporary table claimed as select * from earmark.claim_messages('broker');
+create temporary table claimed as
+select
+    m.message_id,
+    m.key,
+    m.kind,
+    m.payload,
+    m.attempt
+from earmark.claim_messages('broker') as m;
 select test.row_is(to_jsonb(c), 'key=ann kind=submit attempt=1', 'a message is claimed') from claimed as c;
 select test.go(9.999);
 select is(test.claim(), '', 'it is leased for 10 seconds');

@@ -17,7 +17,9 @@ from unnest(array[
 -- whatever SET ROLE does after that.
 create temporary table cases as
 select
-    c.*,
+    c.name,
+    c.batchable,
+    c.arguments,
     r.name as caller,
     r.name in (c.role, 'earmark_operator') or (c.role = 'earmark_reader' and r.reads) as allowed
 from test.valid_calls as c

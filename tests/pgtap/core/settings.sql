@@ -20,9 +20,7 @@ select is_empty(
 select test.row_is(
     to_jsonb(earmark.configure('market_buy_margin', '0.1')), 'value=0.1 default_value=0.05', 'one is changed'
 );
-select test.refuses(
-    format('earmark.configure(%L, %L)', name, value), 'MK001', format('%s cannot be %L', name, value)
-)
+select test.refuses(format('earmark.configure(%L, %L)', name, value), 'MK001', format('%s cannot be %L', name, value))
 from (
     values
     ('late_fill_window', 'soon'), ('late_fill_window', '-1 second'), ('late_fill_window', ''),
@@ -30,7 +28,8 @@ from (
     ('market_buy_margin', 'NaN'), ('fee_reserve_rate', 'Infinity'), ('failures_before_incident', '0'),
     ('failures_before_incident', '1.5'), ('allow_set_clock', 'maybe'), ('allow_set_clock', null)
 ) as bad (name, value);
-select is(value, '0.1', 'a refusal changes nothing') from earmark.settings where name = 'market_buy_margin';
+select is(value, '0.1', 'a refusal changes nothing') from earmark.settings
+where name = 'market_buy_margin';
 
 select test.finish();
 rollback;

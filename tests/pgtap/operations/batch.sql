@@ -46,11 +46,7 @@ select results_eq(
     $$,
     'calls run in order, each seeing those before it'
 );
-select test.row_is(
-    to_jsonb(a),
-    'available=0.000000000000000001 reserved=30 spent=20',
-    'each took effect once, exactly'
-)
+select test.row_is(to_jsonb(a), 'available=0.000000000000000001 reserved=30 spent=20', 'each took effect once, exactly')
 from earmark.accounts as a
 where a.account_id = 'bob';
 

@@ -35,9 +35,7 @@ create function test.prices(count integer) returns jsonb language sql as $$
     from generate_series(1, count) as n;
 $$;
 select test.refuses('earmark.batch(test.prices(10001))', 'MK006', 'of at most 10,000 calls');
-select is(
-    count(*), 10000::bigint, 'which it does take'
-)
+select is(count(*), 10000::bigint, 'which it does take')
 from earmark.batch(test.prices(10000))
 where outcome = 'ok';
 

@@ -39,7 +39,10 @@ select earmark.drop_channel('spare');
 select earmark.adopt_order('ann', 'b', 'XYZ', 'buy', 1, 1);
 select set_eq(
     'select action from earmark.operator_actions',
-    array['configure', 'set_clock', 'create_channel', 'pause_channel', 'resume_channel', 'drop_channel', 'adopt_order', 'resolve_incident'],
+    array[
+        'configure', 'set_clock', 'create_channel', 'pause_channel', 'resume_channel', 'drop_channel',
+        'adopt_order', 'resolve_incident'
+    ],
     'every kind of operator action is recorded'
 );
 

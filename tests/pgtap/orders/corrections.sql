@@ -5,16 +5,12 @@ select no_plan();
 select test.start();
 select test.buy();
 select test.fill('f', 100, fee => 3);
-create temporary table earlier as select * from earmark.ledger;
+create temporary table earlier as table earmark.ledger;
 select is(test.correct('f', 'c1', 90, 9.9, fee => 1), 'applied', 'a correction');
 select test.order_is(
     'state=partially_filled filled_quantity=90 spent=892 reserved=108', 'opens the order again'
 );
-select test.row_is(
-    to_jsonb(f),
-    'fill_id=f quantity=90 price=9.9 fee=1',
-    'the fill shows as corrected'
-)
+select test.row_is(to_jsonb(f), 'fill_id=f quantity=90 price=9.9 fee=1', 'the fill shows as corrected')
 from earmark.fills as f;
 select is(executed_at, test.at(1), 'and keeps its execution time') from earmark.fills;
 select test.position_is('quantity=90', 'the position follows');

@@ -15,9 +15,7 @@ select test.fill('g', 15);
 select test.incidents_are('missing_fills', 'a part is not enough');
 select test.fill('h', 5);
 select test.incidents_are('', 'the whole is');
-select test.row_is(
-    to_jsonb(i), 'resolution=cleared resolved_by=null', 'it closed by itself'
-)
+select test.row_is(to_jsonb(i), 'resolution=cleared resolved_by=null', 'it closed by itself')
 from earmark.incidents as i;
 
 select test.start();

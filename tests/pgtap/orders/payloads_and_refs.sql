@@ -59,9 +59,7 @@ select set_eq(
 );
 select is(count(distinct payload ->> 'ref'), 5::bigint, 'no ref is used twice') from sent;
 select ok(bool_and(length(payload ->> 'ref') between 1 and 20), 'a ref has at most 20 characters') from sent;
-select is(
-    (earmark.find_order('broker', payload ->> 'ref')).order_id, 'a', 'found by the ref of ' || name
-)
+select is((earmark.find_order('broker', payload ->> 'ref')).order_id, 'a', 'found by the ref of ' || name)
 from sent;
 select is((earmark.find_order('broker', 'V1')).order_id, 'a', 'and by its first venue id');
 select is((earmark.find_order('broker', 'V2')).order_id, 'a', 'and by its second');

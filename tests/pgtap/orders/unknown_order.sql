@@ -7,11 +7,7 @@ select is(test.fill('f', 40), 'held', 'a fill of nothing is held');
 select is(test.fill('f', 40), 'held', 'and so is its repeat');
 select is(test.accepted('V1'), 'held', 'and any other report');
 select test.incidents_are('unknown_order', 'under one incident');
-select test.row_is(
-    to_jsonb(i),
-    'account_id=ann order_id=a saga_id=null resolution=null',
-    'about the id'
-)
+select test.row_is(to_jsonb(i), 'account_id=ann order_id=a saga_id=null resolution=null', 'about the id')
 from earmark.incidents as i;
 select is(count(*), 2::bigint, 'each is stored once') from earmark.held_reports;
 select test.buy();
