@@ -39,5 +39,13 @@ select test.account_is('reserved=0', 'a pending amendment is released too');
 select test.accepted();
 select test.order_is('state=cancelled reserved=0', 'an acknowledgement revives nothing');
 
+select test.start();
+select test.buy();
+select test.status(50);
+select earmark.close_order(test.me(), 'a', 'Lost.');
+select test.incidents_are('', 'closing does not cut short the wait for fills that a status named');
+select test.sweep_at(35);
+select test.incidents_are('missing_fills', 'they are missed at the usual time');
+
 select test.finish();
 rollback;

@@ -31,5 +31,11 @@ select test.writes_nothing(
     $$earmark.cancel_order(test.me(), 'a', 1)$$, 'nor the repeat of a cancel that was granted at once'
 );
 
+select test.start();
+select test.buy();
+select test.status(0, 1);
+select is(test.status(0, 2), 'applied', 'a status that tells nothing new');
+select test.order_is('version=2', 'makes nobody''s version stale');
+
 select test.finish();
 rollback;

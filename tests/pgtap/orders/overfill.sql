@@ -64,5 +64,12 @@ select test.correct('f', 'bust', 0);
 select test.order_is('state=filled spent=1000', 'a bust makes room for the trade that replaced it');
 select test.incidents_are('', 'with nobody''s help');
 
+select test.start();
+select test.buy();
+select test.fill('f', 1000);
+select test.resolve('overfill', 'dismiss');
+select is(test.correct('f', 'c', 100), 'applied', 'a dismissed fill is judged anew on its corrected figures');
+select test.order_is('state=filled spent=1000 needs_attention=false', 'and booked');
+
 select test.finish();
 rollback;

@@ -4,7 +4,7 @@ import pytest
 
 from rules.delivery import accepted, amended, at, cancelled, corrected, fill, place, status
 
-SHORT, LONG = 20, 600
+SHORT, LONG = 20, 250
 
 READ_SO_FAR = """
     select sum(pg_stat_get_xact_tuples_returned(oid) + pg_stat_get_xact_tuples_fetched(oid))
@@ -51,6 +51,11 @@ HISTORIES = {
     "fill_of_a_busy_position": (many_orders, NEXT),
     "fill_executed_before_all_others": (one_order, fill("late", 1, second=0.5)),
     "repeated_fill": (one_order, fill("f1", 1)),
+    "correction": (one_order, corrected("f1", "c", 2, second=LONG + 1)),
+    "fill_under_a_status_that_stays_unmet": (
+        lambda count: [*one_order(count), status(count + 50, LONG + 2)],
+        NEXT,
+    ),
     "fill_after_a_correction": (lambda count: [*one_order(count), corrected("f1", "c", 2)], NEXT),
     "fill_after_an_amendment": (lambda count: [*one_order(count), amended("m", 6000)], NEXT),
     "fill_beside_a_held_one": (lambda count: [*one_order(count), fill("huge", 9000)], NEXT),
