@@ -1,0 +1,1 @@
+"""`make bench`: Earmark beside its baselines. docs/performance.md has the method."""

@@ -1,0 +1,1 @@
+"""Programs that the harness starts, a process for each client. The baselines' do not import Earmark."""

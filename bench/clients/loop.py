@@ -1,0 +1,52 @@
+"""What every client process does: warm up, say so, wait for the start, work, and print its timings."""
+
+import json
+import random
+import sys
+import time
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+from bench.workload import FIRST_ID, SYMBOLS
+
+QUEUED_AT_ONCE = 50
+
+
+class Order(NamedTuple):
+    account_id: str
+    order_id: str
+    symbol: str
+
+
+def some_order(number: int, accounts: int) -> Order:
+    return Order(str(FIRST_ID + random.randrange(accounts)), str(number), str(random.choice(SYMBOLS)))
+
+
+class Job(NamedTuple):
+    work: str
+    dsn: str
+    first_id: int
+    accounts: int
+
+    @classmethod
+    def given(cls) -> Self:
+        work, dsn, first_id, accounts = sys.argv[1:]
+        return cls(work, dsn, int(first_id), int(accounts))
+
+    def one_by_one(self, do: Callable[[Order], object]) -> None:
+        self.in_lots(lambda orders: do(orders[0]), 1)
+
+    def in_lots(self, do: Callable[[list[Order]], object], size: int = QUEUED_AT_ONCE) -> None:
+        do([some_order(self.first_id, self.accounts)])
+        print("ready", flush=True)
+        seconds = float(input())
+        durations: list[float] = []
+        began = now = time.time()
+        while now < began + seconds:
+            first = self.first_id + 1 + len(durations) * size
+            do([some_order(number, self.accounts) for number in range(first, first + size)])
+            before, now = now, time.time()
+            durations.append(now - before)
+        latencies = durations if size == 1 else []
+        timings = {"began": began, "ended": now, "timed": len(durations) * size, "latencies": latencies}
+        print(json.dumps(timings), flush=True)
