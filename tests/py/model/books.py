@@ -84,7 +84,7 @@ class Books(Outbox):
 
     def end_if_due(self, name, order):
         deadlines = {"expired": order.expires_at}
-        if order.limit is None:
+        if order.term(1, order.limit) is None:
             deadlines["deadline"] = order.placed_at + self.settings["market_order_deadline"]
         passed = [reason for reason, at in deadlines.items() if at and at <= self.now]
         if not passed or not order.live or order.cancel_pending:
