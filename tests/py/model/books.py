@@ -8,7 +8,7 @@ import inspect
 
 from model.order import Report
 from model.outbox import Outbox
-from model.values import Refused, about, backoff, checked, require
+from model.values import START, Between, Refused, about, backoff, checked, require
 
 ACTIONS = {
     "unknown_order": {"dismiss"},
@@ -80,7 +80,14 @@ class Books(Outbox):
                 message.unanswered |= (
                     message.due_since + self.settings["unanswered_incident_after"] <= self.now
                 )
-        return {"failed": 0}
+        deadlines = self.deadlines() if account_id is None else []
+        return {"failed": 0, **({"next_due_at": Between(START, min(deadlines))} if deadlines else {})}
+
+    def deadlines(self):
+        """Times for which a scheduler must be awake. It may wake for more."""
+        window, orders = self.settings["late_fill_window"], self.orders().values()
+        releases = [order.ended_at + window for order in orders if order.awaits_window]
+        return releases + [o.expires_at for o in orders if o.expires_at and o.live and not o.cancels]
 
     def end_if_due(self, name, order):
         deadlines = {"expired": order.expires_at}

@@ -1,6 +1,6 @@
 """One order: its facts, and what they imply. Nothing is kept that can be recomputed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from fractions import Fraction
 
@@ -42,9 +42,6 @@ class Report:
         """Whether a report on another order of the same id would look different."""
         return bool(self.at or self.venue_id or self.id)
 
-    def differs(self, other):
-        return any(None not in pair and pair[0] != pair[1] for pair in self.pairs(other))
-
 
 @dataclass
 class Order:
@@ -82,7 +79,15 @@ class Order:
             return False
         earlier = self.reports[: self.reports.index(report)]
         same = [r for r in earlier if (r.kind, r.id) == (report.kind, report.id) and r.status != "dismissed"]
-        return any(report.differs(other) for other in same)
+        return any(self.differ(report, other) for other in same)
+
+    def differ(self, one, other):
+        if one.kind == "amended":  # A term that is left out is the one that we asked for.
+            quantity, limit = self.amendments.get(one.id, (None, None))
+            one, other = (
+                replace(r, quantity=r.quantity or quantity, price=r.price or limit) for r in (one, other)
+            )
+        return any(None not in pair and pair[0] != pair[1] for pair in one.pairs(other))
 
     # Fills and corrections
 
@@ -316,7 +321,7 @@ class Order:
         for fill, figures in self.fills:
             if self.exceeded():
                 found.add(("above the total", fill.id))
-            if any(fill.at > cancel.at for cancel in confirmations) and not self.totals("cancelled"):
+            if confirmations and fill.at > self.ended_at and not self.totals("cancelled"):
                 found.add(("later than the cancel", fill.id))
             if self.limit and all(sign * figures.price > sign * limit for limit in limits if limit):
                 found.add(("worse than the limit", fill.id))
@@ -344,6 +349,7 @@ class Order:
     def row(self):
         state, filled, holds = self.state, self.filled, self.holds
         unfilled = self.quantity - filled
+        reason = {"rejected": self.refusal, "cancel_requested": self.cancels and self.cancels[-1]}.get(state)
         value = sum(cut(figures.quantity * figures.price) for _, figures in self.fills)
         return {
             "symbol": self.symbol,
@@ -362,5 +368,5 @@ class Order:
             "venue_order_id": self.venue_id,
             "placed_at": self.placed_at,
             "expires_at": self.expires_at,
-            **({"reason": self.refusal} if self.refusal and state == "rejected" else {}),
+            **({"reason": reason} if reason else {}),
         }
