@@ -7,6 +7,7 @@ select
     earmark.open_account(a.id, 1000, 'by_set'),
     earmark.deposit_shares(a.id, 'opening', 'ACME', 1, 10, '2020-01-01 00:00Z')
 from unnest(array['plain', 'over', 'short', 'twice', 'dear']) as a (id);
+select earmark.deposit('over', 'enough for the overfill', 1000);
 select earmark.place_order(a.account_id, 'o1', 'ACME', 'buy', 100, 10) from earmark.accounts as a;
 
 select results_eq(
