@@ -192,6 +192,6 @@ class Books(Outbox):
 
     def show_held(self, views, name, reports):
         for report in reports:
-            if report.status == "held":
+            if report.status == "held" and not report.reopened:
                 row = views["held_reports"].setdefault((*name, report.kind, report.incident), {"count": 0})
                 row["count"] += 1

@@ -25,6 +25,7 @@ class Report:
     received_at: datetime | None = None
     status: str = "held"  # Or applied, which is for ever; or dismissed.
     incident: str = "unknown_order"  # Why it is held.
+    reopened: bool = False  # A dismissed fill, judged anew with its correction, which alone shows as held.
     overruled: bool = False  # An operator has booked another total in its place.
     waived: bool = False  # An operator has given up on the fills that its total counts.
 

@@ -105,9 +105,12 @@ class Orders(Accounts):
             report.status = (
                 "held" if report.id <= len(order.cancels) else "dismissed"
             )  # Now it has a request.
-        was_held = report.status == "held"
+        was_held = report.status == "held" and not report.reopened
         if report is new:
             reports.append(new)
+            named = [r for r in reports if (r.kind, r.id) == ("fill", new.corrects)]
+            if order and named and all(fill.status == "dismissed" for fill in named):
+                named[0].status, named[0].reopened = "held", True
         elif new.at:
             report.at = min(report.at, new.at)
         if order:
