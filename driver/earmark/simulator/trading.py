@@ -37,6 +37,11 @@ class Trade:
     last_id: str
 
 
+def _part(quantity: Decimal, share: Decimal) -> Decimal:
+    """Few decimals, so that a quantity times a price is exact, and none that are only zeros."""
+    return Decimal(f"{round(quantity * share, 6).normalize():f}")
+
+
 class VenueOrder:
     """Each method changes the order, and returns the report that tells of it, if anything happened."""
 
@@ -114,7 +119,7 @@ class VenueOrder:
         return self.ending
 
     def _fill(self, share: Decimal) -> Report | None:
-        quantity = min(self.open, round(self.quantity * share, 6))
+        quantity = min(self.open, _part(self.quantity, share))
         if not quantity:
             return None
         fill_id = f"f{len(self.trades) + 1}"
@@ -127,7 +132,7 @@ class VenueOrder:
             return None
         fill_id = self.chance.choice(standing)
         old = self.trades[fill_id]
-        quantities = (round(old.quantity / 2, 6), old.quantity, old.quantity + self.open)
+        quantities = (_part(old.quantity, Decimal("0.5")), old.quantity, old.quantity + self.open)
         self.corrections += 1
         new = self.trades[fill_id] = (
             replace(old, quantity=Decimal(0), fee=Decimal(0), last_id=f"c{self.corrections}")

@@ -34,7 +34,7 @@ def test_the_race_books_65_and_releases_the_rest_in_the_window_and_past_it(simul
         result = simulator.run(seed, Options(orders=0, race=True, faults=NO_FAULTS))
         heard = [json.loads(line) for line in result.tape.splitlines() if "report_" in line]
         story = [call.get("quantity", call["call"]) for call in heard if call["call"] != "report_accepted"]
-        assert list(dict.fromkeys(story)) == ["40.000000", "report_cancelled", "25.000000"]
+        assert list(dict.fromkeys(story)) == ["40", "report_cancelled", "25"]
 
         account = books.account(f"sim{seed}-race")
         assert (account.available, account.reserved, account.spent) == (6750, 0, 3250)
