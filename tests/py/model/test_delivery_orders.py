@@ -66,7 +66,7 @@ def test_a_quarter_of_a_million_delivery_orders_end_the_same(engine, capsys):
     for sets, seed in enumerate(itertools.count(10_000), 1):
         _, distinct = deliver_lawful(engine, seed, count=50, singly=3)
         delivered += len(distinct)
-        if sets % 100 == 0 or delivered >= 250_000:
+        if sets % 20 == 0 or delivered >= 250_000:
             with capsys.disabled():
                 print(
                     f"\n{delivered:,} distinct delivery orders of {sets:,} lawful report sets ended the same"
