@@ -91,7 +91,6 @@ def written(tape):
 
 
 def explained(engine, tape):
-    *before, last = tape
-    before = shortest(before, lambda calls: disagreement(engine, [*calls, last]))
-    problem, tape = disagreement(engine, [*before, last])
+    problem, tape = disagreement(engine, tape)
+    tape = shortest(tape, lambda calls: (disagreement(engine, calls) or [None])[0] == problem)
     return f"{problem}\nafter:\n{written(tape)}"

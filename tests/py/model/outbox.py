@@ -87,14 +87,18 @@ class Outbox(Orders):
             name: {"attempt": self.messages[name].attempt, "payload": self.payload(name)} for name in claimed
         }
 
+    def claimed(self, name):
+        message = self.messages.get(name)
+        return message if message and message.attempt else None
+
     def extend_lease(self, message_id, lease):
-        message = self.messages.get(message_id)
+        message = self.claimed(message_id)
         if message:
             message.deliver_at = max(message.deliver_at, self.now + lease)
         return bool(message)
 
     def fail_message(self, message_id, error):
-        message = self.messages.get(message_id)
+        message = self.claimed(message_id)
         if message:
             self.delay(message_id, backoff(self.now, message.attempt), self.now)
         return bool(message)
