@@ -36,13 +36,29 @@ from earmark_private.incidents as i
 where i.resolved_at is null and i.owner_kind = 'account' and i.subject <> '';
 
 create or replace view earmark_private.saga_metrics as
-with live as (
+-- Joined by set: earmark.sagas would look up each saga's messages.
+with silent as (
+    select distinct m.saga_id
+    from earmark.saga_messages as m
+    where m.ended_at is null and m.state = 'waiting'
+),
+
+unfinished as (
+    select
+        s.started_at,
+        case when s.state = 'running' and silent.saga_id is not null then 'waiting' else s.state end as state
+    from earmark_private.sagas as s
+    left join silent on s.saga_id = silent.saga_id
+    where s.finished_at is null
+),
+
+live as (
     select
         states.state,
-        count(s.saga_id) as sagas,
-        min(s.started_at) as oldest_started_at
+        count(u.state) as sagas,
+        min(u.started_at) as oldest_started_at
     from unnest(array['running', 'waiting', 'compensating']) as states (state)
-    left join earmark.sagas as s on states.state = s.state and s.finished_at is null
+    left join unfinished as u on states.state = u.state
     group by states.state
 )
 
