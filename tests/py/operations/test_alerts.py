@@ -58,6 +58,15 @@ def test_a_resolution_waits_for_an_alert_that_is_being_retried(shop):
     assert alerts(shop) == [OPENED, RESOLVED]
 
 
+def test_an_alert_taken_while_its_incident_was_closing_gets_its_resolution(shop):
+    incident = stray_fill(shop)
+    wait(shop, 30)
+    assert alerts(shop) == [OPENED]
+    wait(shop, -1)  # the closing call read the clock before it waited for the account
+    dismiss(shop, incident)
+    assert alerts(shop) == [RESOLVED]
+
+
 def test_one_incidents_grace_period_holds_up_no_other_alert(shop):
     first = stray_fill(shop, "first")
     wait(shop, 30)
@@ -91,6 +100,18 @@ def test_an_alert_tells_the_incident_as_it_stands_when_the_alert_is_due(shop, co
         message.payload | expected | {"detail": incident.detail, "database": conn.info.dbname}
         == message.payload
     )
+
+
+def test_a_saga_that_is_stuck_pages_too(shop):
+    shop.create_channel("stock", "participant")
+    shop.define_saga("ship", [{"name": "pack", "channel": "stock"}])
+    saga = shop.start_saga("ship", "b1")
+    (step,) = shop.claim_messages("stock")
+    shop.reply(step.message_id, "succeeded")
+    shop.reply(step.message_id, "failed")
+    wait(shop, 30)
+    (alert,) = shop.claim_messages("alerts")
+    assert (alert.payload["kind"], alert.payload["saga_id"]) == ("contradiction", saga.saga_id)
 
 
 def test_each_subscriber_gets_its_own_topics(shop):

@@ -1,7 +1,10 @@
 from datetime import timedelta
 
 import psycopg
+import pytest
 
+from earmark import Earmark
+from earmark.cluster import Cluster
 from operations.scenes import (
     NOON,
     break_releases,
@@ -145,3 +148,15 @@ def test_health_and_metrics_need_no_write_and_wait_for_no_writer(shop, conn, dsn
         writer.execute("select earmark.place_order('ann', 'o1', 'AAPL', 'buy', 1, 10)")
         conn.execute("set default_transaction_read_only = on; set lock_timeout = '1s'")
         assert shop.health() and shop.metrics()
+
+
+@pytest.mark.slow
+def test_health_and_metrics_can_be_read_on_a_standby():
+    with Cluster() as cluster:
+        dsn = cluster.create_database("app", install=True)
+        cluster.stop()
+        (cluster.directory / "data" / "standby.signal").touch()
+        cluster.start()
+        with psycopg.connect(dsn) as conn:
+            assert conn.execute("select pg_is_in_recovery()").fetchone() == (True,)
+            assert troubles(Earmark(conn)) == {} and Earmark(conn).metrics()

@@ -106,9 +106,7 @@ def test_pg_cron_stops(needs_pg_cron, entry, monkeypatch, tmp_path):
         point_at(cluster, dsn, monkeypatch, tmp_path)
         with psycopg.connect(dsn, autocommit=True) as conn:
             shop = open_shop(Earmark(conn))
-            with conn.transaction():
-                shop.schedule_sweep()
-                conn.execute("select cron.alter_job(jobid, active => false) from cron.job")
+            cluster.execute("select earmark.schedule_sweep(); update cron.job set active = false", "app")
             cancel("o1")
             wait(shop, 61)
             assert troubles(shop) == {"overdue_deadlines": "critical"}
