@@ -69,9 +69,8 @@ set local datestyle = 'German, DMY';
 set local intervalstyle = 'sql_standard';
 set local extra_float_digits = -10
 """
-RANDOM = re.compile(
-    r'[0-9a-f]{8}-[-0-9a-f]{27}|ref": "[^"]*"|(?:ordinal":|action_id":|incident_id":|incident) \d+'
-)
+UUID = r"[0-9a-f]{8}-[-0-9a-f]{27}"
+RANDOM = re.compile(rf'{UUID}|(ref|changed_by)": "[^"]*"|(ordinal":|action_id":|incident_id":|incident) \d+')
 
 
 @pytest.fixture(scope="module")
