@@ -53,7 +53,7 @@ def market(earmark, conn):
 
 @pytest.mark.parametrize(
     ("resting", "analysed"),
-    [(1_500, "while empty"), (1_500, "never"), pytest.param(100_000, "never", marks=pytest.mark.slow)],
+    [(1_500, "while empty"), (1_500, "never"), pytest.param(100_000, "when full", marks=pytest.mark.slow)],
 )
 def test_resting_orders_do_not_slow_an_idle_pass(earmark, conn, resting, analysed):
     if analysed == "while empty":
@@ -61,9 +61,12 @@ def test_resting_orders_do_not_slow_an_idle_pass(earmark, conn, resting, analyse
     place(earmark, conn, 35, "'me'", "50")
     few = {statement: pages(conn, statement) for statement in IDLE}
     place(earmark, conn, resting, "case when n % 4 = 0 then 'me' else (n % 200)::text end", "1 + n % 90")
+    if analysed == "when full":
+        # So long a burst leaves dead entries in the queues' indexes, until autovacuum comes by.
+        conn.execute("vacuum analyze")
     # A larger index is a level or two deeper.
-    unanalysed = [(statement, pages(conn, statement)) for statement in IDLE]
-    for statement, cost in [*unanalysed, *costs(conn, IDLE).items()]:
+    as_planned = [(statement, pages(conn, statement)) for statement in IDLE]
+    for statement, cost in [*as_planned, *costs(conn, IDLE).items()]:
         assert cost <= 2.5 * few[statement], statement
 
 
