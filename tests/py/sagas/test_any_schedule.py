@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from datetime import timedelta
 
 import pytest
-from hypothesis import HealthCheck, event, given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from earmark import Earmark, sources
@@ -28,18 +28,18 @@ EVENT = st.one_of(
     st.tuples(st.just("serve"), st.sampled_from(["far", "near"]), FATE),
     st.tuples(st.just("serve_both"), FATE),
     st.tuples(st.just("wait"), st.sampled_from([2, 11, 301])),
-    st.tuples(st.just("intervene"), st.sampled_from(["retry", "compensate", "cancel"])),
+    st.tuples(st.just("intervene"), st.sampled_from(["cancel", "retry", "compensate"])),
 )
 
 
 @st.composite
 def definitions(draw):
     names = (f"s{number}" for number in itertools.count())
-    stages = draw(st.lists(st.lists(STEP, min_size=1, max_size=3), min_size=1, max_size=5))
+    stages = draw(st.lists(st.lists(STEP, min_size=1, max_size=3), min_size=2, max_size=6))
     for step in itertools.chain(*stages):
         step["name"] = next(names)
         step["compensation"] = f"undo_{step['name']}" if step.pop("undoable") else None
-    pivot = draw(st.integers(0, 5))
+    pivot = draw(st.integers(0, 8))
     if pivot < len(stages):
         stages[pivot] = stages[pivot][0] | {"pivot": True}
     return stages
@@ -173,13 +173,15 @@ def test_once_the_faults_stop_a_saga_is_wholly_done_or_wholly_undone(frozen, con
         database=None,
         suppress_health_check=[HealthCheck.too_slow],
     )
-    @given(definitions(), st.lists(EVENT, min_size=8, max_size=40))
-    def check(stages, schedule):
+    @given(definitions(), st.integers(0, 3), st.lists(EVENT, min_size=8, max_size=40))
+    def check(stages, head_start, schedule):
         with closing(World(frozen, dsn, stages)) as world:
+            # Without it, most sagas that turn back would have nothing to undo.
+            for _ in range(min(head_start, len(stages) - 1)):
+                world.serve_both("succeed")
             for name, *arguments in schedule:
                 getattr(world, name)(*arguments)
             world.calm_down()
-            event(world.state())
             judge(world)
 
     check()
