@@ -119,8 +119,9 @@ class Crowd:
 
     def wait_for_rest(self, earmark, *, sweep):
         """Without `sweep`, only pg_cron can bring it about."""
-        busy = "select exists (select from earmark.messages) or exists (select from earmark.orders where %s)"
-        busy %= "open_quantity > 0 or waiting_for is not null"
+        busy = """
+            select exists (select from earmark.messages)
+                or exists (select from earmark.orders where open_quantity > 0 or waiting_for is not null)"""
 
         def at_rest():
             if sweep:

@@ -15,6 +15,9 @@ from earmark.cluster import OWNER, SUPERUSER, Cluster
 from waiting import wait_until
 
 DURABLE = {"synchronous_commit": "on", "full_page_writes": "on"}
+# A pg_cron job keeps the host that it was scheduled with, so that name must mean "this server" on both sides
+# of a failover, as localhost does on two machines. Here it is the folder above the server's working directory.
+OWN_SOCKET = {"cron.host": "/proc/self/cwd/.."}
 
 
 def kill_server(cluster):

@@ -11,7 +11,7 @@ from concurrency.crowd import Crowd
 from concurrency.traffic import Traffic, open_accounts
 from earmark import Earmark, NotFound
 from earmark.cluster import Cluster
-from faults.servers import DURABLE, Standby, kill_server, terminate_a_busy_backend
+from faults.servers import DURABLE, OWN_SOCKET, Standby, kill_server, terminate_a_busy_backend
 from waiting import wait_until
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="the server's children are found in /proc")
@@ -99,7 +99,7 @@ def test_the_audit_notices_commits_that_a_kill_took_back():
 @on_linux
 @pytest.mark.slow
 def test_a_synchronous_standby_takes_over_and_pg_cron_carries_on_there(needs_pg_cron):
-    with Cluster(DURABLE, fsync=True, cron_database="app") as primary:
+    with Cluster(DURABLE | OWN_SOCKET, fsync=True, cron_database="app") as primary:
         dsn = primary.create_database("app", install=True)
         primary.enable_cron()
         with Standby(primary) as standby:
