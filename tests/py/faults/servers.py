@@ -16,7 +16,7 @@ from waiting import wait_until
 
 DURABLE = {"synchronous_commit": "on", "full_page_writes": "on"}
 # A pg_cron job keeps the host that it was scheduled with, so that name must mean "this server" on both sides
-# of a failover, as localhost does on two machines. Here it is the folder above the server's working directory.
+# of a failover, as localhost does on two machines. Here it is the parent of the server's data folder.
 OWN_SOCKET = {"cron.host": "/proc/self/cwd/.."}
 
 
