@@ -3,10 +3,9 @@ begin;
 select plan(5);
 
 select earmark.create_channel('by_set', 'venue');
-select
-    earmark.open_account(a.id, 1000, 'by_set'),
-    earmark.deposit_shares(a.id, 'opening', 'ACME', 1, 10, '2020-01-01 00:00Z')
+select earmark.open_account(a.id, 1000, 'by_set')
 from unnest(array['plain', 'over', 'short', 'twice', 'dear']) as a (id);
+select earmark.deposit_shares(a.account_id, 'opening', 'ACME', 1, 10, '2020-01-01 00:00Z') from earmark.accounts as a;
 select earmark.deposit('over', 'enough for the overfill', 1000);
 select earmark.place_order(a.account_id, 'o1', 'ACME', 'buy', 100, 10) from earmark.accounts as a;
 

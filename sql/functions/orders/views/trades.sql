@@ -14,7 +14,8 @@ cross join
         select ord.side
         from earmark_private.orders as ord
         where ord.account_id = f.account_id and ord.order_id = f.order_id
-        offset 0  -- noqa: AM09 (a fence, so that each fill looks up its own order)
+        -- A fence, so that each fill looks up its own order.
+        offset 0  -- noqa: AM09
     ) as o
 where f.symbol is not null and f.booked_quantity > 0
 union all
