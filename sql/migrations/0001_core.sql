@@ -132,7 +132,7 @@ create table earmark_private.messages (
     channel text collate "C" not null,
     subject text collate "C" not null,  -- what it is about within the owner: an order, a step, an event
     kind text collate "C" not null,
-    payload jsonb not null,
+    payload jsonb,  -- null for an order's: see the view `commands`
     last_error text,
     primary key (key, subject, kind, channel)
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000, vacuum_truncate = off);

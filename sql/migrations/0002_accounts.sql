@@ -5,15 +5,15 @@
 -- The row that every writer of an account's data locks first. Nothing indexed ever changes, and the
 -- pages are left half empty, so updates stay on their page.
 create table earmark_private.accounts (
-    entries bigint not null default 0,  -- the number of its last ledger entry
-    filled_orders bigint not null default 0,  -- this and the next two spare the metrics a scan of the history
-    cancelled_orders bigint not null default 0,
-    rejected_orders bigint not null default 0,
     account_id text collate "C" primary key,
     venue text collate "C" not null,
     funded numeric not null default 0,
     spent numeric not null default 0,
     reserved numeric not null default 0,
+    entries bigint not null default 0,  -- the number of its last ledger entry
+    filled_orders bigint not null default 0,  -- this and the next two spare the metrics a scan of the history
+    cancelled_orders bigint not null default 0,
+    rejected_orders bigint not null default 0,
     constraint reserved_is_never_negative check (reserved >= '0')
 ) with (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.02);
 
@@ -42,15 +42,15 @@ where symbol is not null;
 -- A trade that arrives in execution order moves cost and realized_pnl along. Any other only sets
 -- stale_from: readers replay the trades from the checkpoint before it, until the sweep stores the result.
 create table earmark_private.positions (
-    trades bigint not null default 0,
-    last_traded_at timestamptz,
-    stale_from timestamptz,
     account_id text collate "C" not null,
     symbol text collate "C" not null,
-    quantity numeric not null default 0,
     reserved_quantity numeric not null default 0,
-    cost numeric not null default 0,
     realized_pnl numeric not null default 0,
+    quantity numeric not null default 0,
+    cost numeric not null default 0,
+    last_traded_at timestamptz,
+    trades bigint not null default 0,
+    stale_from timestamptz,
     primary key (account_id, symbol),
     constraint reserved_shares_are_never_negative check (reserved_quantity >= '0')
 ) with (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.02);

@@ -2,19 +2,18 @@
 
 -- An order is what was asked, a summary of the facts, and what follows from the two. The summary does not
 -- depend on the order in which facts arrive, and lets one more fill be booked without reading the others.
--- Of the columns that change only `live` is indexed, so every update but the last stays on its page.
+-- Of the columns that change only `live` is indexed, so every update but the last stays on its page. Those that
+-- change most come last, because the WAL leaves out what an update shares with the start of the old row. With a
+-- fill factor of 90 or less, inserts would leave a page before the server prunes it, and leave it half empty.
 create table earmark_private.orders (
     placed_at timestamptz not null,
     expires_at timestamptz,
     cancel_due_at timestamptz,  -- when the sweep next asks for a cancel
     cancelled_at timestamptz,  -- the earliest time at which a cancel took effect
     missing_since timestamptz,  -- the time of the earliest total that is above the fills that arrived
-    version integer not null,
     cancel_requests integer not null,
     held_count integer not null,
-    live boolean not null,
     adopted boolean not null,
-    heard boolean not null,  -- has the venue reported on it?
     rejected boolean not null,
     amended boolean not null,
     corrected boolean not null,
@@ -43,7 +42,6 @@ create table earmark_private.orders (
     price_cap numeric,
     loosest_limit numeric,
     amended_ref text collate "C",
-    venue_order_id text collate "C",
     pending_amend_id text collate "C",
     pending_quantity numeric,
     pending_limit numeric,
@@ -57,19 +55,24 @@ create table earmark_private.orders (
     excused_quantity numeric,  -- missing fills that an operator gave up on
     vouched_quantity numeric,  -- booked above the total, and accepted by an operator
 
+    venue_order_id text collate "C",
+    heard boolean not null,  -- has the venue reported on it?
+
+    -- What follows.
+    live boolean not null,
+    version integer not null,
+    state text not null,
+    reserved numeric not null,
+    reserved_quantity numeric not null,
+
     -- Its booked fills.
     filled_quantity numeric not null,
     notional numeric not null,
     spent numeric not null,
 
-    -- What follows.
-    state text not null,
-    reserved numeric not null,
-    reserved_quantity numeric not null,
-
     primary key (account_id, order_id),
     constraint holds_and_fills_are_never_negative check (least(reserved, reserved_quantity, filled_quantity) >= '0')
-) with (fillfactor = 90, autovacuum_vacuum_scale_factor = 0.02);
+) with (fillfactor = 95, autovacuum_vacuum_scale_factor = 0.02);
 
 create index orders_live on earmark_private.orders (account_id) where live;
 

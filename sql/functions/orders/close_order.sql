@@ -10,8 +10,12 @@ declare
     cause earmark_private.cause;
 begin
     if before.live then
-        -- No total: the operator cannot know one, and a fill that does turn up is still booked.
-        after.cancelled_at := context.clock;
+        -- No total: the operator cannot know one, and a fill that does turn up is still booked. The close
+        -- follows every booked fill, even where the venue's clock is ahead of ours.
+        select greatest(context.clock, max(f.venue_time)) into after.cancelled_at
+        from earmark_private.reports as f
+        where f.account_id = before.account_id and f.order_id = before.order_id and f.kind = 'fill'
+            and f.status = 'applied';
         after.window_passed := true;
         after.end_reason := 'closed';
         after.cancel_reason := null;

@@ -109,7 +109,8 @@ class Books(Outbox):
         if any(report.id == "closed" for report in order.applied("cancelled")):
             return order.row()
         require(order.live, "MK007")
-        order.reports.append(Report("cancelled", "closed", at=self.now, status="applied"))
+        at = max([self.now, *(fill.at for fill in order.applied("fill"))])
+        order.reports.append(Report("cancelled", "closed", at=at, status="applied"))
         order.released = True
         order.judge()
         return order.row()

@@ -316,13 +316,12 @@ class Order:
     def contradictions(self):
         """What is booked, and should not have happened."""
         found = set()
-        confirmations = [r for r in self.applied("cancelled") if r.id != "closed"]
         sign = 1 if self.side == "buy" else -1
         limits = [self.limit, *(self.amended_terms(r)[1] for r in self.applied("amended"))]
         for fill, figures in self.fills:
             if self.exceeded():
                 found.add(("above the total", fill.id))
-            if confirmations and fill.at > self.ended_at and not self.totals("cancelled"):
+            if self.ended_at and fill.at > self.ended_at and not self.totals("cancelled"):
                 found.add(("later than the cancel", fill.id))
             if self.limit and all(sign * figures.price > sign * limit for limit in limits if limit):
                 found.add(("worse than the limit", fill.id))

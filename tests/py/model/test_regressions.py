@@ -42,3 +42,18 @@ def test_money_that_waits_on_a_booked_total_gets_its_incident_and_can_be_release
     step("sweep")
     assert resolve(step, "missing_fills", "release") == {"resolution": "release"}
     assert step("cancel_order", **ORDER)["reserved"] == 0
+
+
+def test_closing_an_order_contradicts_no_fill_from_a_venue_whose_clock_is_ahead(step):
+    fill = {"fill_id": "f", "quantity": 40, "price": 10, "executed_at": START + 4 * SECOND}
+    step("report_fill", **ORDER, **fill)
+    step("close_order", **ORDER, note="lost")
+    assert step("report_fill", **ORDER, **fill | {"fill_id": "g", "executed_at": START + SECOND}) == "applied"
+    assert (
+        step(
+            "report_fill",
+            **ORDER,
+            **fill | {"fill_id": "h", "quantity": 1, "executed_at": START + 5 * SECOND},
+        )
+        == "held"
+    )

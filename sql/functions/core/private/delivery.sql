@@ -93,6 +93,9 @@ begin
     else
         chosen := earmark_private.choose_messages(clock, channel, max_count, key);
     end if;
+    if cardinality(chosen) = 0 then
+        return;
+    end if;
 
     -- Looked at again: another claim may have come between the choice and the lock. An event's time to
     -- answer starts with its first delivery, so a stopped subscriber does not open an incident for each key.
@@ -109,7 +112,10 @@ begin
                 else m.answer_due_at
             end
         where m.message_id = any(chosen) and (m.deliver_at <= clock) is true
-        returning m.message_id, m.key, m.kind, m.payload, m.attempt
+        returning m.message_id, m.key, m.kind, m.attempt, coalesce(m.payload, (
+            select o.payload from earmark_private.commands as o
+            where o.account_id = m.key and o.order_id = m.subject and o.kind = m.kind
+        )) as payload
     )
 
     select c.message_id, c.key collate "default", c.kind collate "default", c.payload, c.attempt

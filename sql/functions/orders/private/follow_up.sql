@@ -36,8 +36,8 @@ returns void language plpgsql as $$
 begin
     if earmark_private.awaits_first_report(after) and before.version = 0 then
         perform earmark_private.send_message(
-            context, 'account', after.account_id, venue, after.order_id, 'submit',
-            earmark_private.payload_of(after, 'submit'), context.clock, context.unanswered_incident_after
+            context, 'account', after.account_id, venue, after.order_id, 'submit', null, context.clock,
+            context.unanswered_incident_after
         );
     elsif earmark_private.awaits_first_report(before) and not earmark_private.awaits_first_report(after) then
         perform earmark_private.remove_message(context, after.account_id, venue, after.order_id, 'submit');

@@ -4,7 +4,14 @@ select
     m.channel,
     m.key,
     m.kind,
-    case when c.kind = 'venue' or pg_has_role('earmark_operator', 'usage') then m.payload end as payload,
+    case
+        when c.kind = 'venue'
+            then (
+                select o.payload from earmark_private.commands as o
+                where o.account_id = m.key and o.order_id = m.subject and o.kind = m.kind
+            )
+        when pg_has_role('earmark_operator', 'usage') then m.payload
+    end as payload,
     m.attempt,
     m.created_at,
     m.claimed_at,

@@ -1,0 +1,33 @@
+-- What each kind of message would say of an order. It follows from the order, so the outbox does not store it.
+create or replace view earmark_private.commands as
+select
+    o.account_id,
+    o.order_id,
+    k.kind,
+    jsonb_build_object(
+        'account_id', o.account_id, 'order_id', o.order_id, 'symbol', o.symbol, 'side', o.side,
+        'quantity', o.ordered_quantity, 'limit_price', o.limit_price, 'price_cap', o.price_cap,
+        'time_in_force', o.time_in_force, 'expires_at', earmark_private.iso(o.expires_at),
+        'venue_options', o.venue_options, 'venue_order_id', o.venue_order_id, 'ref', o.ref,
+        'previous_ref', case when k.kind <> 'submit' then coalesce(o.amended_ref, o.ref) end
+    ) || case k.kind
+        when 'cancel'
+            then jsonb_build_object(
+                'request', o.cancel_requests, 'ref', earmark_private.cancel_ref(o.ref, o.cancel_requests)
+            )
+        when 'amend'
+            then jsonb_build_object(
+                'amend_id', o.pending_amend_id,
+                'quantity', coalesce(o.pending_quantity, o.ordered_quantity),
+                'limit_price', coalesce(o.pending_limit, o.limit_price),
+                'price_cap', case when o.side = 'buy' then coalesce(o.pending_limit, o.price_cap) end,
+                'ref', (
+                    select a.ref
+                    from earmark_private.amendments as a
+                    where a.account_id = o.account_id and a.order_id = o.order_id and a.amend_id = o.pending_amend_id
+                )
+            )
+        else '{}'
+    end as payload
+from earmark_private.orders as o
+cross join (values ('submit'), ('amend'), ('cancel')) as k (kind);
