@@ -87,7 +87,7 @@ ROWS = [
         "orders", "Whole orders through the driver", "driver.rate", ("application.rate",), "application-side"
     ),
     Row("orders", "Whole orders through the driver", "driver.rate", ENGINES, FASTER_ENGINE),
-    Row("tape", "The tape with `--jobs 2`", "two_jobs.rate", TPCB, "tpcb-like"),
+    Row("tape", "The tape with `--jobs 1`", "one_job.rate", TPCB, "tpcb-like"),
 ]
 
 

@@ -14,7 +14,8 @@ def trials(lab: Lab, round_number: int) -> Trials:
 def _measure(lab: Lab) -> Figures:
     each = lab.options.sized_orders // lab.options.clients
     with lab.books("small") as books:
-        load.whole_orders(lab, books, f"--transactions={each // 2}")
+        # As many first, so that the outbox, whose pages are used again, has grown to what this load needs.
+        load.whole_orders(lab, books, f"--transactions={each}")
         before = _bytes(books)
         start = books.value("select pg_current_wal_insert_lsn()::text")
         orders = load.whole_orders(lab, books, f"--transactions={each}")["count"]

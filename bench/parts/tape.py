@@ -30,8 +30,8 @@ def trials(lab: Lab, round_number: int) -> Trials:
     states = lab.states if round_number == 0 else ["small"]
     found: Trials = {"tpcb": partial(load.tpcb, lab)}
     found |= {state: partial(_measure, lab, state) for state in states}
-    if round_number == 0 and "jobs" in lab.run(*_REPLAY, "--help"):
-        found["two_jobs"] = partial(_measure, lab, "small", "--jobs=2")
+    if round_number == 0:
+        found["one_job"] = partial(_measure, lab, "small", "--jobs=1")
     return found
 
 

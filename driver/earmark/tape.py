@@ -2,7 +2,8 @@
 
 import itertools
 import json
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple, TextIO
 
@@ -24,6 +25,7 @@ class Line(NamedTuple):
     text: str
     fault: str | None
     is_control: bool = False
+    account_id: str | None = None
 
 
 class LineResult(NamedTuple):
@@ -36,24 +38,51 @@ class LineResult(NamedTuple):
 
 
 def replay(
-    earmark: Earmark, tape: TextIO, chunk_lines: int = CHUNK_LINES, *, control: bool = False
+    earmark: Earmark,
+    tape: TextIO,
+    chunk_lines: int = CHUNK_LINES,
+    *,
+    control: bool = False,
+    others: Sequence[Earmark] = (),
 ) -> Iterator[list[LineResult]]:
     """Run the tape in order, and yield each chunk's results. The connection must be in autocommit.
 
     The next chunk is read while the database works on this one. Control lines, which move the clock,
     are errors unless `control` is true, and that needs a database with `allow_set_clock` on.
+    `others` are more connections to the same database, among which a chunk's accounts are shared out.
     """
     if control:
         require_movable_clock(earmark)
-    with ThreadPoolExecutor(1) as sender:
-        running: Future[list[LineResult]] | None = None
+    connections = [earmark, *others]
+    with ThreadPoolExecutor(len(connections)) as senders:
+        running: list[Future[list[LineResult]]] = []
         for chunk in _chunks(_lines(tape, control), chunk_lines):
-            finished = running.result() if running else None
-            running = sender.submit(_run, earmark, chunk)
+            shares = _shared_out(chunk, len(connections))
+            finished = _results(running)
+            running = [senders.submit(_run, *job) for job in zip(connections, shares, strict=True)]
             if finished:
                 yield finished
         if running:
-            yield running.result()
+            yield _results(running)
+
+
+def _results(running: list[Future[list[LineResult]]]) -> list[LineResult]:
+    return sorted(result for job in running for result in job.result())
+
+
+def _shared_out(chunk: list[Line], jobs: int) -> list[list[Line]]:
+    """Give each account's lines to one job. A chunk with a price or a control line stays whole."""
+    shares: list[list[Line]] = [[] for _ in range(jobs)]
+    if any(line.account_id is None and not line.fault for line in chunk):
+        return [chunk, *shares[1:]]
+    loads = [0] * jobs
+    job_of = {}
+    for account_id, count in Counter(line.account_id for line in chunk).most_common():
+        job_of[account_id] = loads.index(min(loads))
+        loads[job_of[account_id]] += count
+    for line in chunk:
+        shares[job_of[line.account_id]].append(line)
+    return shares
 
 
 def _lines(tape: TextIO, control: bool) -> Iterator[Line]:
@@ -84,14 +113,18 @@ def _checked(number: int, text: str, control: bool) -> Line:
     is_control = isinstance(name := call.get("call"), str) and name in CONTROLS
     if is_control and not control:
         return Line(number, text, f"{name} is a control line, which runs only with --control or --scratch")
-    return Line(number, text, None, is_control)
+    account_id = call.get("account_id")
+    if is_control or not isinstance(account_id, str):
+        account_id = None
+    return Line(number, text, None, is_control, account_id)
 
 
 def _refuse_constant(name: str) -> None:
     raise ValueError(f"not JSON: {name} is no number")
 
 
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=_refuse_constant)
+# Numbers stay unread, and pass for no string.
+_DECODER = json.JSONDecoder(parse_int=str.encode, parse_float=str.encode, parse_constant=_refuse_constant)
 
 
 def _chunks(lines: Iterator[Line], chunk_lines: int) -> Iterator[list[Line]]:
@@ -113,7 +146,7 @@ def _run(earmark: Earmark, chunk: list[Line]) -> list[LineResult]:
     for is_control, group in itertools.groupby(sound, lambda line: line.is_control):
         lines = list(group)
         results += [_control(earmark, line) for line in lines] if is_control else _send(earmark, lines)
-    return sorted(results)
+    return results
 
 
 def _control(earmark: Earmark, line: Line) -> LineResult:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -19,7 +19,8 @@ from earmark.errors import InvalidInput
 def command(
     file: Annotated[Path, typer.Argument(help="JSON Lines, a call on each line. - is standard input.")],
     dsn: Dsn = "",
-    chunk: Annotated[int, typer.Option(min=1, max=10_000, help="Lines in a transaction.")] = tape.CHUNK_LINES,
+    chunk: Annotated[int, typer.Option(min=1, max=10_000, help="Lines sent at a time.")] = tape.CHUNK_LINES,
+    jobs: Annotated[int, typer.Option(min=1, max=64, help="Connections, which share the accounts.")] = 2,
     control: Annotated[
         bool, typer.Option("--control", help="Also run lines that move the clock. Needs allow_set_clock.")
     ] = False,
@@ -34,13 +35,13 @@ def command(
     with (
         open(0 if file == Path("-") else file, encoding="utf-8-sig", errors="surrogateescape") as lines,
         scratch_database() if scratch else nullcontext(dsn) as target,
-        connect(target) as conn,
+        ExitStack() as connections,
         Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress,
     ):
-        earmark = Earmark(conn)
+        earmark, *others = (Earmark(connections.enter_context(connect(target))) for _ in range(jobs))
         earmark.version()  # A missing schema is refused even if no line gets as far as the database.
         bar = progress.add_task("Replaying", total=os.fstat(lines.fileno()).st_size or None)
-        for results in tape.replay(earmark, lines, chunk, control=control or scratch):
+        for results in tape.replay(earmark, lines, chunk, control=control or scratch, others=others):
             counts.update(result.outcome for result in results)
             progress.advance(bar, sum(result.size + 1 for result in results))
             for result in results:

@@ -67,3 +67,26 @@ def test_reading_stays_one_chunk_ahead_whatever_the_length(earmark, lines):
     text = io.StringIO(f"{OPEN}\n" * lines)
     assert len(next(tape.replay(earmark, text, chunk_lines=10))) == 10
     assert text.tell() == 20 * len(f"{OPEN}\n")
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_jobs_keep_each_accounts_order_and_each_price_in_its_place(cli, dsn, earmark, jobs):
+    accounts = [f"a{number}" for number in range(7)]
+    calls = [{"call": "open_account", "account_id": account} for account in accounts]
+    for price in range(20, 420, 20):
+        calls.append({"call": "set_price", "symbol": "A", "price": price})
+        # Just enough for the order at this price, and only if it comes first.
+        deposit = {"call": "deposit", "transfer_id": str(price), "amount": price * 21 // 20}
+        order = {"call": "place_order", "order_id": str(price), "symbol": "A", "side": "buy", "quantity": 1}
+        calls += [call | {"account_id": account} for account in accounts for call in (deposit, order)]
+    text = "\n".join(map(json.dumps, calls))
+    finished = cli("replay", "-", "--dsn", dsn, "--jobs", jobs, "--chunk", 7, input=text)
+    assert counts(finished) == {"accepted": 140, "ok": 167, "total": 307}
+    assert {earmark.account(account).available for account in accounts} == {0}
+
+
+def test_two_jobs_run_a_chunks_accounts_in_two_transactions(cli, dsn, conn):
+    text = "\n".join(json.dumps({"call": "open_account", "account_id": name}) for name in "abcd")
+    cli("replay", "-", "--dsn", dsn, input=text)
+    writers = conn.execute("select count(*) from earmark_private.accounts group by xmin::text").fetchall()
+    assert writers == [(2,), (2,)]
