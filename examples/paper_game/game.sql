@@ -15,12 +15,13 @@ begin
             execute format('create role %I nologin', role_name);
         end if;
     end loop;
+    -- By name: some versions of Supabase crash on the keyword CURRENT_USER in a grant.
+    execute format('grant game_owner to %I', current_user);
 end;
 $$;
 
 -- The game's own role can open accounts and trade. It cannot report, set a price or move the clock.
 grant earmark_client, earmark_cashier to game_owner;
-grant game_owner to current_user;
 create schema game authorization game_owner;
 create schema game_private authorization game_owner;
 set role game_owner;

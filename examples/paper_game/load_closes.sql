@@ -2,15 +2,17 @@
 --
 --     psql -f load_closes.sql < closes.csv
 --
--- The file is UTF-8. Its first line names the columns: symbol, date and close, in any order, and any others.
+-- The file is UTF-8, with one kind of line end. Its first line names the columns: symbol, date and close, in any
+-- order, and any others.
 \set ON_ERROR_STOP on
-\set VERBOSITY terse
 begin;
 
 -- Whole lines, as text. Split by COPY, a blank line or one more column would stop the load, and 03/04/2025
 -- would be March or April by the session's DateStyle.
 create temporary table csv (line integer generated always as identity, content text) on commit drop;
 \copy csv (content) from pstdin with (format csv, delimiter e'\x01', quote e'\x02', encoding 'UTF8')
+-- Only now, because an error of COPY's own gives its line in the context.
+\set VERBOSITY terse
 
 -- The separator is the header's: a comma, a semicolon or a tab. It counts only outside quotes. Spreadsheets put
 -- a byte order mark before the header, and spaces around values.
@@ -62,6 +64,9 @@ begin
         end;
         insert into closes values (r.line, upper(r.symbol), r.day::date, r.close::numeric);
     end loop;
+    if not found then
+        raise exception 'the file has a header and no closes';
+    end if;
 
     for r in
         select c.symbol, c.day, array_agg(c.line order by c.line) as lines

@@ -56,6 +56,8 @@ def test_each_symbol_gets_its_last_close_and_the_one_before(load, earmark, text)
         (SAMPLE + "ACME,2025-03-14,1\n", "lines {3,8} give different closes for ACME"),
         (lines(*ROWS), "line 1 must be a header"),
         ("", "got nothing"),
+        (lines(HEADER, ",,"), "a header and no closes"),
+        (SAMPLE.replace("\n", "\r\n") + "X,2025-03-14,1\n", "line 8"),
     ],
     ids=[
         "ambiguous date",
@@ -65,6 +67,8 @@ def test_each_symbol_gets_its_last_close_and_the_one_before(load, earmark, text)
         "two closes",
         "no header",
         "empty",
+        "header alone",
+        "mixed line ends",
     ],
 )
 def test_a_doubtful_file_loads_nothing_and_says_why(load, earmark, text, message):

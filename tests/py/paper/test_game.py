@@ -7,6 +7,7 @@ is left as '' after a commit.
 """
 
 import json
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -215,3 +216,8 @@ def test_the_game_survives_a_view_that_gains_a_column(gateway, conn):
     (definition,) = conn.execute("select rtrim(pg_get_viewdef('earmark.orders'), ';')").fetchone()
     conn.execute(f"create or replace view earmark.orders as select *, 1 as added from ({definition}) as o")
     assert get(gateway, ANN, "select order_id from game.finished_orders") == [("1",)]
+
+
+def test_the_script_names_its_grantees():
+    """The keyword restarts a Supabase server: https://github.com/supabase/postgres/issues/2348"""
+    assert not re.search(r"\b(to|from)\s+(current_user|current_role|session_user)\b", GAME.read_text(), re.I)
