@@ -9,10 +9,8 @@ declare
     turns integer := 0;
 begin
     if account_id is not null and not exists (select from earmark.lock_accounts(array[account_id])) then
-        -- The engine refuses a malformed id, in its own words.
-        perform from earmark.claim_messages('paper', key => account_id);
-        raise exception 'account_id "%" does not exist', account_id
-            using errcode = 'MK002', hint = 'earmark.open_account opens one.';
+        -- The engine refuses a malformed or unknown account_id, in its own words.
+        perform from earmark.check_invariants(account_id);
     end if;
     loop
         foreach turn in array earmark_paper.begin_pass(everything, account_id, retry => false) loop

@@ -15,7 +15,10 @@ select is(earmark_paper.step(), 0, 'nothing is left to do');
 select is_empty('select * from earmark_paper.book', 'the venue forgets finished orders');
 
 select throws_ok($$select earmark_paper.step('nobody')$$, 'MK002', 'account_id "nobody" does not exist');
-select throws_ok($$select earmark_paper.step('')$$, 'MK001', null, 'a malformed id is refused');
+select throws_ok(
+    $$select earmark_paper.step('')$$, 'MK001',
+    'account_id must be 1 to 128 characters with no control character, got ""', 'a malformed id is refused'
+);
 select paper_test.books_are_right();
 
 select finish();
