@@ -18,6 +18,15 @@ from (
     (jsonb_build_array(step('a'), step('undo_a')), 'a compensation in steps must be named unlike%'),
     (jsonb_build_array(step('a', '{"pivot": true}'), step('b', '{"pivot": true}')), 'the pivot in steps must%'),
     (jsonb_build_array(jsonb_build_array(step('a', '{"pivot": true}'))), '%pivot must be false in a group%'),
+    (
+        jsonb_build_array(step('quote'), step('b', '{"when": "$.results.quote.n > 1 && $.results.qoute.ok == true"}')),
+        'each result in step "b"''s when must be that of an earlier step, got "qoute"'
+    ),
+    (jsonb_build_array(step('a', '{"when": "$results.b.ok"}'), step('b')), 'each result in step "a"%got "b"'),
+    (
+        jsonb_build_array(jsonb_build_array(step('a'), step('c', '{"when": "$.results.a.ok"}'))),
+        'each result in step "c"%got "a"'
+    ),
     ((select jsonb_agg(step(n::text)) from generate_series(1, 1001) as n), 'steps must be at most 1,000%')
 ) as cases (steps, message);
 
@@ -43,6 +52,13 @@ select is_empty('select * from earmark.saga_definitions', 'nothing was stored');
 select is(
     earmark.define_saga('s', jsonb_build_array(step('a', '{"when": "$.input.unit == \"US$\" && $.input.n > 1"}'))), 1,
     'a dollar in a string is no variable'
+);
+select is(
+    earmark.define_saga('t', jsonb_build_array(
+        step('say "é"'),
+        step('b', jsonb_build_object('when', '$.results."say \"é\"".results.x == "$.results.y"'))
+    )), 1,
+    'a step''s name is read as the path spells it, and neither a deeper key nor a string is one'
 );
 
 select finish();

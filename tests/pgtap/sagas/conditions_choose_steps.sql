@@ -22,6 +22,15 @@ select is((
 ), 'not_needed', 'the history says so');
 select earmark.define_saga('empty', jsonb_build_array(step('a', '{"when": "false"}')));
 select is((earmark.start_saga('empty', 'b')).state, 'completed', 'a saga with nothing to do is complete');
+select earmark.define_saga('any', jsonb_build_array(step('a', '{"when": "$.input[*].fragile"}')));
+select is(
+    (earmark.start_saga('any', 'one', '[{"fragile": false}, {"fragile": true}]')).state, 'running',
+    'of several values, any one will do'
+);
+select is(
+    (earmark.start_saga('any', 'none', '[{"fragile": false}, {"fragile": null}]')).state, 'completed',
+    'and one is needed'
+);
 
 select finish();
 rollback;

@@ -9,15 +9,16 @@
 --   undoing     its compensation is under way, or being tried again
 --   undone      its compensation succeeded
 
--- A filter holds if it keeps something. Any other path holds if its value is neither false nor null.
+-- A filter holds if it keeps something. Any other path holds if one of its values is neither false nor null.
 create or replace function earmark_private.condition_holds(condition text, saga earmark_private.sagas)
 returns boolean language plpgsql stable as $$
 declare
     facts jsonb := jsonb_build_object('input', saga.input, 'results', saga.results);
-    value jsonb;
 begin
-    value := jsonb_path_query_first(facts, condition::jsonpath, facts, silent => true);
-    return value is not null and (value not in ('false', 'null') or condition ~ '^(strict )?[$].*[?][(].*[)]$');
+    return exists (
+        select from jsonb_path_query(facts, condition::jsonpath, facts, silent => true) as kept (value)
+        where kept.value not in ('false', 'null') or condition ~ '^(strict )?[$].*[?][(].*[)]$'
+    );
 exception when feature_not_supported or data_exception then
     -- Such as a time with a zone compared to one without. To raise would refuse the previous step's answer.
     return false;

@@ -124,6 +124,16 @@ begin
         'Mark the first step that cannot be undone.'
     )
     from unnest(steps) as s where s.pivot having count(*) > 1;
+
+    -- A misspelt name would be a missing key, and the step would silently never run.
+    perform earmark_private.invalid(
+        format('each result in step %s''s when', earmark_private.quoted(s.name)), 'that of an earlier step',
+        earmark_private.quoted(named.step), 'Check its spelling. A group''s steps have no results until all are sent.'
+    )
+    from unnest(steps) as s
+    cross join regexp_matches(s.condition, e'[$][.]?"results"[.]("(?:[^"\\\\]|\\\\.)*")', 'g') as m (parts)
+    cross join lateral (select m.parts[1]::jsonb #>> '{}') as named (step)
+    where not exists (select from unnest(steps) as other where other.name = named.step and other.stage < s.stage);
 end;
 $$;
 
