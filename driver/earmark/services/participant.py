@@ -16,6 +16,10 @@ _REPLY = """
 select count(earmark.reply((a ->> 0)::uuid, a ->> 1, a -> 2, a ->> 3))
 from pg_catalog.jsonb_array_elements(%s::jsonb) as a
 """
+_NOT_IN_INBOX = (
+    "the step succeeded, but not through this inbox (was it done by hand, or pruned?), "
+    "so undo it by hand and skip"
+)
 
 
 class StepFailed(Exception):
@@ -53,7 +57,7 @@ class Participant(Service[Step, object]):
     """
 
     def run(self, message: Message, work: Work) -> Answer:
-        payload = message.payload
+        function, payload = self.function_for(message.kind), message.payload
         # Here a step commits with its answer, so one that has no result never ran.
         local = self.database is None and not self.external
         if local and payload["phase"] == "compensation" and payload["step"] not in payload["results"]:
@@ -70,8 +74,8 @@ class Participant(Service[Step, object]):
             work,
         )
         try:
-            with work.savepoint:
-                return Answer("succeeded", _written(self.function_for(message.kind)(step)))
+            with work.attempt():
+                return Answer("succeeded", _written(function(step)))
         except StepFailed as failure:
             return Answer("failed", _written(failure.result), printable(str(failure)))
 
@@ -82,6 +86,15 @@ class Participant(Service[Step, object]):
 
     def inbox_key(self, message: Message) -> tuple[str, str, str]:
         return message.payload["saga_id"], message.payload["step"], message.payload["phase"]
+
+    def skipped(self, message: Message, answer: Answer) -> Answer:
+        # The saga has the step's success and the inbox has not, so something is left to undo.
+        if (
+            message.payload["phase"] == "compensation"
+            and message.payload["step"] in message.payload["results"]
+        ):
+            return Answer("failed", error=_NOT_IN_INBOX)
+        return answer
 
 
 def _written(result: object) -> JsonText:

@@ -1,8 +1,8 @@
 """What participants and subscribers share: a function for each kind of message, and where its work lands."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Generic, NamedTuple, TypeVar
 
 import psycopg
@@ -32,16 +32,26 @@ class Work:
     def __init__(self, connection: Connection | None) -> None:
         self._connection = connection
         self._begun = False
-        self.savepoint = ExitStack()
+        self._savepoint = ExitStack()
 
     @property
     def connection(self) -> Connection:
         if self._connection is None:
             raise TypeError("an external service has no connection: give it a database instead")
         if not self._begun:
-            self.savepoint.enter_context(self._connection.transaction())
+            self._savepoint.enter_context(self._connection.transaction())
             self._begun = True
         return self._connection
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """Keep what is written in the block, unless it raises."""
+        with self._savepoint:
+            try:
+                yield
+            except psycopg.Rollback as error:
+                # The savepoint would swallow it, and leave no answer.
+                raise TryAgain("the function raised psycopg.Rollback, which is no answer") from error
 
 
 class Service(ABC, Generic[Argument, Result]):
@@ -83,6 +93,7 @@ class Service(ABC, Generic[Argument, Result]):
     __call__ = handler  # `earmark worker` calls a target that is not yet a handler.
 
     def function_for(self, kind: str) -> Callable[[Argument], Result]:
+        """Ask before answering in any way: a worker on another's channel must answer nothing."""
         if kind not in self._functions:
             raise TryAgain(f"this worker has no function for {kind!r}")
         return self._functions[kind]
@@ -98,6 +109,13 @@ class Service(ABC, Generic[Argument, Result]):
     @abstractmethod
     def inbox_key(self, message: Message) -> tuple[str, str, str]:
         """Return the saga_id, step and phase under which the inbox files the message."""
+
+    def rehearse(self, message: Message, answer: Answer, shift: Shift) -> None:
+        """Raise if Earmark would refuse the answer. Once in the inbox, it is replayed for ever."""
+
+    def skipped(self, message: Message, answer: Answer) -> Answer:
+        """Return the answer to a message that the inbox says to skip."""
+        return answer
 
 
 class _InTransaction(BatchHandler, Generic[Argument, Result]):
@@ -140,15 +158,16 @@ class _BehindInbox(Handler, Generic[Argument, Result]):
         self._connection: Connection | None = None
 
     def handle(self, message: Message, shift: Shift) -> None:
+        self._service.function_for(message.kind)
         if self._connection is None or self._connection.closed:
             self._connection = psycopg.connect(self._database, autocommit=True, prepare_threshold=None)
         with translated(), self._connection.transaction():
-            answer = self._answer_once(message, self._connection)
+            answer = self._answer_once(message, self._connection, shift)
         shift.reach("after_send", message)
         with shift.connection.transaction():
             self._service.send([(message, answer)], shift)
 
-    def _answer_once(self, message: Message, connection: Connection) -> Answer:
+    def _answer_once(self, message: Message, connection: Connection, shift: Shift) -> Answer:
         try:
             [(action, outcome, result)] = connection.execute(
                 "select action, outcome, result::text from earmark_inbox.enter(%s, %s, %s, %s)",
@@ -160,8 +179,10 @@ class _BehindInbox(Handler, Generic[Argument, Result]):
             ) from error
         if action != "run":
             [(why,)] = connection.execute("select earmark_inbox.error_of(%s)", (message.message_id,))
-            return Answer(outcome, JsonText(result), why)
+            stored = Answer(outcome, JsonText(result), why)
+            return self._service.skipped(message, stored) if action == "skip" else stored
         answer = self._service.run(message, Work(connection))
+        self._service.rehearse(message, answer, shift)
         connection.execute(
             "select earmark_inbox.finish(%s, %s, %s::jsonb, %s)",
             (message.message_id, answer.outcome, str(answer.result), answer.error),

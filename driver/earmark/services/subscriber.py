@@ -1,6 +1,6 @@
 """A subscriber: a function for each topic."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
@@ -37,15 +37,23 @@ class Publish:
     key: str | None = None
 
 
-class Subscriber(Service[Event, Publish | Iterable[Publish] | None]):
+Following = Publish | Iterable[Publish] | None
+
+
+class Subscriber(Service[Event, Following]):
     """To return acknowledges the event, and publishes what is returned in the same transaction.
 
     After an exception the function's writes are undone, and the event comes again.
     """
 
+    def function_for(self, kind: str) -> Callable[[Event], Following]:
+        """The topic's own function, or else that of the longest topic with a * that stands for it."""
+        patterns = (kind[:length] + "*" for length in range(len(kind), -1, -1))
+        return super().function_for(next((t for t in (kind, *patterns) if t in self._functions), kind))
+
     def run(self, message: Message, work: Work) -> Answer:
         event = Event(message.message_id, message.attempt, message.kind, message.key, message.payload, work)
-        with work.savepoint:
+        with work.attempt():
             returned = self.function_for(message.kind)(event)
             following = [returned] if isinstance(returned, Publish) else list(returned or ())
             if not all(isinstance(each, Publish) for each in following):
@@ -57,8 +65,17 @@ class Subscriber(Service[Event, Publish | Iterable[Publish] | None]):
         for message, answer in answers:
             # False: another delivery was acknowledged first, and has published the same.
             if shift.earmark.ack_message(message.message_id):
-                for number, (topic, key, payload) in enumerate(from_json(answer.result)):
-                    shift.earmark.publish_event(topic, key, f"{message.message_id}/{number}", payload)
+                _publish(message, answer, shift)
+
+    def rehearse(self, message: Message, answer: Answer, shift: Shift) -> None:
+        if from_json(answer.result):
+            with shift.connection.transaction(force_rollback=True):
+                _publish(message, answer, shift)
 
     def inbox_key(self, message: Message) -> tuple[str, str, str]:
         return message.key, str(message.message_id), "forward"
+
+
+def _publish(message: Message, answer: Answer, shift: Shift) -> None:
+    for number, (topic, key, payload) in enumerate(from_json(answer.result)):
+        shift.earmark.publish_event(topic, key, f"{message.message_id}/{number}", payload)

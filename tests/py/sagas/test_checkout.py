@@ -131,6 +131,23 @@ def test_an_operator_ends_a_void_that_keeps_failing(shop, action, payment):
     assert (shop.saga().state, shop.books()) == ("compensated", (["cancelled"], [payment], 1))
 
 
+@pytest.mark.parametrize(("action", "payment"), [("retry", "voided"), ("skip", "authorised")])
+def test_an_operator_ends_a_void_that_keeps_raising(shop, action, payment):
+    refuse(shop.bank, "payments", "state = 'voided'")
+    shop.check_out(units=2)
+    for _ in range(3):
+        shop.serve()
+        advance(shop.earmark, 100)
+    [incident] = shop.earmark.open_incidents()
+    assert (shop.saga().state, incident.saga_id) == ("compensating", shop.saga().saga_id)
+    assert all(word in incident.detail for word in ("void_payment", "payments", '"broken"'))
+
+    shop.bank.execute("alter table payments drop constraint broken")
+    shop.earmark.resolve_incident(incident.incident_id, action, "spoke to the bank")
+    shop.serve()
+    assert (shop.saga().state, shop.books()) == ("compensated", (["cancelled"], [payment], 1))
+
+
 def test_after_shipping_a_broken_confirmation_undoes_nothing(shop):
     refuse(shop.conn, "shop.orders", "state = 'confirmed'")
     shop.check_out()

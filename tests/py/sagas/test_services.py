@@ -1,5 +1,6 @@
 from decimal import Decimal
 
+import psycopg
 import pytest
 
 from earmark.services import Participant, Publish, StepFailed, Subscriber
@@ -59,13 +60,15 @@ def test_each_ending_of_a_function_touches_only_its_own_saga(frozen, conn, place
                 raise KeyError("oops")
             case "bad sql":
                 step.connection.execute("select 1 / 0")
+            case "rollback":
+                raise psycopg.Rollback
             case "not json":
                 return object()
             case "too big":
                 return "x" * 2**20
         return {"price": step.input["price"] * 3}
 
-    transient = ["bug", "bad sql", "not json", "too big"]
+    transient = ["bug", "bad sql", "rollback", "not json", "too big"]
     for name in ["first", "refused", *transient, "last"]:
         frozen.start_saga("s", name, {"price": Decimal("0.1")})
     serve(conn, worker("p", participant))
@@ -78,6 +81,7 @@ def test_each_ending_of_a_function_touches_only_its_own_saga(frozen, conn, place
     } | dict.fromkeys(transient, "waiting")
     assert frozen.saga_payloads(frozen.saga("s", "last").saga_id).results == {"do": {"price": Decimal("0.3")}}
     assert frozen.saga_steps(frozen.saga("s", "bug").saga_id)[0].error == "KeyError: 'oops'"
+    assert "psycopg.Rollback" in frozen.saga_steps(frozen.saga("s", "rollback").saga_id)[0].error
 
 
 def test_a_batch_with_a_failing_message_is_still_one_transaction(frozen, conn, worker):
@@ -127,10 +131,85 @@ def test_a_failure_that_was_stored_and_not_sent_is_replayed_with_its_error(
 
 
 def test_a_missing_inbox_or_function_is_named_in_the_steps_error(frozen, conn, empty_dsn, worker):
-    for participant, words in ((Participant(database=empty_dsn), "sql --inbox"), (Participant(), "for 'do'")):
+    without_inbox = Participant(database=empty_dsn)
+    without_inbox.on("do")(lambda step: None)
+    for participant, words in ((without_inbox, "sql --inbox"), (Participant(), "for 'do'")):
         saga = frozen.start_saga("s", words)
         serve(conn, worker("p", participant))
         assert words in frozen.saga_steps(saga.saga_id)[0].error
+
+
+def test_a_worker_on_anothers_channel_reports_nothing_as_undone(frozen, conn, place, worker):
+    saga = frozen.start_saga("s", "b")
+    frozen.claim_messages("p")
+    frozen.cancel_saga("s", "b")
+    serve(conn, worker("p", Participant(**place[0])))
+    assert frozen.saga("s", "b").state == "compensating"
+    assert "no function for 'undo'" in frozen.saga_steps(saga.saga_id)[-1].error
+
+
+@pytest.mark.parametrize("history", ["done by hand", "pruned"])
+def test_a_success_that_the_inbox_does_not_know_is_not_reported_as_undone(
+    frozen, conn, inbox, empty_dsn, worker, history
+):
+    participant, undone = Participant(database=empty_dsn), []
+    participant.on("do")(lambda step: None)
+    participant.on("undo")(undone.append)
+    frozen.create_channel("q", "participant")
+    first = {"name": "do", "channel": "p", "compensation": "undo", "max_attempts": 2}
+    frozen.define_saga("s", [first, {"name": "next", "channel": "q"}])
+    frozen.start_saga("s", "b")
+    if history == "pruned":
+        serve(conn, worker("p", participant))
+        inbox.execute("delete from earmark_inbox.steps")
+    else:
+        advance(frozen, 300)
+        frozen.resolve_incident(frozen.open_incidents()[0].incident_id, "skip", "did it by hand")
+
+    frozen.cancel_saga("s", "b")
+    for _ in range(2):
+        serve(conn, worker("p", participant))
+        advance(frozen, 10)
+    [incident] = frozen.open_incidents()
+    assert (frozen.saga("s", "b").state, incident.kind, undone) == (
+        "compensating",
+        "compensation_failing",
+        [],
+    )
+    assert "not through this inbox" in incident.detail
+    frozen.resolve_incident(incident.incident_id, "skip", "undid it by hand")
+    assert frozen.saga("s", "b").state == "compensated"
+
+
+def test_an_event_goes_to_the_closest_topic_that_stands_for_it(frozen, conn, place, worker):
+    subscriber, seen = Subscriber(**place[0]), []
+    for topic in ("shop.*", "shop.cart.*", "shop.cart.emptied"):
+        subscriber.on(topic)(lambda event, topic=topic: seen.append(topic))
+    frozen.create_channel("c", "subscriber", subscriber.kinds)
+    for topic in ("shop.cart.emptied", "shop.cart.filled", "shop.paid"):
+        frozen.publish_event(topic, "k", "e")
+    serve(conn, worker("c", subscriber))
+    assert seen == ["shop.cart.emptied", "shop.cart.*", "shop.*"]
+
+
+def test_a_publish_that_is_refused_undoes_the_work_so_that_mended_code_can_run(frozen, conn, place, worker):
+    options, there = place
+    subscriber, topic = Subscriber(**options), "order.created"
+
+    @subscriber.on("asked")
+    def answer(event):
+        event.connection.execute("insert into done values (%s)", (topic,))
+        return Publish(topic)
+
+    frozen.create_channel("c", "subscriber", subscriber.kinds)
+    frozen.create_channel("listener", "subscriber", ["shop.*"])
+    frozen.publish_event("asked", "k", "e")
+    serve(conn, worker("c", subscriber))
+    topic = "shop.created"
+    advance(frozen, 10)
+    serve(conn, worker("c", subscriber))
+    assert column(there, "select name from done") == ["shop.created"]
+    assert column(conn, "select kind from earmark.messages") == ["shop.created"]
 
 
 def test_a_subscriber_works_and_publishes_once_whatever_is_repeated(frozen, conn, place, worker):
