@@ -146,8 +146,9 @@ class Backfill:
 
     def _note_gap(self, gap: str, since: datetime) -> None:
         # A gap that reading cannot close must not cost the whole history in every round.
-        if self._clock() >= self._next_search.get(gap, self._clock()):
-            self._next_search[gap] = self._clock() + _OVERLAP.total_seconds()
+        now = self._clock()
+        if now >= self._next_search.get(gap, now):
+            self._next_search[gap] = now + _OVERLAP.total_seconds()
             self._gaps.append(since)
 
 

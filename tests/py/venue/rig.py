@@ -1,5 +1,6 @@
 """A worker that a test drives pass by pass, on a clock that the test moves."""
 
+import itertools
 import subprocess
 import sys
 import time
@@ -49,13 +50,15 @@ class Rig:
         self.earmark = earmark
         self.dsn = as_role(superuser_dsn, "earmark_venue")
         self.skipped = 0
+        self._readings = itertools.count()
         self._open = []
         earmark.configure("allow_set_clock", True)
         earmark.create_channel("broker", "venue")
         earmark.open_account("ann", 2000, "broker")
 
     def clock(self):
-        return self.skipped
+        """Like a real one, it never gives the same time twice."""
+        return self.skipped + next(self._readings) * 1e-9
 
     def skip(self, seconds):
         """Move the worker's clock and the database's, which then stands still until the next skip."""

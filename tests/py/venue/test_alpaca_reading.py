@@ -77,6 +77,19 @@ def test_a_fill_older_than_the_overlap_is_found_by_the_orders_total(alpaca, star
     alpaca.assert_books("filled", shares=100, available=1000)
 
 
+def test_a_gap_that_reading_did_not_close_is_searched_again_after_five_minutes(alpaca, market, working):
+    market.silent = True
+    yesterday = (datetime.now(UTC) - timedelta(days=1)).isoformat()
+    working["created_at"] = yesterday
+    activity = market.fill(working, 100, 10, listed=False)["activity"]
+    alpaca.later()
+    market.activities.append(activity | {"transaction_time": yesterday})
+    alpaca.later()
+    assert alpaca.order.filled_quantity == 0
+    alpaca.later(300)
+    alpaca.assert_books("filled", shares=100, available=1000)
+
+
 def test_a_fill_is_matched_though_the_books_never_learned_alpacas_id(alpaca, server, market):
     market.silent = True
     server.fail_next("POST", "hang up", acts=True)
