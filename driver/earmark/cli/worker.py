@@ -46,7 +46,7 @@ def command(
     if isinstance(found, Handler):
         handler = found
     else:
-        _check_venue(channel, unknown_orders_to, dsn)
+        _check_account(channel, unknown_orders_to, dsn)
         handler = VenueHandler(found, unknown_orders_to=unknown_orders_to)
     worker = Worker(
         channel, handler, batch_size=batch_size, lease=timedelta(seconds=lease) if lease else None
@@ -55,12 +55,7 @@ def command(
         worker.run(dsn)
 
 
-def _check_venue(channel: str, account_id: str | None, dsn: str) -> None:
-    if channel == "paper":
-        raise EarmarkError(
-            "the channel paper is the built-in paper venue, whose orders must not reach another",
-            "Give the adapter a channel of its own, with create_channel.",
-        )
+def _check_account(channel: str, account_id: str | None, dsn: str) -> None:
     if account_id is None:
         return
     with connect(dsn) as conn:

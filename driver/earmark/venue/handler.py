@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable
 from datetime import timedelta
 
+from earmark import EarmarkError
 from earmark.venue.books import Books
 from earmark.venue.commands import Command, read_command
 from earmark.venue.protocol import Venue
@@ -35,6 +36,13 @@ class VenueHandler(Handler):
         self._started = False
         # A venue says some things only once, so its reports wait here while the database is away.
         self._unstored: deque[Report] = deque()
+
+    def check_channel(self, channel: str) -> None:
+        if channel == "paper":
+            raise EarmarkError(
+                "the channel paper is the built-in paper venue, whose orders must not reach another",
+                "Give the adapter a channel of its own, with create_channel.",
+            )
 
     def room(self) -> int | None:
         return self._venue.room() if hasattr(self._venue, "room") else None

@@ -22,6 +22,9 @@ class Handler(ABC):
     def handle(self, message: Message, shift: Shift) -> None:
         """Answer through ``shift.earmark``, which is in autocommit. Raise to get the message again."""
 
+    def check_channel(self, channel: str) -> None:  # noqa: B027 - optional
+        """Raise if it must not serve this channel. Called before anything is claimed."""
+
     def room(self) -> int | None:
         """How many messages it can take now, if that is limited by more than the batch size."""
         return None

@@ -39,6 +39,7 @@ class Worker:
         hook: Hook | None = None,
         driver: Callable[[Connection], Earmark] = Earmark,
     ) -> None:
+        handler.check_channel(channel)
         self._handler = handler
         self._batch_size = handler.batch_size if batch_size is None else batch_size
         self._shift = Shift(channel, handler.lease if lease is None else lease, clock, hook, driver)

@@ -8,7 +8,7 @@ from decimal import Decimal
 import psycopg
 import pytest
 
-from earmark import Earmark
+from earmark import Earmark, EarmarkError
 from earmark.cluster import Cluster
 from earmark.venue import Accepted, CancelRejected, Fill, Submit, VenueHandler
 from earmark.worker import Worker
@@ -245,3 +245,8 @@ def test_a_fill_said_once_while_the_database_goes_down_is_booked_after_its_resta
             worker.stop()
             thread.join()
     assert (worker.counters["reconnects"], len(venue.sent)) == (1, 1)
+
+
+def test_no_worker_takes_play_money_to_a_venue():
+    with pytest.raises(EarmarkError, match="built-in paper venue"):
+        Worker("paper", VenueHandler(Accepting()))
