@@ -13,7 +13,12 @@ def command(
 ) -> None:
     """Recompute the books from the fills, transfers and ledger. The exit code is 1 if they are wrong."""
     with connect(dsn) as conn:
-        raise typer.Exit(0 if check_books(Earmark(conn), account_id) else 1)
+        earmark = Earmark(conn)
+        right = check_books(earmark, account_id)
+        # Books can add up while a fill is held or missing.
+        if incidents := earmark.open_incidents(account_id):
+            console.print(f"Open incidents: {len(incidents):,}. See `earmark status`.", style="yellow")
+    raise typer.Exit(0 if right else 1)
 
 
 def check_books(earmark: Earmark, account_id: str | None = None) -> bool:

@@ -13,14 +13,16 @@ from earmark.cli._shared import CronDatabase, Dsn, complain, connect, console, d
 def command(
     dsn: Dsn = "",
     loop: Annotated[bool, typer.Option("--loop", help="Keep sweeping, in the place of pg_cron.")] = False,
-    max_count: Annotated[int, typer.Option(min=1, help="Items in a transaction.")] = 1000,
+    max_count: Annotated[int, typer.Option(min=1, max=2**31 - 1, help="Items in a transaction.")] = 1000,
     max_pause: Annotated[
         float,
         typer.Option(min=sweeper.SHORTEST_PAUSE, max=3600, help="The loop's longest sleep, in seconds."),
     ] = 5,
     schedule: Annotated[bool, typer.Option("--schedule", help="Have pg_cron sweep from now on.")] = False,
     unschedule: Annotated[bool, typer.Option("--unschedule", help="Stop pg_cron's sweep.")] = False,
-    every: Annotated[int, typer.Option(help="With --schedule, the seconds between passes.")] = 5,
+    every: Annotated[
+        int | None, typer.Option(help="With --schedule, the seconds between passes.", show_default="5")
+    ] = None,
     cron_database: CronDatabase = None,
 ) -> None:
     """Do everything that is due: releases, expiries, retries. The exit code is 1 if an item failed."""
@@ -28,8 +30,10 @@ def command(
         raise typer.BadParameter("give only one of --loop, --schedule and --unschedule")
     if cron_database and not (schedule or unschedule):
         raise typer.BadParameter("--cron-database goes with --schedule or --unschedule")
+    if every is not None and not schedule:
+        raise typer.BadParameter("--every goes with --schedule; for --loop, give --max-pause")
     if schedule:
-        console.print(safe(_schedule(dsn, cron_database, f"{every} seconds")))
+        console.print(safe(_schedule(dsn, cron_database, f"{5 if every is None else every} seconds")))
     elif unschedule:
         console.print(
             "The sweep is unscheduled." if _unschedule(dsn, cron_database) else "No sweep was scheduled."

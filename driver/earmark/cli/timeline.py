@@ -59,6 +59,8 @@ def draw(earmark: Earmark, account_id: str, order_id: str) -> None:
     )
     for line in (safe(title, "bold"), *_chart(steps), Text(), _ending(order)):
         console.print(line)
+    for incident in earmark.open_incidents(account_id, order_id):
+        console.print(safe(f"Incident {incident.incident_id}, {incident.kind}: {incident.detail}", "red"))
 
 
 def _chart(steps: Sequence[TimelineStep]) -> Iterator[Text]:
@@ -101,9 +103,8 @@ def _ending(order: Order) -> Text:
     }
     counts = ", ".join(f"{_count(quantity)} {name}" for name, quantity in parts.items() if quantity)
     reason = f" ({order.reason})" if order.reason else ""
-    waiting = f" Waiting for: {order.waiting_for}" if order.waiting_for else ""
-    attention = " It has an open incident." if order.needs_attention else ""
-    return safe(f"Now {order.state}{reason}: {counts}.{attention}{waiting}", "bold")
+    waiting = f" Waiting for {order.waiting_for}." if order.waiting_for else ""
+    return safe(f"Now {order.state}{reason}: {counts}.{waiting}", "bold")
 
 
 def _count(quantity: Decimal) -> str:

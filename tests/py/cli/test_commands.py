@@ -46,6 +46,24 @@ def test_check_exits_1_and_names_the_account_when_the_books_are_wrong(cli, dsn, 
     assert "account alice" in finished.stdout
 
 
+def test_check_and_the_timeline_tell_of_a_held_fill(cli, dsn, earmark):
+    cancel_at(earmark, START)
+    earmark.open_account("other")
+    assert "incident" not in cli("check", "--dsn", dsn).stdout
+    earmark.report_fill("a", "o", "f", 101, 10, START)
+    [incident] = earmark.open_incidents()
+    assert "Open incidents: 1." in cli("check", "--dsn", dsn).stdout
+    assert "incident" not in cli("check", "other", "--dsn", dsn).stdout
+    drawn = cli("timeline", "a", "o", "--dsn", dsn).stdout
+    assert f"Incident {incident.incident_id}, overfill: Fill f of 101" in drawn
+
+
+@pytest.mark.parametrize("mode", [[], ["--loop"]])
+def test_a_cadence_that_would_be_ignored_is_refused(cli, dsn, mode):
+    finished = cli("sweep", *mode, "--every", 3, "--dsn", dsn)
+    assert finished.returncode == 2 and "goes with" in finished.stderr
+
+
 def test_sweep_drains_more_than_one_pass_holds(cli, dsn, earmark):
     earmark.configure("allow_set_clock", "on")
     earmark.set_clock(START)
