@@ -151,6 +151,39 @@ exception when lock_not_available or deadlock_detected then
 end;
 $$;
 
+-- Autovacuum gives way only to one who has waited for deadlock_timeout, which the attempts above never do.
+-- Its own lock can be awaited for that long, because no reader or writer queues behind it.
+create function pg_temp.earmark_hold_off_vacuum(relations regclass[], deadline timestamptz)
+returns void
+language plpgsql
+set lock_timeout = 0
+as $$
+declare
+    relation regclass;
+begin
+    for relation in select c.oid from pg_class as c where c.oid = any(relations) and c.relkind <> 'v' loop
+        perform set_config(
+            'lock_timeout', greatest(ceil(1000 * extract(epoch from deadline - clock_timestamp())), 1)::text, true
+        );
+        execute format('lock table %s in share update exclusive mode', relation);
+    end loop;
+exception when lock_not_available then
+    return;  -- The attempt that follows names the table.
+end;
+$$;
+
+-- Which of these transactions hold the relation. Every role may see this much of every session.
+create function pg_temp.earmark_holders(relation regclass, transactions text[])
+returns text
+language sql
+as $$
+    select string_agg(distinct format('process %s (%s)', l.pid, coalesce(a.usename, 'autovacuum')), ', ')
+    from pg_locks as l
+    join pg_stat_activity as a on a.pid = l.pid and a.datid = l.database
+    where l.relation = earmark_holders.relation and l.granted and l.virtualtransaction = any(transactions)
+        and a.datname = current_database() and l.pid <> pg_backend_pid();
+$$;
+
 -- Before anything is changed, locks every view, and each table that the pending migrations mention. An
 -- attempt starts with the relation that stopped the last one, which soon finds the order in which the
 -- application takes its locks. The application runs for as long between attempts as it was held up.
@@ -161,6 +194,7 @@ as $$
 declare
     deadline constant timestamptz := clock_timestamp() + give_up_after;
     mentioned constant text[] := regexp_split_to_array(migrations, '\W+');
+    open_before constant text[] := array(select distinct l.virtualtransaction from pg_locks as l);
     relations regclass[];
     busy regclass;
     started timestamptz;
@@ -174,6 +208,7 @@ begin
             ))
         order by c.oid desc
     );
+    perform pg_temp.earmark_hold_off_vacuum(relations, deadline);
     loop
         started := clock_timestamp();
         busy := pg_temp.earmark_try_locks(relations);
@@ -181,7 +216,10 @@ begin
         if clock_timestamp() >= deadline then
             raise exception '% stayed in use, so nothing was changed', busy
                 using errcode = 'lock_not_available',
-                hint = 'Look in pg_stat_activity for a long transaction, or give a longer --lock-timeout.';
+                hint = coalesce(
+                    'It was held all along by ' || pg_temp.earmark_holders(busy, open_before) || '. Wait for that',
+                    'Look in pg_stat_activity for a long transaction'
+                ) || ', or give a longer --lock-timeout.';
         end if;
         relations := busy || array_remove(relations, busy);
         perform pg_sleep_for(clock_timestamp() - started);
@@ -320,6 +358,36 @@ begin
 end;
 $$;
 
+-- The owner's default privileges are meant for the application's objects. On Earmark's they would let a role
+-- write the books, or call any function. Returns the statements that put them back; nobody else sees them gone.
+create function pg_temp.earmark_suspend_default_privileges()
+returns text[]
+language plpgsql
+as $$
+declare
+    held record;
+    restoring text[] := '{}';
+begin
+    for held in
+        select
+            kind.objects, a.privilege_type, a.is_grantable,
+            case a.grantee when 0 then 'public' else a.grantee::regrole::text end as grantee
+        from pg_default_acl as d
+        join (values ('r', 'tables'), ('S', 'sequences'), ('f', 'routines'), ('n', 'schemas')) as kind (code, objects)
+            on kind.code = d.defaclobjtype::text
+        cross join aclexplode(d.defaclacl) as a
+        where pg_get_userbyid(d.defaclrole) = current_user and d.defaclnamespace = 0 and a.grantee <> d.defaclrole
+    loop
+        execute format('alter default privileges revoke all on %s from %s', held.objects, held.grantee);
+        restoring := restoring || format(
+            'alter default privileges grant %s on %s to %s%s', held.privilege_type, held.objects, held.grantee,
+            case when held.is_grantable then ' with grant option' end
+        );
+    end loop;
+    return restoring;
+end;
+$$;
+
 create function pg_temp.earmark_create_bookkeeping()
 returns void
 language plpgsql
@@ -350,10 +418,13 @@ as $$
 declare
     pending pg_temp.earmark_files[];
     file pg_temp.earmark_files;
+    default_privileges text[];
+    statement text;
 begin
     -- Waiting for another installer holds up nobody. The key spells "earmark".
     perform pg_advisory_xact_lock(x'6561726d61726b'::bigint);
     set local lock_timeout = '500ms';
+    default_privileges := pg_temp.earmark_suspend_default_privileges();
     perform pg_temp.earmark_create_bookkeeping();
     perform pg_temp.earmark_refuse_mismatch(release);
 
@@ -378,5 +449,8 @@ begin
     perform pg_temp.earmark_hand_on_grants();
     perform pg_temp.earmark_drop_left_overs();
     perform pg_temp.earmark_run(f) from pg_temp.earmark_files as f where f.stage = 'hardening';
+    foreach statement in array default_privileges loop
+        execute statement;
+    end loop;
 end;
 $$;

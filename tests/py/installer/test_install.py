@@ -52,6 +52,23 @@ def test_installers_that_run_at_once_apply_each_migration_once(empty_dsn):
         assert sorted(pool.map(install, range(3))) == [0, 0, len(sources.migrations())]
 
 
+DEFAULT_PRIVILEGES = """
+alter default privileges grant all on tables to earmark_client;
+alter default privileges grant select on tables to public;
+alter default privileges grant usage on sequences to earmark_client with grant option;
+alter default privileges grant execute on functions to earmark_feed;
+alter default privileges grant all on schemas to public;
+"""
+
+
+def test_the_owners_default_privileges_stay_and_reach_nothing_of_earmarks(cluster, empty_dsn, dsn):
+    with psycopg.connect(empty_dsn, autocommit=True) as conn, psycopg.connect(dsn, autocommit=True) as earlier:
+        conn.execute(DEFAULT_PRIVILEGES)
+        migrate(conn)
+        earlier.execute(DEFAULT_PRIVILEGES)
+    assert schema_of(cluster, empty_dsn) == schema_of(cluster, dsn)
+
+
 NEWER_FUNCTIONS = "create or replace function earmark.version() returns text language sql return '10.0.0'"
 
 

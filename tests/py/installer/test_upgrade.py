@@ -7,7 +7,8 @@ import psycopg
 import pytest
 
 from earmark import Earmark, PermissionDenied, WrongState, migrate
-from earmark.cluster import OWNER, SUPERUSER
+from earmark.cluster import OWNER, SUPERUSER, Cluster
+from waiting import wait_until
 
 GREET = """
 create or replace function earmark.greet({}) returns text language sql as $$ select {} $$;
@@ -121,6 +122,35 @@ def test_a_long_transaction_makes_migrate_give_up_with_nothing_changed(conn, dsn
         with pytest.raises(psycopg.errors.LockNotAvailable, match="stayed in use, so nothing was changed"):
             migrate(conn, root=release, lock_timeout=timedelta(seconds=0.2))
     assert value(conn, "select to_regproc('earmark.greet')") is None
+
+
+def test_the_owner_is_told_who_held_the_lock_though_it_was_another_role(conn, dsn, superuser_dsn):
+    with psycopg.connect(superuser_dsn) as reader, psycopg.connect(dsn) as bystander:
+        reader.execute("select from earmark.orders")
+        bystander.execute("select from pg_class")
+        with pytest.raises(psycopg.errors.LockNotAvailable) as refusal:
+            migrate(conn, lock_timeout=timedelta(seconds=0.2))
+        assert f"by process {reader.info.backend_pid} ({SUPERUSER})." in refusal.value.diag.message_hint
+
+
+SLOW_VACUUM = """
+alter table earmark_private.operator_actions
+set (autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1);
+insert into earmark_private.operator_actions (acted_at, acted_by, action)
+select now(), 'me', repeat('x', 1000) from generate_series(1, 20000);
+"""
+
+
+def test_autovacuum_gives_way_to_an_upgrade(release):
+    (release / "migrations/9000_more.sql").write_text("alter table earmark_private.operator_actions add x text;")
+    vacuuming = "select from pg_stat_progress_vacuum where relid = 'earmark_private.operator_actions'::regclass"
+    with Cluster({"autovacuum_naptime": 1}, cron=False) as cluster:
+        dsn = cluster.create_database("app", install=True)
+        cluster.execute(SLOW_VACUUM, "app")
+        with psycopg.connect(cluster.dsn("app"), autocommit=True) as watcher:
+            wait_until(lambda: watcher.execute(vacuuming).rowcount)
+        with psycopg.connect(dsn) as conn:
+            assert migrate(conn, root=release) == ["9000_more.sql"]
 
 
 def test_an_upgrade_under_load_finishes_and_fails_no_call(conn, earmark, dsn, release):
