@@ -22,8 +22,7 @@ begin
         perform earmark_private.lock_owner(owner.owner_kind, owner.key, true);
         update earmark_private.messages as m
         set attempt = 1
-        where m.key = owner.key and m.owner_kind = owner.owner_kind and m.channel = any(outside) and m.attempt = 0
-            and m.deliver_at is not null;
+        where m.key = owner.key and m.owner_kind = owner.owner_kind and m.channel = any(outside) and m.attempt = 0;
     end loop;
     return query select * from earmark.channels as c order by c.channel;
 end;

@@ -19,6 +19,16 @@ def test_an_unclaimed_order_comes_as_a_second_attempt_however_often_it_is_called
     assert [message.attempt for message in shop.claim_messages("exchange")] == [2]
 
 
+def test_a_request_that_waited_behind_its_order_comes_as_a_second_attempt_and_in_its_turn(shop):
+    buy(shop)
+    shop.amend_order("ann", "o1", "a1", 150)
+    shop.pause_after_restore("a drill")
+    shop.resume_channel("exchange")
+    assert [message.kind for message in shop.claim_messages("exchange")] == ["submit"]
+    shop.report_accepted("ann", "o1")
+    assert [(message.kind, message.attempt) for message in shop.claim_messages("exchange")] == [("amend", 2)]
+
+
 def test_a_cancel_releases_at_once_only_what_the_original_cannot_have_sent(shop):
     shop.open_account("pat", 100)
     shop.place_order("pat", "on paper", "AAPL", "buy", 1, 10)
