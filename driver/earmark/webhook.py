@@ -5,7 +5,6 @@ Whoever has the URL can post, so it comes from the environment, and no error or 
 
 import html
 import http.client
-import json
 import os
 import re
 import ssl
@@ -16,6 +15,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from earmark import Message
+from earmark.values import to_json
 from earmark.worker import Handler, Shift, TryAgain
 from earmark.worker.faults import printable
 
@@ -43,7 +43,7 @@ class Webhook(Handler):
         self._opener = urllib.request.build_opener(_RefuseRedirects)
 
     def handle(self, message: Message, shift: Shift) -> None:
-        if failure := self._post(json.dumps(body_of(message), default=str).encode()):
+        if failure := self._post(to_json("body", body_of(message)).encode()):
             # Raised out here, so that it is not chained to an error that may hold the URL.
             raise TryAgain(f"the webhook {failure}")
         shift.earmark.ack_message(message.message_id)
@@ -91,12 +91,12 @@ def body_of(message: Message) -> dict[str, Any]:
         lines = _story(incident)
     else:
         headline = "Earmark event"
-        lines = [f"{message.kind} for {message.key}", json.dumps(message.payload, default=str)]
+        lines = [f"{message.kind} for {message.key}", to_json("payload", message.payload)]
     story = html.escape("\n".join(map(printable, lines)), quote=False)[:_LONGEST_BLOCK]
     return {
         "text": headline,
         "blocks": [{"type": "section", "text": _plain(text)} for text in (headline, story)],
-        "earmark": {"message_id": message.message_id, "topic": message.kind, "payload": message.payload},
+        "earmark": {"message_id": str(message.message_id), "topic": message.kind, "payload": message.payload},
     }
 
 

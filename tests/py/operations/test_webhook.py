@@ -121,10 +121,10 @@ def test_stored_text_pings_nobody_links_nowhere_and_fits_slacks_limit(slack, sho
 
 def test_any_other_event_is_posted_too(slack, shop, conn):
     shop.create_channel("news", "subscriber", ["<!here>"])
-    shop.publish_event("<!here>", "k", "e1", {"price": "1.50"})
+    shop.publish_event("<!here>", "k", "e1", {"price": "1.50", "size": 3})
     Worker("news", Webhook(slack.url)).step(conn)
     ((_, _, body),) = slack.posts
-    assert (body["text"], body["earmark"]["payload"]) == ("Earmark event", {"price": "1.50"})
+    assert (body["text"], body["earmark"]["payload"]) == ("Earmark event", {"price": "1.50", "size": 3})
 
 
 @pytest.mark.parametrize(
