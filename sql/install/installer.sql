@@ -366,7 +366,7 @@ language plpgsql
 as $$
 declare
     held record;
-    restoring text[] := '{}';
+    restoring text[] := array[]::text[];
 begin
     for held in
         select

@@ -18,7 +18,7 @@ def command(
         database = safe(conn.info.dbname)
         if not yes:
             typer.confirm(f"Delete every Earmark account, order and saga in database {database}?", abort=True)
-        if cron_database:
+        if cron_database and cron_database != conn.info.dbname:
             # One transaction in each database: if Earmark cannot be removed, its sweep stays scheduled.
             with connect(dsn, cron_database) as elsewhere, elsewhere.transaction():
                 cron.unschedule(elsewhere, cron.job_names(conn))

@@ -62,7 +62,10 @@ alter default privileges grant all on schemas to public;
 
 
 def test_the_owners_default_privileges_stay_and_reach_nothing_of_earmarks(cluster, empty_dsn, dsn):
-    with psycopg.connect(empty_dsn, autocommit=True) as conn, psycopg.connect(dsn, autocommit=True) as earlier:
+    with (
+        psycopg.connect(empty_dsn, autocommit=True) as conn,
+        psycopg.connect(dsn, autocommit=True) as earlier,
+    ):
         conn.execute(DEFAULT_PRIVILEGES)
         migrate(conn)
         earlier.execute(DEFAULT_PRIVILEGES)

@@ -1,6 +1,10 @@
+import subprocess
+
+import psycopg
 import pytest
 
-from earmark import WrongState, installer, migrate
+from earmark import WrongState, installer, migrate, sources
+from earmark.cluster import Cluster
 
 
 def schemas(conn):
@@ -14,6 +18,23 @@ def test_uninstall_leaves_no_schema_and_allows_a_new_install(cli, dsn, conn, ear
     installer.uninstall(conn)
     migrate(conn)
     assert earmark.accounts() == []
+
+
+def test_psql_alone_can_uninstall(cluster, dsn, conn):
+    script = sources.ROOT / "install/uninstall.sql"
+    subprocess.run([cluster.bin / "psql", "-X", "--single-transaction", "--file", script, dsn], check=True)
+    assert schemas(conn) == 0
+
+
+def test_naming_earmarks_own_database_as_pg_crons_does_no_harm(needs_pg_cron, cli):
+    with Cluster(cron_database="app") as cluster:
+        dsn = cluster.create_database("app", install=True)
+        cluster.enable_cron()
+        for command in (["sweep", "--schedule"], ["uninstall", "--yes"]):
+            done = cli(*command, "--dsn", dsn, "--cron-database", "app")
+            assert done.returncode == 0, done.stderr
+        with psycopg.connect(dsn) as conn:
+            assert (schemas(conn), conn.execute("select from cron.job").rowcount) == (0, 0)
 
 
 def test_uninstall_asks_first(cli, dsn, conn):

@@ -142,8 +142,12 @@ select now(), 'me', repeat('x', 1000) from generate_series(1, 20000);
 
 
 def test_autovacuum_gives_way_to_an_upgrade(release):
-    (release / "migrations/9000_more.sql").write_text("alter table earmark_private.operator_actions add x text;")
-    vacuuming = "select from pg_stat_progress_vacuum where relid = 'earmark_private.operator_actions'::regclass"
+    (release / "migrations/9000_more.sql").write_text(
+        "alter table earmark_private.operator_actions add x text;"
+    )
+    vacuuming = (
+        "select from pg_stat_progress_vacuum where relid = 'earmark_private.operator_actions'::regclass"
+    )
     with Cluster({"autovacuum_naptime": 1}, cron=False) as cluster:
         dsn = cluster.create_database("app", install=True)
         cluster.execute(SLOW_VACUUM, "app")
