@@ -8,7 +8,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Deadlines are overdue, so reservations are not being released.
-          description: Run "earmark sweep", then find out why pg_cron or the sweep loop stopped.
+          description: Run "select * from earmark.sweep()", then find out why pg_cron or the sweep loop stopped.
 
       - alert: EarmarkWorkerStopped
         expr: earmark_health_verdict{check="unclaimed_messages"} == 2

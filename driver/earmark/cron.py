@@ -20,12 +20,13 @@ _UNSCHEDULE = "select cron.unschedule(jobid) from cron.job where jobname = any(%
 def schedule(
     conn: psycopg.Connection[Any], cron: psycopg.Connection[Any], every: timedelta | str = "5 seconds"
 ) -> None:
-    """Create, through `cron`, the jobs that sweep the database of `conn`. They run as Earmark's owner."""
+    """Make anew, through `cron`, the jobs that sweep the database of `conn`. They run as Earmark's owner."""
     jobs = Earmark(conn).sweep_jobs(every)
     [(owner,)] = conn.cursor(row_factory=tuple_row).execute(_OWNER)
     _require_pg_cron(cron)
     try:
         with cron.transaction():
+            _remove(cron, [job.job_name for job in jobs])
             for job in jobs:
                 cron.execute(_SCHEDULE, [job.job_name, job.schedule, job.command, job.database, owner])
     except psycopg.errors.InsufficientPrivilege as error:
@@ -44,8 +45,14 @@ def job_names(conn: psycopg.Connection[Any]) -> list[str]:
 def unschedule(cron: psycopg.Connection[Any], names: list[str]) -> bool:
     """Remove these jobs, and tell whether there were any."""
     _require_pg_cron(cron)
-    with translated():
-        return cron.execute(_UNSCHEDULE, [names]).rowcount > 0
+    with translated(), cron.transaction():
+        return _remove(cron, names)
+
+
+def _remove(cron: psycopg.Connection[Any], names: list[str]) -> bool:
+    # Callers take turns, as in earmark_private.remove_sweep_jobs.
+    cron.execute("select pg_advisory_xact_lock(hashtextextended(%s, 0))", [min(names)])
+    return cron.execute(_UNSCHEDULE, [names]).rowcount > 0
 
 
 def _require_pg_cron(cron: psycopg.Connection[Any]) -> None:

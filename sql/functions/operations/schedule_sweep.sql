@@ -20,7 +20,7 @@ declare
     statement text;
 begin
     perform earmark_private.check_cron_is_here('--schedule', (
-        select string_agg(format(
+        select earmark_private.unscheduling_statement() || ' ' || string_agg(format(
             'select cron.schedule_in_database(%L, %L, %L, %s);', j.job_name, j.schedule, j.command,
             coalesce(quote_literal(j.database), 'current_database()')
         ), ' ')
@@ -31,6 +31,8 @@ begin
             using errcode = 'MK007', hint = format('alter role %I login;', current_user);
     end if;
 
+    -- A job that pg_cron only updates stays switched off, and keeps the host and port of an earlier server.
+    perform earmark_private.remove_sweep_jobs();
     for job in select * from earmark.sweep_jobs(every) loop
         statement := format('select cron.schedule(%L, %L, %L)', job.job_name, job.schedule, job.command);
         execute statement;
@@ -45,5 +47,5 @@ $$;
 
 comment on function earmark.schedule_sweep is
 'Makes pg_cron sweep at this cadence (1 to 60 seconds), drain backlogs, and prune the job''s log. A repeat '
-'replaces the schedule. Where pg_cron is absent, or lives in another database, MK007 says what to run.';
+'makes the jobs anew. Where pg_cron is absent, or lives in another database, MK007 says what to run.';
 grant execute on function earmark.schedule_sweep to earmark_operator;

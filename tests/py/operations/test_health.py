@@ -21,15 +21,14 @@ def test_a_new_install_is_ok_and_gives_no_advice(earmark):
     assert {(check.verdict, check.advice) for check in earmark.health()} == {("ok", None)}
 
 
-def test_a_release_that_nobody_sweeps_turns_critical_after_a_minute(shop):
+def test_a_release_that_nobody_sweeps_turns_critical_after_a_minute(shop, conn):
     buy(shop)
     shop.report_cancelled("ann", "o1", NOON)
     wait(shop, 30 + 60)
     assert reading(shop, "overdue_deadlines") == ("ok", 60)
     wait(shop, 1)
     assert reading(shop, "overdue_deadlines") == ("critical", 61)
-    assert "earmark sweep" in shop.health("overdue_deadlines")[0].advice
-    shop.sweep()
+    conn.execute(shop.health("overdue_deadlines")[0].advice.split('"')[1])
     assert reading(shop, "overdue_deadlines") == ("ok", 0)
 
 

@@ -219,19 +219,19 @@ def trading(dsn, accounts):
 
 
 @pytest.mark.slow
-def test_an_upgrade_under_load(entry, shop, dsn, monkeypatch, tmp_path):
+def test_an_upgrade_under_load(entry, shop, dsn, superuser_dsn, monkeypatch, tmp_path):
     later = releases.of_today(tmp_path / "later", releases.LATER_MIGRATION)
     monkeypatch.setenv("PYTHONPATH", str(later / "driver"))
     installed = shop.schema_version()
     shop.configure("health_snapshot_age", 100)
     with trading(dsn, ["bob", "cat"]):
-        with psycopg.connect(dsn) as report:
+        with psycopg.connect(superuser_dsn, application_name="report") as report:
             report.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
             report.execute("select * from earmark.ledger")
             entry.run()
             assert shop.schema_version() == installed
             wait_until(lambda: troubles(shop) == {"old_snapshot": "warning"})
-            entry.run(expected=f"... {report.info.backend_pid} | app_owner | idle in transaction ...")
+            entry.run(expected=f"... {report.info.backend_pid} | postgres | report ...")
         entry.run()
     assert shop.schema_version() == 9000
     shop.configure("health_snapshot_age", 1_000_000)

@@ -31,6 +31,16 @@ def test_finished_work_leaves_nothing_in_the_queues(conn, earmark):
         assert conn.execute(f"select from earmark_private.{table}").rowcount == 0, table
 
 
+# A run that could not connect has no times. In the order of their ids, each job has one run of each age.
+RUNS = """
+insert into cron.job_run_details (jobid, username, command, return_message, start_time)
+select jobid, username, command, jobname || ': ' || label, now() - age::interval
+from (values ('old failure', null), ('old', '25 hours'), ('new', '23 hours'), ('new failure', null))
+    as run (label, age), cron.job
+order by array_position('{old failure,old,new,new failure}', label)
+"""
+
+
 def test_the_prune_job_deletes_the_old_runs_of_the_sweep_and_no_others(needs_pg_cron):
     with Cluster(cron_database="app") as cluster:
         dsn = cluster.create_database("app", install=True)
@@ -38,19 +48,12 @@ def test_the_prune_job_deletes_the_old_runs_of_the_sweep_and_no_others(needs_pg_
         with psycopg.connect(dsn, autocommit=True) as conn:
             Earmark(conn).schedule_sweep()
             conn.execute("select cron.schedule('theirs', '0 0 1 1 *', 'select 1')")
-            cluster.execute(
-                """insert into cron.job_run_details (jobid, username, status, return_message, end_time)
-                select jobid, username, 'succeeded', age || ' hours', now() - age * interval '1 hour'
-                from cron.job, unnest('{23,25}'::integer[]) as age""",
-                "app",
-            )
+            cluster.execute(RUNS, "app")
+            Earmark(conn).unschedule_sweep()
+            Earmark(conn).schedule_sweep()
             (prune,) = conn.execute("select command from cron.job where jobname ~ 'prune'").fetchone()
             conn.execute(prune)
-            left = """select jobname, return_message from cron.job_run_details join cron.job using (jobid)
-                where return_message ~ 'hours'"""
-            assert set(conn.execute(left)) == {
-                ("earmark sweep app", "23 hours"),
-                ("earmark sweep app (prune)", "23 hours"),
-                ("theirs", "23 hours"),
-                ("theirs", "25 hours"),
-            }
+            left = conn.execute("select return_message from cron.job_run_details where return_message ~ ': '")
+            jobs = ("earmark sweep app", "earmark sweep app (prune)", "theirs")
+            recent = {f"{job}: {label}" for job in jobs for label in ("new", "new failure")}
+            assert {run for (run,) in left} == recent | {"theirs: old", "theirs: old failure"}

@@ -35,6 +35,27 @@ returns text language sql stable as $$
     select 'earmark sweep ' || current_database();
 $$;
 
+create or replace function earmark_private.unscheduling_statement()
+returns text language sql stable as $$
+    select format(
+        'select cron.unschedule(jobid) from cron.job where jobname in (%L, %L);',
+        earmark_private.sweep_job_name(), earmark_private.sweep_job_name() || ' (prune)'
+    );
+$$;
+
+-- False if there were none. Callers take turns, or the second would fail on a job that the first has removed.
+create or replace function earmark_private.remove_sweep_jobs()
+returns boolean language plpgsql as $$
+declare
+    removed integer;
+begin
+    perform pg_advisory_xact_lock(hashtextextended(earmark_private.sweep_job_name(), 0));
+    execute earmark_private.unscheduling_statement();
+    get diagnostics removed = row_count;
+    return removed > 0;
+end;
+$$;
+
 -- The jobs for a version of pg_cron. Before 1.5 it knows no seconds, so a job each minute keeps the cadence.
 create or replace function earmark_private.sweep_jobs_for(every interval, cron_version text)
 returns setof earmark.sweep_job language plpgsql stable as $$
@@ -59,10 +80,10 @@ begin
     );
     return next (
         name || ' (prune)', '17 * * * *'::text,
-        format(
-            'delete from cron.job_run_details where coalesce(end_time, start_time) < now() - interval ''1 day'''
-            ' and jobid in (select jobid from cron.job where jobname in (%L, %L))', name, name || ' (prune)'
-        ),
+        -- By command, which this one matches too, because a job that is made anew has a new id. By runid,
+        -- because a run that could not connect has no times.
+        'delete from cron.job_run_details where strpos(command, ''earmark_private.keep_sweeping('') > 0 and runid <= '
+        '(select max(runid) from cron.job_run_details where start_time < now() - interval ''1 day'')'::text,
         null::text
     );
 end;

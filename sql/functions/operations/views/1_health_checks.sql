@@ -68,9 +68,10 @@ select
     case when late.seconds > l.overdue_after then 'critical' else 'ok' end as verdict,
     late.seconds as figure,
     'seconds' as unit,
-    'Nothing is sweeping, or it cannot keep up, so reservations are not released. Run "earmark sweep" now. '
-    'Then look at cron.job and cron.job_run_details, or restart "earmark sweep --loop". The sweep passes over '
-    'locked accounts, so look for a long transaction in pg_stat_activity too.' as advice
+    'Nothing is sweeping, or it cannot keep up, so reservations are not released. Repeat "select * from '
+    'earmark.sweep()" until done is 0. Then look at cron.job and cron.job_run_details, or restart "earmark sweep '
+    '--loop". The sweep passes over locked accounts, so look for a long transaction in pg_stat_activity too.'
+        as advice
 from earmark_private.health_limits as l
 cross join lateral (
     select greatest(extract(epoch from l.clock - min(w.since)), 0) as seconds
@@ -93,8 +94,8 @@ select
         when c.paused then 'Messages are waiting for the channel to be resumed.'
         when c.channel = 'paper'
             then
-                'The sweep serves this channel, and nothing is sweeping. Run "earmark sweep" '
-                'now. Then look at cron.job and cron.job_run_details, or restart "earmark sweep --loop".'
+                'The sweep serves this channel, and nothing is sweeping. Repeat "select * from earmark.sweep()" '
+                'until done is 0. Then look at cron.job and cron.job_run_details, or restart "earmark sweep --loop".'
         else
             'No worker is taking this channel''s messages, or too few are. Start one with "earmark worker". '
             'Nothing is lost meanwhile.'
