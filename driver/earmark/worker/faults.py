@@ -23,7 +23,9 @@ def is_passing(error: BaseException) -> bool:
 
 def describe(error: BaseException) -> str:
     """The error as one bounded line that is safe in a text column and in a terminal."""
-    text = str(error) if isinstance(error, TryAgain) else f"{type(error).__name__}: {error}"
+    # A database error's DETAIL quotes the failing row, which may hold a saga's input.
+    words = (isinstance(error, psycopg.Error) and error.diag.message_primary) or str(error)
+    text = words if isinstance(error, TryAgain) else f"{type(error).__name__}: {words}"
     return printable(text)
 
 

@@ -257,3 +257,13 @@ def test_the_timeline_tells_a_sagas_story_as_plain_text(frozen, cli, dsn):
     assert "Saga s [red]b" in printed and "Now compensating at pay because ship failed." in printed
     assert "secret" not in printed
     assert cli("timeline", "s", "nobody", "--dsn", dsn).returncode == 2
+
+
+def test_a_database_error_shows_readers_nothing_of_the_input(earmark, conn, worker):
+    conn.execute("create table cards (number text check (number = ''))")
+    participant = Participant()
+    participant.on("do")(lambda step: step.connection.execute("insert into cards values (%s)", (step.input,)))
+    earmark.start_saga("s", "b", "4111")
+    worker("p", participant).step(conn)
+    [error] = column(conn, "select error from earmark.saga_steps where error is not null")
+    assert "cards_number_check" in error and "4111" not in error
