@@ -92,3 +92,20 @@ def test_an_idle_sweep_reads_no_more_after_a_long_history(stage, conn):
 
     short = work_after(SHORT)
     assert work_after(LONG) <= short * 1.5
+
+
+def test_a_batch_of_fills_reads_no_more_once_statistics_from_a_young_database_are_stale(stage, conn):
+    accounts = [f"a{number}" for number in range(300)]
+    for account in accounts:
+        open_account(stage, account)
+        run(stage, account, many_orders(0))
+    conn.execute("analyze")
+
+    def work_after(count):
+        for account in accounts[:5]:
+            run(stage, account, [place(1, order_id=f"{count} {n}") for n in range(count)])
+        calls = [fill(f"f{count}", 1, second=count) | {"account_id": account} for account in accounts[:5]]
+        return reads(conn, lambda: stage.batch(calls))
+
+    short = work_after(SHORT)
+    assert work_after(LONG) <= short * 1.5

@@ -9,15 +9,25 @@ declare
     change record;
 begin
     for change in
-        -- OFFSET 0 has each decision made once, and handed on without a copy.
+        -- OFFSET 0 has each decision made once, and handed on without a copy. On the order it keeps the planner
+        -- from reading all of an account's, which looks as cheap while each account has few.
         with loaded as (
-            select a as account, o as before, p as held_before, earmark_private.booking_for(o, f) as booking
+            select a as account, o.before, o.held_before, earmark_private.booking_for(o.before, f) as booking
             from unnest(fills) as f
             inner join earmark_private.accounts as a on f.account_id = a.account_id
-            inner join earmark_private.orders as o on f.account_id = o.account_id and f.order_id = o.order_id
-            inner join earmark_private.positions as p on o.account_id = p.account_id and o.symbol = p.symbol
-            where not earmark_private.is_troubled(o) and coalesce(o.cancel_total, o.status_total) is null
-                and not earmark_private.lacks_cash(a) and not earmark_private.lacks_shares(p)
+            cross join lateral (
+                select
+                    ord as before,
+                    (
+                        select p from earmark_private.positions as p
+                        where p.account_id = ord.account_id and p.symbol = ord.symbol
+                    ) as held_before
+                from earmark_private.orders as ord
+                where ord.account_id = f.account_id and ord.order_id = f.order_id
+                    and not earmark_private.is_troubled(ord) and coalesce(ord.cancel_total, ord.status_total) is null
+                offset 0
+            ) as o
+            where not earmark_private.lacks_cash(a) and not earmark_private.lacks_shares(o.held_before)
                 and not exists (select from earmark_private.same_id_as(f) offset 0)
             offset 0
         ),
@@ -138,7 +148,7 @@ begin
         select array_agg(fills[w.ordinal]) into wave_fills
         from unnest(wave.ordinals, wave.accounts) as w (ordinal, account_id)
         where accounts is null or w.account_id in (select unnest(accounts));
-        exit when wave_fills is null;
+        exit when coalesce(cardinality(wave_fills), 0) < 3;  -- fewer are quicker one by one
 
         accounts := array(select earmark_private.book_wave(context, wave_fills));
         ordinals := array(
