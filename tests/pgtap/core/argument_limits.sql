@@ -29,6 +29,8 @@ select is(
 select test.refuses(
     $$test.place_with('larger', jsonb_build_object('a', repeat('x', 1048577)))$$, 'MK006', 'and no more'
 );
+select is(test.place_with('vast', '{"a": [1e308, 5e-324, 0]}'), 'accepted', 'it may hold any double');
+select test.refuses($$test.place_with('vaster', '{"a": [1e100000]}')$$, 'MK006', 'but no number of 100,000 digits');
 select test.refuses($$earmark.amend_order('ann', 'a', 'm')$$, 'MK001', 'an amendment must change something');
 select test.refuses(
     $$earmark.set_price('XYZ', 1, test.at(0), valid_until => test.at(-1))$$,

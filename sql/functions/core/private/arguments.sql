@@ -48,7 +48,7 @@ $$;
 create or replace function earmark_private.checked_symbol(value text)
 returns text language plpgsql stable as $$
 declare
-    symbol text := upper(btrim(value, e' \t\r\n') collate "default");
+    symbol text := upper(left(btrim(value, e' \t\r\n'), 131) collate "default");  -- cut past the limit
 begin
     return earmark_private.checked_id('symbol', symbol);
 end;
@@ -182,6 +182,10 @@ begin
     elsif value @? 'strict $.**{64} ? (@.type() == "object" || @.type() == "array")' then
         raise exception '% must be at most 64 levels deep, got more', argument
             using errcode = 'MK006', hint = 'Flatten it, or store it elsewhere and pass its key.';
+    elsif value @? 'strict $.** ? (@.type() == "number" && @ != 0 && (@.abs() > 1e400 || @.abs() < 1e-400))' then
+        -- Before the size: 1e100000 is written out in full.
+        raise exception '% must hold no number beyond 1e400 or 1e-400, got one', argument
+            using errcode = 'MK006', hint = 'Pass it as a string.';
     elsif octet_length(value::text) > 1048576 then
         raise exception '% must be at most 1 MiB, got % bytes', argument, octet_length(value::text)
             using errcode = 'MK006', hint = 'Store it elsewhere and pass its key.';
