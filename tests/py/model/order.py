@@ -23,9 +23,9 @@ class Report:
     venue_id: str | None = None
     reason: str | None = None
     received_at: datetime | None = None
-    status: str = "held"  # Or applied, which is for ever; or dismissed.
+    status: str = "held"  # Or applied, or dismissed.
     incident: str = "unknown_order"  # Why it is held.
-    reopened: bool = False  # A dismissed fill, judged anew with its correction, which alone shows as held.
+    reopened: bool = False  # Dismissed, and judged anew with its correction, which alone shows as held.
     overruled: bool = False  # An operator has booked another total in its place.
     waived: bool = False  # An operator has given up on the fills that its total counts.
 
@@ -98,6 +98,16 @@ class Order:
         for member in members:
             members += [c for c in corrections if c.corrects == member.id and c not in members]
         return members
+
+    def reopen(self, name):
+        """Judge anew what a correction names and an operator had dismissed, back to its fill."""
+        fills, corrections = (
+            [r for r in self.reports if (r.kind, r.id) == (k, name)] for k in ("fill", "correction")
+        )
+        named = fills or corrections
+        if named and all(report.status == "dismissed" for report in named):
+            named[0].status, named[0].reopened = "held", True
+            self.reopen(named[0].corrects)
 
     def figures(self, fill, corrections, at=None):
         """The member of a fill's family whose figures count: now, or as things stood at a time."""

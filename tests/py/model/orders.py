@@ -83,6 +83,9 @@ class Orders(Accounts):
         if amend_id in order.amendments:
             require(order.amendments[amend_id] == (quantity, limit_price), "MK003")
             return order.row()
+        for report in order.reports:
+            if (report.kind, report.id) == ("amended", amend_id):
+                require(quantity in (None, report.quantity) and limit_price in (None, report.price), "MK003")
         self.check_version(account_id, order_id, expected_version)
         require(order.live and not order.cancel_pending and not order.pending_amendment, "MK007")
         require((quantity or order.quantity) >= order.filled, "MK007")
@@ -108,11 +111,14 @@ class Orders(Accounts):
         was_held = report.status == "held" and not report.reopened
         if report is new:
             reports.append(new)
-            named = [r for r in reports if (r.kind, r.id) == ("fill", new.corrects)]
-            if order and named and all(fill.status == "dismissed" for fill in named):
-                named[0].status, named[0].reopened = "held", True
+            if order:
+                order.reopen(new.corrects)
         elif new.at:
+            booked = order and min(order.filled, order.term(0, order.ordered))
             report.at = min(report.at, new.at)
+            while order and order.term(0, order.ordered) < booked:  # Another amendment now wins.
+                sizes = [r for r in order.applied("amended") if order.amended_terms(r)[0]]
+                max(sizes, key=lambda r: (r.at, r.id)).status = "held"
         if order:
             order.judge()
         return report.status if was_held else "duplicate"

@@ -57,3 +57,37 @@ def test_closing_an_order_contradicts_no_fill_from_a_venue_whose_clock_is_ahead(
         )
         == "held"
     )
+
+
+def test_an_amendment_cannot_take_the_id_of_a_restatement_and_pass_for_confirmed(step):
+    step("report_amended", **ORDER, amend_id="1", effective_at=START, quantity=80)
+    assert step("amend_order", **ORDER, amend_id="1", limit_price=1) == "MK003"
+    assert step("amend_order", **ORDER, amend_id="1", quantity=80)["reserved"] == 800
+
+
+@pytest.mark.parametrize("times", [(9, 3), (3, 9)])
+def test_an_amendment_below_the_fills_is_an_overfill_whichever_time_of_another_comes_first(step, times):
+    def increase(second):
+        step("report_amended", **ORDER, amend_id="up", effective_at=START + second * SECOND, quantity=150)
+
+    increase(times[0])
+    step("report_fill", **ORDER, fill_id="f", quantity=120, price=10, executed_at=START)
+    step("report_amended", **ORDER, amend_id="down", effective_at=START + 5 * SECOND, quantity=50)
+    increase(times[1])
+    assert resolve(step, "overfill", "dismiss") == {"resolution": "dismiss"}
+    assert step("cancel_order", **ORDER)["quantity"] == 150
+
+
+def test_a_correction_of_a_dismissed_correction_is_booked(step):
+    step("report_fill", **ORDER, fill_id="f", quantity=100, price=10, executed_at=START)
+    figures = {"price": 9, "corrected_at": START + SECOND}
+    assert (
+        step("report_correction", **ORDER, fill_id="f", correction_id="c1", quantity=1000, **figures)
+        == "held"
+    )
+    resolve(step, "overfill", "dismiss")
+    assert (
+        step("report_correction", **ORDER, fill_id="c1", correction_id="c2", quantity=90, **figures)
+        == "applied"
+    )
+    assert step("cancel_order", **ORDER)["spent"] == 810

@@ -65,6 +65,42 @@ begin
 end;
 $$;
 
+-- An order's corrections, with a new one. One that was dismissed counts only as a link to a later one.
+create or replace function earmark_private.corrections_with(report earmark_private.reports)
+returns earmark_private.reports[] language plpgsql stable as $$
+begin
+    return array(
+        with recursive known as (
+            select distinct on ((k.correction).report_id) k.correction
+            from (
+                select r as correction
+                from earmark_private.reports as r
+                where r.account_id = report.account_id and r.order_id = report.order_id and r.kind = 'correction'
+                    and not r.stray
+                union all
+                select report where report.received_at is null
+            ) as k
+            order by (k.correction).report_id, ((k.correction).status = 'dismissed') is true, (k.correction).variant
+        ),
+
+        counted as (
+            select k.correction from known as k where (k.correction).status is distinct from 'dismissed'
+            union
+            select k.correction
+            from counted as c
+            inner join known as k on (c.correction).corrects = (k.correction).report_id
+            where (k.correction).status = 'dismissed' and not exists (
+                select from earmark_private.reports as f
+                where f.account_id = report.account_id and f.order_id = report.order_id and f.kind = 'fill'
+                    and f.report_id = (k.correction).report_id
+            )
+        )
+
+        select c.correction from counted as c
+    );
+end;
+$$;
+
 -- A fill and its corrections are judged and applied as one, so that neither waits for the other.
 create or replace function earmark_private.booking_for(ord earmark_private.orders, report earmark_private.reports)
 returns earmark_private.booking language plpgsql stable as $$
@@ -83,16 +119,7 @@ begin
             order by h.report_id, h.variant
         );
     else
-        corrections := array(
-            select distinct on (r.report_id) r
-            from earmark_private.reports as r
-            where r.account_id = ord.account_id and r.order_id = ord.order_id and r.kind = 'correction'
-                and not r.stray and r.status <> 'dismissed'
-            order by r.report_id, r.variant
-        );
-        if report.received_at is null then
-            corrections := corrections || report;
-        end if;
+        corrections := earmark_private.corrections_with(report);
         fill := earmark_private.fill_behind(report, corrections);
     end if;
     corrections := earmark_private.chain_of(fill.report_id, corrections);

@@ -85,6 +85,11 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.below_booked(ord earmark_private.orders)
+returns earmark_private.objection language sql stable as $$
+    select 'overfill', format('would take the quantity below the %s booked', ord.filled_quantity);
+$$;
+
 create or replace function earmark_private.objection_to_amendment(
     ord earmark_private.orders, report earmark_private.reports
 )
@@ -102,7 +107,7 @@ begin
     elsif report.kind = 'amended' and (earmark_private.with_amendments(ord, report)).ordered_quantity
         < least(ord.filled_quantity, ord.ordered_quantity)
     then
-        return ('overfill'::text, format('would take the quantity below the %s booked', ord.filled_quantity));
+        return earmark_private.below_booked(ord);
     end if;
     return null;
 end;

@@ -19,6 +19,34 @@ returns boolean language sql stable as $$
     );
 $$;
 
+-- An amendment that proves to be earlier can let another win, and that one may go below what is booked. It is
+-- then held, as it would have been had the earlier time come first.
+create or replace function earmark_private.without_overtaken_amendments(
+    context earmark_private.config, before earmark_private.orders, after earmark_private.orders
+)
+returns earmark_private.orders language plpgsql as $$
+declare
+    booked numeric := least(before.filled_quantity, before.ordered_quantity);
+    confirmation earmark_private.reports;
+begin
+    for confirmation in
+        select r.*
+        from earmark_private.reports as r
+        left join earmark_private.amendments as a
+            on a.account_id = r.account_id and a.order_id = r.order_id and a.amend_id = r.report_id
+        where r.account_id = after.account_id and r.order_id = after.order_id and r.kind = 'amended'
+            and r.status = 'applied' and coalesce(r.quantity, a.quantity) < booked
+        order by r.venue_time desc, r.report_id desc
+    loop
+        exit when after.ordered_quantity >= booked;
+        perform earmark_private.store_report(context, confirmation, 'held', earmark_private.below_booked(after));
+        after.held_count := after.held_count + 1;
+        after := earmark_private.with_amendments(after);
+    end loop;
+    return after;
+end;
+$$;
+
 -- Of several times for one fact the earliest counts. `report` is stored with that time already.
 create or replace function earmark_private.retime(
     context earmark_private.config, account earmark_private.accounts, before earmark_private.orders,
@@ -45,7 +73,9 @@ begin
             return;
         end if;
     else
-        after := earmark_private.with_report(context, before, report);
+        after := earmark_private.without_overtaken_amendments(
+            context, before, earmark_private.with_report(context, before, report)
+        );
     end if;
     cause.event := 'retimed';
     cause.venue_time := report.venue_time;
@@ -119,11 +149,18 @@ begin
     end if;
     objection := earmark_private.objection_to(before, report, booking);
     if objection.kind is null then
-        after := earmark_private.apply_report(context, account, before, report, booking);
-    else
-        after := earmark_private.hold_report(context, account, before, report, objection);
+        after := earmark_private.review_order(
+            context, before, earmark_private.apply_report(context, account, before, report, booking)
+        );
+        return 'applied';
     end if;
-    after := earmark_private.review_order(context, before, after);
-    return case when objection.kind is null then 'applied' else 'held' end;
+
+    after := earmark_private.hold_report(context, account, before, report, objection);
+    -- A held fill with no correction gives no other held report a reason to be judged again.
+    if report.kind <> 'fill' or booking.corrections is not null then
+        after := earmark_private.rejudge(context, after);
+    end if;
+    perform earmark_private.review_incidents(context, after);
+    return 'held';
 end;
 $$;
