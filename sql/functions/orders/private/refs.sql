@@ -1,14 +1,16 @@
--- A ref is what the venue gets as its client order id: 16 characters, of the server's own time (which
--- keeps its index compact) and 62 random bits. A sequence would repeat in a restored copy.
+-- A ref is what the venue gets as its client order id: 16 characters, of the server's own time in 64ths of a
+-- millisecond and 48 random bits. A sequence would repeat in a restored copy. The digits are put in sorting
+-- order, so that the index grows at its end and stays full.
 create or replace function earmark_private.new_ref()
 returns text language sql volatile as $$
     select translate(
         encode(
-            substring(int8send(date_part('epoch', clock_timestamp())::bigint) from 5)
-            || substring(uuid_send(gen_random_uuid()) from 9),
+            substring(int8send((date_part('epoch', clock_timestamp()) * 64000)::bigint) from 3)
+            || substring(uuid_send(gen_random_uuid()) from 11),
             'base64'
         ),
-        '+/', '-_'
+        'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/',
+        '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz'
     );
 $$;
 
