@@ -147,6 +147,7 @@ class Books(Outbox):
             else:
                 report.status = "dismissed"
         if kind == "contradiction":
+            order.accepted = order.filled if order.exceeded() else order.accepted
             order.excused |= order.contradictions
         order.judge()
         self.review(account_id, order_id)

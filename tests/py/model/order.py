@@ -63,6 +63,7 @@ class Order:
     asked_at: datetime | None = None  # The time of the last one.
     amendments: dict = field(default_factory=dict)  # What the client asked for: id to (quantity, limit).
     reports: list = field(default_factory=list)
+    accepted: Fraction = 0  # As much above a total as an operator has seen, and is still booked.
     excused: set = field(default_factory=set)  # Contradictions in the books that an operator has seen.
 
     def applied(self, *kinds):
@@ -191,6 +192,7 @@ class Order:
         """Apply every held report that the facts now admit."""
         while any(self.admit(report) for report in sorted(self.held(), key=lambda r: r.kind in TRADES)):
             pass
+        self.accepted = min(self.accepted, self.filled)
 
     def together(self, report):
         """The held reports that stand or fall with this one, or none if it corrects an unknown fill."""
@@ -328,9 +330,9 @@ class Order:
         found = set()
         sign = 1 if self.side == "buy" else -1
         limits = [self.limit, *(self.amended_terms(r)[1] for r in self.applied("amended"))]
+        if self.exceeded() and self.filled > self.accepted:
+            found.add(("above the total", self.filled))
         for fill, figures in self.fills:
-            if self.exceeded():
-                found.add(("above the total", fill.id))
             if self.ended_at and fill.at > self.ended_at and not self.totals("cancelled"):
                 found.add(("later than the cancel", fill.id))
             if self.limit and all(sign * figures.price > sign * limit for limit in limits if limit):

@@ -33,8 +33,7 @@ LEASE = 600 * SECOND  # Longer than any backoff, so that jitter does not show.
 # A batch is made of runs, each of one of these kinds.
 RUNS = [
     {"place_order": 1},
-    {"cancel_order": 1},
-    {"report_accepted": 1},
+    *[{"cancel_order": 1}, {"report_accepted": 1}] * 2,
     *[{"report_fill": 1}] * 4,
     {"report_cancelled": 1},
     {"place_order": 2, "cancel_order": 1},

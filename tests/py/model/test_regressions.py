@@ -91,3 +91,14 @@ def test_a_correction_of_a_dismissed_correction_is_booked(step):
         == "applied"
     )
     assert step("cancel_order", **ORDER)["spent"] == 810
+
+
+def test_accepting_a_fill_above_the_total_excuses_no_other_once_it_is_busted(step):
+    fill = {"price": 10, "executed_at": START - SECOND}
+    step("cancel_order", **ORDER)
+    step("report_fill", **ORDER, fill_id="f", quantity=50, **fill)
+    resolve(step, "contradiction", "book")
+    bust = {"correction_id": "c", "quantity": 0, "price": 10, "corrected_at": START - SECOND}
+    step("report_correction", **ORDER, fill_id="f", **bust)
+    step("report_fill", **ORDER, fill_id="g", quantity=20, **fill)
+    assert resolve(step, "contradiction", "book") == {"resolution": "book"}

@@ -28,6 +28,10 @@ begin
             perform earmark_private.store_report(context, correction, 'applied');
         end loop;
         after.corrected := true;
+        -- What an operator accepted, and the venue has taken back, excuses no later fill.
+        if after.vouched_quantity > after.filled_quantity then
+            after.vouched_quantity := after.filled_quantity;
+        end if;
         after := earmark_private.restate_totals(after);
         if was_booked is not null and (after.booked_after_cancel or after.booked_beyond_limit) then
             after := earmark_private.with_fills_reviewed(after);
