@@ -29,7 +29,7 @@ def test_a_quick_run_measures_every_row_and_leaves_the_docs_alone(tmp_path):
     has_tape = (REPOSITORY.parent / "shared" / "data").is_dir()
     for measured in targets.measure(results.read(kept)):
         row = measured.row
-        optional = row.against == targets.ENGINES or row.figure == "two_jobs.rate"
+        optional = row.against == targets.ENGINES
         assert optional or bool(measured.pairs) == (has_tape or row.part != "tape"), row
     assert set(json.loads(kept.read_text())["sagas"]["rounds"][0]) == {"small", "history", "unanalysed"}
 
