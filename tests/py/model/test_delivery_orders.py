@@ -61,18 +61,15 @@ def test_every_delivery_order_of_a_lawful_venue_ends_the_same(engine, seeds, cou
 
 
 @pytest.mark.soak
-def test_a_quarter_of_a_million_delivery_orders_end_the_same(engine, capsys):
-    delivered = 0
-    for sets, seed in enumerate(itertools.count(10_000), 1):
-        _, distinct = deliver_lawful(engine, seed, count=50, singly=3)
+@pytest.mark.parametrize("tenth", range(10))
+def test_a_quarter_of_a_million_delivery_orders_end_the_same(engine, capsys, tenth):
+    delivered = sets = 0
+    while delivered < 25_000:
+        _, distinct = deliver_lawful(engine, 10_000 * (tenth + 1) + sets, count=50, singly=3)
         delivered += len(distinct)
-        if sets % 20 == 0 or delivered >= 250_000:
-            with capsys.disabled():
-                print(
-                    f"\n{delivered:,} distinct delivery orders of {sets:,} lawful report sets ended the same"
-                )
-        if delivered >= 250_000:
-            break
+        sets += 1
+    with capsys.disabled():
+        print(f"\n{delivered:,} distinct delivery orders of {sets:,} lawful report sets ended the same")
 
 
 @pytest.mark.parametrize(("sets", "count"), [(2, 4), pytest.param(12, 10, marks=pytest.mark.slow)])
