@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from hypothesis.internal.conjecture import providers
 from psycopg.conninfo import make_conninfo
 
 from earmark import Earmark
@@ -21,6 +22,12 @@ os.environ["PYTHONPATH"] = str(REPOSITORY / "driver")
 for _name in [name for name in os.environ if name.startswith("PG") and name != "PG_BIN"]:
     del os.environ[_name]
 os.environ["PGHOST"] = "/nonexistent"
+
+
+@pytest.fixture(autouse=True)
+def seeded_draws(monkeypatch):
+    """Hypothesis draws from the constants of imported modules, so a seed's cases would depend on what ran."""
+    monkeypatch.setattr(providers, "_get_local_constants", providers.Constants)
 
 
 @pytest.fixture(scope="session")
