@@ -194,6 +194,16 @@ class Order:
             pass
         self.accepted = min(self.accepted, self.filled)
 
+    def hold_new_winners(self, report, filled, ordered):
+        """A report has proved to be earlier. Hold what wins in its place, and would not have been admitted."""
+        while report.kind == "amended" and self.term(0, self.ordered) < min(filled, ordered):
+            sizes = [r for r in self.applied("amended") if self.amended_terms(r)[0]]
+            max(sizes, key=lambda r: (r.at, r.id)).status = "held"
+        while report.kind == "correction" and self.objection(report, filled, ordered):
+            corrections = self.applied("correction")
+            [fill] = [f for f in self.applied("fill") if report in self.family(f, self.arrived("correction"))]
+            self.figures(fill, corrections).status = "held"
+
     def together(self, report):
         """The held reports that stand or fall with this one, or none if it corrects an unknown fill."""
         if report.kind not in TRADES:

@@ -114,11 +114,10 @@ class Orders(Accounts):
             if order:
                 order.reopen(new.corrects)
         elif new.at:
-            booked = order and min(order.filled, order.term(0, order.ordered))
+            before = order and (order.filled, order.term(0, order.ordered))
             report.at = min(report.at, new.at)
-            while order and order.term(0, order.ordered) < booked:  # Another amendment now wins.
-                sizes = [r for r in order.applied("amended") if order.amended_terms(r)[0]]
-                max(sizes, key=lambda r: (r.at, r.id)).status = "held"
+            if order and report.status == "applied":
+                order.hold_new_winners(report, *before)
         if order:
             order.judge()
         return report.status if was_held else "duplicate"

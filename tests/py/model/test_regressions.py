@@ -102,3 +102,17 @@ def test_accepting_a_fill_above_the_total_excuses_no_other_once_it_is_busted(ste
     step("report_correction", **ORDER, fill_id="f", **bust)
     step("report_fill", **ORDER, fill_id="g", quantity=20, **fill)
     assert resolve(step, "contradiction", "book") == {"resolution": "book"}
+
+
+def test_a_correction_that_wins_late_is_booked_once_the_order_has_room(step):
+    def correct(name, quantity, second):
+        figures = {"quantity": quantity, "price": 5, "corrected_at": START + second * SECOND}
+        step("report_correction", **ORDER, fill_id="f", correction_id=name, **figures)
+
+    step("report_fill", **ORDER, fill_id="f", quantity=10, price=10, executed_at=START)
+    correct("bust", 0, 9)
+    correct("larger", 150, 5)
+    correct("bust", 0, 3)
+    assert step("cancel_order", **ORDER)["filled_quantity"] == 0
+    step("report_amended", **ORDER, amend_id="more", effective_at=START, quantity=200)
+    assert step("cancel_order", **ORDER)["filled_quantity"] == 150
