@@ -139,8 +139,7 @@ class Books(Outbox):
             }
             require(all(r.corrects in known for r in order.held(kind) if r.corrects), "MK007")
         if action == "release":
-            for total in order.totals("cancelled", "status"):
-                total.waived = True
+            order.given_up = order.widest_gap
         for report in order.held(kind):
             if action == "book":
                 order.book(report)

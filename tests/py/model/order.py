@@ -27,7 +27,6 @@ class Report:
     incident: str = "unknown_order"  # Why it is held.
     reopened: bool = False  # Dismissed, and judged anew with its correction, which alone shows as held.
     overruled: bool = False  # An operator has booked another total in its place.
-    waived: bool = False  # An operator has given up on the fills that its total counts.
 
     def pairs(self, other):
         names = "kind", "id", "quantity", "price", "fee", "corrects", "venue_id"
@@ -37,6 +36,10 @@ class Report:
         """Whether the other report says nothing that this one does not."""
         may_omit = self.kind == "accepted" and self.status == "applied"
         return all(mine == theirs or (may_omit and theirs is None) for mine, theirs in self.pairs(other))
+
+    @property
+    def trade(self):
+        return self.quantity, self.price, self.fee
 
     @property
     def distinctive(self):
@@ -63,6 +66,7 @@ class Order:
     asked_at: datetime | None = None  # The time of the last one.
     amendments: dict = field(default_factory=dict)  # What the client asked for: id to (quantity, limit).
     reports: list = field(default_factory=list)
+    given_up: Fraction = 0  # As much missing as an operator has released, and has not come after all.
     accepted: Fraction = 0  # As much above a total as an operator has seen, and is still booked.
     excused: set = field(default_factory=set)  # Contradictions in the books that an operator has seen.
 
@@ -174,7 +178,13 @@ class Order:
         return [r for r in self.applied(*kinds) if r.quantity is not None and not r.overruled]
 
     def missing(self, total, among):
-        return 0 if total.waived else max(total.quantity - self.total(among, total.at), 0)
+        return max(total.quantity - self.total(among, total.at) - self.given_up, 0)
+
+    @property
+    def widest_gap(self):
+        return max(
+            [0, *(t.quantity - self.total(self.applied, t.at) for t in self.totals("cancelled", "status"))]
+        )
 
     def exceeded(self):
         return any(
@@ -192,7 +202,10 @@ class Order:
         """Apply every held report that the facts now admit."""
         while any(self.admit(report) for report in sorted(self.held(), key=lambda r: r.kind in TRADES)):
             pass
+        self.given_up = min(self.given_up, self.widest_gap)
         self.accepted = min(self.accepted, self.filled)
+        standing = {(fill.id, figures.trade) for fill, figures in self.fills}
+        self.excused = {excuse for excuse in self.excused if excuse[1:] in standing}
 
     def hold_new_winners(self, report, filled, ordered):
         """A report has proved to be earlier. Hold what wins in its place, and would not have been admitted."""
@@ -271,7 +284,9 @@ class Order:
     def book(self, report):
         """Apply a held report on an operator's word."""
         if self.reuses(report):
-            report.id += f"#{1 + sum(r.id.split('#')[0] == report.id for r in self.applied(report.kind))}"
+            versions = [r for r in self.reports if (r.kind, r.id) == (report.kind, report.id)]
+            report.status = "dismissed"
+            self.reports.append(report := replace(report, id=f"{report.id}#{1 + versions.index(report)}"))
         if report.kind == "cancelled":
             for total in self.totals("cancelled"):
                 total.overruled = True
@@ -344,9 +359,9 @@ class Order:
             found.add(("above the total", self.filled))
         for fill, figures in self.fills:
             if self.ended_at and fill.at > self.ended_at and not self.totals("cancelled"):
-                found.add(("later than the cancel", fill.id))
+                found.add(("later than the cancel", fill.id, figures.trade))
             if self.limit and all(sign * figures.price > sign * limit for limit in limits if limit):
-                found.add(("worse than the limit", fill.id))
+                found.add(("worse than the limit", fill.id, figures.trade))
         return found
 
     @property

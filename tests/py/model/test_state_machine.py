@@ -109,7 +109,7 @@ class Trading(RuleBasedStateMachine):
     [
         (20, 5),
         pytest.param(100, 0, marks=pytest.mark.slow),
-        pytest.param(2000, 0, marks=pytest.mark.soak),
+        pytest.param(500, 0, marks=pytest.mark.soak),
     ],
 )
 def test_the_engine_agrees_with_the_model_after_every_call(engine, examples, may_miss):

@@ -39,11 +39,14 @@ returns earmark_private.reports language plpgsql immutable as $$
 declare
     fill earmark_private.reports := booking.fill;
 begin
+    if fill.vouched then  -- an operator accepted its figures, not whatever they become
+        fill.vouched := (fill.booked_quantity, fill.booked_price, fill.booked_fee)
+            = (booking.quantity, booking.price, booking.fee);
+    end if;
     fill.symbol := symbol;
     fill.booked_quantity := booking.quantity;
     fill.booked_price := booking.price;
     fill.booked_fee := booking.fee;
-    fill.vouched := false;
     return fill;
 end;
 $$;
