@@ -51,8 +51,6 @@ class Books(Outbox):
 
     def review(self, account_id, order_id):
         order = self.order(account_id, order_id)
-        for total in order.totals("cancelled", "status"):
-            total.waived &= total.quantity > order.total(order.arrived, total.at)
         order.overdue &= any(self.window_passed(at) for at in order.unmet)
         self.post(account_id, order_id)
 
