@@ -138,7 +138,7 @@ class Books(Outbox):
             require(all(r.corrects in known for r in order.held(kind) if r.corrects), "MK007")
         if action == "release":
             order.given_up = order.widest_gap
-        for report in order.held(kind):
+        for report in sorted(order.held(kind), key=lambda r: (r.at is not None, r.at or 0)):
             if action == "book":
                 order.book(report)
             else:

@@ -208,7 +208,7 @@ class Order:
         self.excused = {excuse for excuse in self.excused if excuse[1:] in standing}
 
     def hold_new_winners(self, report, filled, ordered):
-        """A report has proved to be earlier. Hold what wins in its place, and would not have been admitted."""
+        """A report has proved to be earlier. Hold what wins in its place and is not admissible."""
         while report.kind == "amended" and self.term(0, self.ordered) < min(filled, ordered):
             sizes = [r for r in self.applied("amended") if self.amended_terms(r)[0]]
             max(sizes, key=lambda r: (r.at, r.id)).status = "held"

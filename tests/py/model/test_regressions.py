@@ -116,3 +116,11 @@ def test_a_correction_that_wins_late_is_booked_once_the_order_has_room(step):
     assert step("cancel_order", **ORDER)["filled_quantity"] == 0
     step("report_amended", **ORDER, amend_id="more", effective_at=START, quantity=200)
     assert step("cancel_order", **ORDER)["filled_quantity"] == 150
+
+
+def test_the_fee_of_a_bust_that_overtook_its_fill_stays_out_of_the_revived_fills_cost(engine, step):
+    fill = {"fill_id": "f", "price": 10}
+    step("report_correction", **ORDER, **fill, correction_id="c1", quantity=0, fee=3, corrected_at=START)
+    step("report_fill", **ORDER, **fill, quantity=20, executed_at=START)
+    step("report_correction", **ORDER, **fill, correction_id="c2", quantity=2, corrected_at=START + SECOND)
+    assert [row["average_cost"] for row in engine.read("positions")["positions"]] == [10]

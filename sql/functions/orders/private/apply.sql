@@ -37,9 +37,9 @@ begin
             after := earmark_private.with_fills_reviewed(after);
         end if;
     end if;
+    -- A fill that arrives busted marks its time too: revived, it must not pass for a new trade with this step's cash.
     return earmark_private.save_order(
-        context, account, before, after, cause,
-        traded_at => case when greatest(booking.quantity, was_booked) > 0 then fill.venue_time end,
+        context, account, before, after, cause, traded_at => fill.venue_time,
         trades => (booking.quantity > 0)::integer - (coalesce(was_booked, 0) > 0)::integer
     );
 end;
