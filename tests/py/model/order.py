@@ -345,8 +345,9 @@ class Order:
             return max(amounts)
         if self.state == "cancelled":
             missing = max((self.missing(t, self.applied) for t in self.totals("cancelled")), default=0)
-            _, limit = self.amendments.get(self.pending_amendment, (None, None))
-            return max(self.share(min(missing, unfilled), cap) for cap in (None, limit))
+            asked, limit = self.amendments.get(self.pending_amendment, (None, None))
+            room = max(max(self.quantity, asked or 0) - self.filled - self.given_up, 0)
+            return max(self.share(min(missing, room), cap) for cap in (None, limit))
         return 0
 
     @property

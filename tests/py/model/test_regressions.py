@@ -124,3 +124,11 @@ def test_the_fee_of_a_bust_that_overtook_its_fill_stays_out_of_the_revived_fills
     step("report_fill", **ORDER, **fill, quantity=20, executed_at=START)
     step("report_correction", **ORDER, **fill, correction_id="c2", quantity=2, corrected_at=START + SECOND)
     assert [row["average_cost"] for row in engine.read("positions")["positions"]] == [10]
+
+
+def test_a_fill_that_repeats_an_id_does_not_stand_in_for_missing_ones(step):
+    step("report_status", **ORDER, filled_quantity=10, as_of=START - 60 * SECOND)
+    step("sweep")
+    for quantity in (4, 20):
+        step("report_fill", **ORDER, fill_id="f", quantity=quantity, price=10, executed_at=START)
+    assert resolve(step, "missing_fills", "release") == {"resolution": "release"}

@@ -64,7 +64,8 @@ begin
 end;
 $$;
 
--- A fill that is held has arrived, so it is not missing, although what it may cost stays reserved.
+-- A fill that is held has arrived, so it is not missing, although what it may cost stays reserved. One that
+-- repeats an id is no further fill.
 create or replace function earmark_private.with_missing_fills(context earmark_private.config, o earmark_private.orders)
 returns earmark_private.orders language plpgsql stable as $$
 declare
@@ -80,7 +81,9 @@ begin
         select min(t.venue_time) into o.missing_since
         from earmark_private.totals_of(o) as t
         where earmark_private.missing_from(o, t.booked_quantity) > (
-            select coalesce(sum(h.quantity), 0) from earmark_private.held_for(o) as h where h.kind = 'fill'
+            select coalesce(sum(h.quantity), 0)
+            from earmark_private.held_for(o) as h
+            where h.kind = 'fill' and (h.variant = 1 or not earmark_private.reuses_id(h))
         );
     end if;
     -- Once one total is met, the incident stays open for the next only if that is overdue too.
