@@ -25,7 +25,7 @@ def test_every_order_matches_the_exchanges_own_rows(cli, dsn, conn, earmark, sha
         columns, *rows = csv.reader(file)
     truth = {(*row[:3], *map(Decimal, row[3:])) for row in rows}
     ours = set(conn.execute(f"select {', '.join(columns)} from earmark.orders"))
-    assert len(truth) > 43_789 if "--amendments" in options else len(truth) == 43_789
+    assert len(truth) == (44_256 if "--amendments" in options else 43_789)
     assert sorted(ours ^ truth)[:10] == []
     assert earmark.open_incidents(limit=10) == []
     finished_but_holding = (
