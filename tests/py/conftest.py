@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -22,6 +23,8 @@ os.environ["PYTHONPATH"] = str(REPOSITORY / "driver")
 for _name in [name for name in os.environ if name.startswith("PG") and name != "PG_BIN"]:
     del os.environ[_name]
 os.environ["PGHOST"] = "/nonexistent"
+# A shell starts a background job with SIGINT ignored, and the children that we interrupt would inherit it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
