@@ -109,3 +109,24 @@ def test_a_batch_of_fills_reads_no_more_once_statistics_from_a_young_database_ar
 
     short = work_after(SHORT)
     assert work_after(LONG) <= short * 1.5
+
+
+@pytest.mark.parametrize("statistics", ["vacuum", "vacuum analyze"])
+def test_a_pass_planned_with_few_deadlines_reads_no_more_of_a_long_backlog(stage, conn, statistics):
+    accounts = [f"a{number}" for number in range(5)]
+    for account in accounts:
+        open_account(stage, account)
+
+    def work_with(count):
+        for n in range(count):
+            steps = place(1), cancelled(n / 10)
+            stage.batch([s | {"account_id": a, "order_id": f"{count} {n}"} for s in steps for a in accounts])
+        conn.execute("select earmark.sweep(5)")  # It marks dead index entries. A vacuum would drop the plans.
+        with conn.transaction():
+            (before,) = conn.execute(READ_SO_FAR).fetchone()
+            assert conn.execute("select done from earmark.sweep(10)").fetchone() == (10,)
+            return int(conn.execute(READ_SO_FAR).fetchone()[0] - before)
+
+    conn.execute(statistics)
+    short = work_with(3)
+    assert work_with(LONG) <= short * 1.5

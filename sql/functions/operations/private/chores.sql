@@ -50,20 +50,12 @@ returns setof earmark_private.chore language sql stable as $$
     );
 $$;
 
--- Chooses a stage's work and locks its owners, passing over those that are locked.
-create or replace function earmark_private.take_chores(
+-- With sorting off, each list is read from its index, even by a plan that was made while the list was short.
+create or replace function earmark_private.take_due(
     context earmark_private.config, stage text, max_count integer, account_id text
 )
-returns earmark_private.chore[] language plpgsql as $$
+returns earmark_private.chore[] language plpgsql set enable_sort = off as $$
 begin
-    if max_count = 0 then
-        return array[]::earmark_private.chore[];
-    elsif stage = 'paper' then
-        return array(
-            select ('paper', 'account', t.account_id, t.order_id)::earmark_private.chore
-            from unnest(earmark_paper.begin_pass(max_count, account_id, retry => true)) as t
-        );
-    end if;
     return array(
         select due.chore
         from (
@@ -80,6 +72,24 @@ begin
         where earmark_private.lock_owner((due.chore).owner_kind, (due.chore).owner_id, false)
         limit max_count
     );
+end;
+$$;
+
+-- Chooses a stage's work and locks its owners, passing over those that are locked.
+create or replace function earmark_private.take_chores(
+    context earmark_private.config, stage text, max_count integer, account_id text
+)
+returns earmark_private.chore[] language plpgsql as $$
+begin
+    if max_count = 0 then
+        return array[]::earmark_private.chore[];
+    elsif stage = 'paper' then
+        return array(
+            select ('paper', 'account', t.account_id, t.order_id)::earmark_private.chore
+            from unnest(earmark_paper.begin_pass(max_count, account_id, retry => true)) as t
+        );
+    end if;
+    return earmark_private.take_due(context, stage, max_count, account_id);
 end;
 $$;
 
@@ -116,8 +126,9 @@ begin
 end;
 $$;
 
+-- The first of each list, and not its min(): planned while a list was short, that would read a whole backlog.
 create or replace function earmark_private.next_due_at(context earmark_private.config, account_id text)
-returns timestamptz language plpgsql stable as $$
+returns timestamptz language plpgsql stable set enable_sort = off as $$
 #variable_conflict use_variable
 begin
     if account_id is not null then
@@ -135,11 +146,18 @@ begin
         );
     end if;
     return least(
-        (select min(d.since) from earmark_private.deadlines as d where d.kind = 'cancel' and d.failed_at is null),
-        (select min(d.since) from earmark_private.deadlines as d where d.kind = 'window' and d.failed_at is null)
-        + context.late_fill_window,
-        (select min(d.failed_at) from earmark_private.deadlines as d),
-        (select min(m.answer_due_at) from earmark_private.messages as m)
+        (
+            select d.since from earmark_private.deadlines as d
+            where d.kind = 'cancel' and d.failed_at is null
+            order by d.since limit 1
+        ),
+        (
+            select d.since from earmark_private.deadlines as d
+            where d.kind = 'window' and d.failed_at is null
+            order by d.since limit 1
+        ) + context.late_fill_window,
+        (select d.failed_at from earmark_private.deadlines as d where d.failed_at is not null order by 1 limit 1),
+        (select m.answer_due_at from earmark_private.messages as m where m.answer_due_at is not null order by 1 limit 1)
     );
 end;
 $$;
