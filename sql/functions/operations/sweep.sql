@@ -42,6 +42,7 @@ declare
     context earmark_private.config := earmark_private.context();
     result earmark.sweep_result := (0, 0, null::timestamptz);
     stage text;
+    chores earmark_private.chore[];
     chore earmark_private.chore;
 begin
     max_count := earmark_private.checked_count('max_count', max_count);
@@ -52,7 +53,13 @@ begin
     -- The locks are taken inside the block: taken outside it, each update would make a multixact.
     begin
         foreach stage in array earmark_private.sweep_stages() loop
-            foreach chore in array earmark_private.take_chores(context, stage, max_count - result.done, account_id) loop
+            chores := earmark_private.take_chores(context, stage, max_count - result.done, account_id);
+            if stage = 'deadlines' and cardinality(chores) > 0 then
+                result.done := result.done + cardinality(chores);
+                chores := earmark_private.after_releases(context, chores);
+                result.done := result.done - cardinality(chores);
+            end if;
+            foreach chore in array chores loop
                 result.done := result.done + earmark_private.do_chore(context, chore);
             end loop;
         end loop;

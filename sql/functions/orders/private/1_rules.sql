@@ -33,6 +33,11 @@ returns numeric language sql immutable as $$
     select case side when 'buy' then 1 else -1 end * earmark_private.cut(quantity * price) + fee;
 $$;
 
+-- Has the venue given a total, of a cancel or a status?
+create or replace function earmark_private.has_totals(o earmark_private.orders)
+returns boolean language sql immutable
+return coalesce(o.cancel_total, o.status_total) is not null;
+
 -- How far a total of the venue's is above what is booked, and not given up on.
 create or replace function earmark_private.missing_from(o earmark_private.orders, total numeric)
 returns numeric language sql immutable

@@ -49,6 +49,30 @@ returns timestamptz language sql stable as $$
     select case kind when 'window' then context.clock - context.late_fill_window else context.clock end;
 $$;
 
+-- The order once the sweep has noted which of its windows have passed.
+create or replace function earmark_private.past_window(context earmark_private.config, o earmark_private.orders)
+returns earmark_private.orders language plpgsql stable as $$
+declare
+    due_through timestamptz := earmark_private.due_through(context, 'window');
+begin
+    if o.missing_since <= due_through then
+        o.missing_overdue := true;
+    end if;
+    if earmark_private.awaits_late_fills(o) and o.cancelled_at <= due_through then
+        o.window_passed := true;
+    end if;
+    return o;
+end;
+$$;
+
+create or replace function earmark_private.window_cause(before earmark_private.orders, after earmark_private.orders)
+returns earmark_private.cause language sql immutable as $$
+    select (
+        case when after.window_passed and not before.window_passed then 'released' else 'fills_overdue' end,
+        null, earmark_private.unfilled(before), null, null
+    )::earmark_private.cause;
+$$;
+
 -- False if the deadline is no longer due.
 create or replace function earmark_private.meet_deadline(
     context earmark_private.config, account_id text, order_id text, kind text
@@ -57,8 +81,7 @@ returns boolean language plpgsql as $$
 declare
     account earmark_private.accounts := earmark_private.lock_account(account_id);
     before earmark_private.orders := earmark_private.load_order(account_id, order_id);
-    after earmark_private.orders := before;
-    cause earmark_private.cause;
+    after earmark_private.orders;
 begin
     if kind = 'cancel' and earmark_private.cancel_deadline(before) <= earmark_private.due_through(context, kind) then
         perform earmark_private.request_cancel(
@@ -66,18 +89,8 @@ begin
             case when before.expires_at <= before.cancel_due_at then 'expired' else 'deadline' end
         );
     elsif kind = 'window' and earmark_private.window_start(before) <= earmark_private.due_through(context, kind) then
-        cause.event := 'fills_overdue';
-        if before.missing_since <= earmark_private.due_through(context, kind) then
-            after.missing_overdue := true;
-        end if;
-        if earmark_private.awaits_late_fills(before)
-            and before.cancelled_at <= earmark_private.due_through(context, kind)
-        then
-            after.window_passed := true;
-            cause.event := 'released';
-        end if;
-        cause.quantity := earmark_private.unfilled(before);
-        perform earmark_private.settle(context, account, before, after, cause);
+        after := earmark_private.past_window(context, before);
+        perform earmark_private.settle(context, account, before, after, earmark_private.window_cause(before, after));
     else
         return false;
     end if;

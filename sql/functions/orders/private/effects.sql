@@ -33,7 +33,9 @@ begin
     if earmark_private.moves_cash(before, after) then
         account := earmark_private.with_entry(account, 0, after.spent - before.spent, after.reserved - before.reserved);
     end if;
-    if not before.live and before.version > 0 then
+    if before.state = after.state then
+        return account;
+    elsif not before.live and before.version > 0 then
         account := earmark_private.counted(account, before.state, -1);
     end if;
     if not after.live then

@@ -24,7 +24,7 @@ begin
                     ) as held_before
                 from earmark_private.orders as ord
                 where ord.account_id = f.account_id and ord.order_id = f.order_id
-                    and not earmark_private.is_troubled(ord) and coalesce(ord.cancel_total, ord.status_total) is null
+                    and not earmark_private.is_troubled(ord) and not earmark_private.has_totals(ord)
                 offset 0
             ) as o
             where not earmark_private.lacks_cash(a) and not earmark_private.lacks_shares(o.held_before)

@@ -43,7 +43,7 @@ create or replace function earmark_private.save_order(
 )
 returns earmark_private.orders language plpgsql as $$
 begin
-    if coalesce(after.cancel_total, after.status_total) is not null then
+    if earmark_private.has_totals(after) then
         after := earmark_private.with_missing_fills(context, after);
     end if;
     after := earmark_private.write_order(before, earmark_private.derived(after));
