@@ -1,6 +1,7 @@
 -- Accounts, what moves in and out of them, their positions, and prices.
---
--- A CHECK is parsed again for every statement, so those of busy tables are few, and need no cast.
+
+-- A domain, because a table's CHECK is parsed again for every statement, and a domain's only once.
+create domain earmark_private.non_negative as numeric constraint holds_and_fills_are_never_negative check (value >= 0);
 
 -- The row that every writer of an account's data locks first. Nothing indexed ever changes, and the
 -- pages are left half empty, so updates stay on their page.
@@ -9,12 +10,11 @@ create table earmark_private.accounts (
     venue text collate "C" not null,
     funded numeric not null default 0,
     spent numeric not null default 0,
-    reserved numeric not null default 0,
+    reserved earmark_private.non_negative not null default 0,
     entries bigint not null default 0,  -- the number of its last ledger entry
     filled_orders bigint not null default 0,  -- this and the next two spare the metrics a scan of the history
     cancelled_orders bigint not null default 0,
-    rejected_orders bigint not null default 0,
-    constraint reserved_is_never_negative check (reserved >= '0')
+    rejected_orders bigint not null default 0
 ) with (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.02);
 
 -- Append-only. A row that moves cash is a ledger entry; the ledger view shows its two sides.
@@ -44,15 +44,14 @@ where symbol is not null;
 create table earmark_private.positions (
     account_id text collate "C" not null,
     symbol text collate "C" not null,
-    reserved_quantity numeric not null default 0,
+    reserved_quantity earmark_private.non_negative not null default 0,
     realized_pnl numeric not null default 0,
     quantity numeric not null default 0,
     cost numeric not null default 0,
     last_traded_at timestamptz,
     trades bigint not null default 0,
     stale_from timestamptz,
-    primary key (account_id, symbol),
-    constraint reserved_shares_are_never_negative check (reserved_quantity >= '0')
+    primary key (account_id, symbol)
 ) with (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.02);
 
 create index positions_stale on earmark_private.positions (stale_from) where stale_from is not null;

@@ -62,16 +62,15 @@ create table earmark_private.orders (
     live boolean not null,
     version integer not null,
     state text not null,
-    reserved numeric not null,
-    reserved_quantity numeric not null,
+    reserved earmark_private.non_negative not null,
+    reserved_quantity earmark_private.non_negative not null,
 
     -- Its booked fills.
-    filled_quantity numeric not null,
+    filled_quantity earmark_private.non_negative not null,
     notional numeric not null,
     spent numeric not null,
 
-    primary key (account_id, order_id),
-    constraint holds_and_fills_are_never_negative check (least(reserved, reserved_quantity, filled_quantity) >= '0')
+    primary key (account_id, order_id)
 ) with (fillfactor = 95, autovacuum_vacuum_scale_factor = 0.02);
 
 create index orders_live on earmark_private.orders (account_id) where live;
@@ -121,6 +120,7 @@ create index reports_in_execution_order on earmark_private.reports (symbol, acco
 where symbol is not null;
 
 -- Append-only: a row for each version of an order. It is the timeline, and where cash moved, a ledger entry.
+-- What is reserved or spent comes out of what is available, so an entry cannot but balance.
 create table earmark_private.steps (
     entry_id bigint,
     venue_time timestamptz,
@@ -132,14 +132,12 @@ create table earmark_private.steps (
     quantity numeric,  -- this and the next two: what the event's sentence mentions
     price numeric,
     detail text,
-    available_change numeric not null,
     reserved_change numeric not null,
     spent_change numeric not null,
     filled_quantity numeric not null,  -- this and the next two: after the step
     reserved_quantity numeric not null,
     available numeric not null,
-    primary key (account_id, order_id, version),
-    constraint entry_balances check (reserved_change + spent_change = -available_change)
+    primary key (account_id, order_id, version)
 );
 
 -- Only the orders that wait for a time have a row, so an idle sweep reads nothing of the history.

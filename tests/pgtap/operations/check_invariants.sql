@@ -12,19 +12,15 @@ select earmark.open_account('bob', 10, 'broker');
 select earmark.charge_fee('bob', 'fee', 15);
 select earmark.open_account('sound', 10, 'broker');
 
--- Some corruptions can come about only once the database's own guards are gone.
-do $$
-declare
-    guard record;
-begin
-    for guard in
-        select conrelid::regclass as relation, conname from pg_constraint
-        where connamespace = 'earmark_private'::regnamespace and contype = 'c'
-    loop
-        execute format('alter table %s drop constraint %I', guard.relation, guard.conname);
-    end loop;
-end;
-$$;
+select throws_ok('update earmark_private.' || corruption, '23514', null, 'the database refuses: ' || corruption)
+from
+    unnest(array[
+        'accounts set reserved = -1', 'positions set reserved_quantity = -1', 'orders set reserved = -1',
+        'orders set reserved_quantity = -1', 'orders set filled_quantity = -1'
+    ]) as corruption;
+
+-- Some corruptions can come about only once that guard is gone.
+alter domain earmark_private.non_negative drop constraint holds_and_fills_are_never_negative;
 
 create function test.catches(invariant text, account text, corruption text) returns text language sql as $$
     select is(
@@ -64,7 +60,7 @@ select test.catches(
     'position_is_sum_of_trades', 'ann', $$transfers set quantity = 99 where kind = 'shares'$$
 );
 select test.catches('order_follows_from_facts', 'ann', $$orders set state = 'filled' where order_id = 'a'$$);
-select test.catches('entry_balances', 'ann', 'steps set available_change = available_change + 1');
+select test.catches('entry_balances', 'ann', $$steps set spent_change = 'NaN'$$);
 select test.catches(
     'ledger_matches_balances',
     'ann',

@@ -69,7 +69,6 @@ returns setof earmark_private.steps language sql immutable as $$
         cause.quantity,
         cause.price,
         cause.detail,
-        before.reserved + before.spent - after.reserved - after.spent as available_change,
         after.reserved - before.reserved as reserved_change,
         after.spent - before.spent as spent_change,
         after.filled_quantity,

@@ -19,7 +19,7 @@ from (
         s.received_at as posted_at,
         null as reason,
         0 as funding,
-        s.available_change as available,
+        -(s.reserved_change + s.spent_change) as available,
         s.reserved_change as reserved,
         s.spent_change as spent
     from earmark_private.steps as s

@@ -12,7 +12,7 @@ select
         when o.state in ('cancelled', 'rejected') then o.end_reason
     end as reason,
     earmark_private.quantity_of(o) as quantity,
-    o.filled_quantity,
+    o.filled_quantity::numeric as filled_quantity,
     case when o.live then trim_scale(earmark_private.unfilled(o)) else 0 end as open_quantity,
     case when o.live then 0 else trim_scale(earmark_private.unfilled(o)) end as cancelled_quantity,
     earmark_private.as_money(o.limit_price) as limit_price,
@@ -40,7 +40,7 @@ select
     o.venue_order_id,
     o.version,
     o.placed_at,
-    o.reserved_quantity,
+    o.reserved_quantity::numeric as reserved_quantity,
     o.time_in_force,
     o.expires_at,
     o.pending_amend_id,
