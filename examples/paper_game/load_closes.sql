@@ -2,23 +2,45 @@
 --
 --     psql -f load_closes.sql < closes.csv
 --
--- The file is UTF-8, with one kind of line end. Its first line names the columns: symbol, date and close, in any
--- order, and any others.
+-- Where there is no /dev/stdin, as on Windows, name it: -v file=closes.csv. The file is UTF-8. Its first line names
+-- the columns: symbol, date and close, in any order, and any others.
 \set ON_ERROR_STOP on
+\set VERBOSITY terse
+\if :{?file}
+\else
+\set file /dev/stdin
+\endif
 begin;
 
--- Whole lines, as text. Split by COPY, a blank line or one more column would stop the load, and 03/04/2025
--- would be March or April by the session's DateStyle.
-create temporary table csv (line integer generated always as identity, content text) on commit drop;
-\copy csv (content) from pstdin with (format csv, delimiter e'\x01', quote e'\x02', encoding 'UTF8')
--- Only now, because an error of COPY's own gives its line in the context.
-\set VERBOSITY terse
+-- As bytes, because \copy silently drops the rest of a line after a NUL, and the rest of the file after "\.". It
+-- would also stop at a blank line or one more column, and read 03/04/2025 by the session's DateStyle.
+\lo_import :file
+\set imported :LASTOID
+create temporary table csv on commit drop as
+select l.line::integer, l.content
+from regexp_split_to_table(encode(lo_get(:imported), 'escape'), '\r\n?|\n') with ordinality as l (content, line);
+\lo_unlink :imported
+
+-- Line by line first, so that the error can say where.
+do $$
+declare
+    r record;
+begin
+    for r in select * from csv order by line loop
+        perform convert_from(decode(r.content, 'escape'), 'UTF8');
+    end loop;
+    update csv set content = convert_from(decode(content, 'escape'), 'UTF8');
+exception when character_not_in_repertoire then
+    raise exception 'line %: %. Save the file as UTF-8 text.', r.line, sqlerrm;
+end;
+$$;
 
 -- The separator is the header's: a comma, a semicolon or a tab. It counts only outside quotes. Spreadsheets put
 -- a byte order mark before the header, and spaces around values.
 create temporary table cells on commit drop as
 select
     c.line,
+    regexp_count(c.content, '"') % 2 = 1 as unclosed,
     array(
         select btrim(v.value, e' \t\u00a0\ufeff"')
         from regexp_split_to_table(c.content, h.separator || '(?=(?:[^"]*"[^"]*")*[^"]*$)') as v (value)
@@ -33,21 +55,24 @@ declare
     header text[] := (select lower(c.cells::text)::text[] from cells as c where c.line = 1);
     r record;
 begin
-    if (header @> '{symbol,date,close}') is not true then
-        raise exception 'line 1 must be a header with symbol, date and close, got %',
-            coalesce((select to_json(left(c.content, 100))::text from csv as c where c.line = 1), 'nothing');
+    if array(select h from unnest(header) as h where h in ('symbol', 'date', 'close') order by h)
+        <> '{close,date,symbol}' then
+        raise exception 'line 1 must be a header with symbol, date and close, once each, got %',
+            (select coalesce(nullif(to_json(left(content, 100))::text, '""'), 'nothing') from csv where line = 1);
     end if;
 
     for r in
         select
-            c.line, cardinality(c.cells) as width, c.cells[array_position(header, 'symbol')] as symbol,
+            c.line, c.unclosed, cardinality(c.cells) as width, c.cells[array_position(header, 'symbol')] as symbol,
             c.cells[array_position(header, 'date')] as day, c.cells[array_position(header, 'close')] as close
         from cells as c
         where c.line > 1 and array_to_string(c.cells, '') <> ''
         order by c.line
     loop
         begin
-            if r.width <> cardinality(header) then
+            if r.unclosed then
+                raise data_exception using message = 'a quote is not closed on its line';
+            elsif r.width <> cardinality(header) then
                 raise data_exception using message = format('%s values, for %s columns', r.width, cardinality(header));
             elsif r.symbol !~ '^[!-~]+( [!-~]+)*$' then
                 raise data_exception using message = format('write the symbol in ASCII, got %s', to_json(r.symbol));

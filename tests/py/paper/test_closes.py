@@ -15,9 +15,9 @@ FRIDAYS_CLOSE = datetime(2025, 3, 14, 20, tzinfo=UTC)
 
 @pytest.fixture
 def load(cluster, dsn):
-    def run(text):
-        command = [cluster.bin / "psql", dsn, "-Xq", "-f", EXAMPLE / "load_closes.sql"]
-        return subprocess.run(command, input=text.encode(), capture_output=True)
+    def run(text, *options):
+        command = [cluster.bin / "psql", dsn, "-Xq", *options, "-f", EXAMPLE / "load_closes.sql"]
+        return subprocess.run(command, input=text.encode(errors="surrogateescape"), capture_output=True)
 
     return run
 
@@ -34,8 +34,18 @@ def lines(*rows):
         lines("Symbol, Date, Close", *(row.lower().replace(",", " , ") for row in ROWS[::-1] + ROWS)),
         lines(*('"{2}","{0}","{1}"'.format(*row.split(",")) for row in [HEADER, *ROWS])),
         lines(*('"a; b";' + row.replace(",", ";") for row in [HEADER, *ROWS])),
+        SAMPLE.replace("\n", "\r\n", 2).replace("\nINITECH", "\rINITECH"),
+        lines(HEADER + ",name", *(row + ",Nestlé \\101" for row in ROWS)),
     ],
-    ids=["clean", "from a spreadsheet", "spaced and repeated", "quoted, reordered", "semicolons, wider"],
+    ids=[
+        "clean",
+        "from a spreadsheet",
+        "spaced and repeated",
+        "quoted, reordered",
+        "semicolons, wider",
+        "mixed line ends",
+        "an accent and a backslash",
+    ],
 )
 def test_each_symbol_gets_its_last_close_and_the_one_before(load, earmark, text):
     assert load(text).stderr == b""
@@ -57,7 +67,13 @@ def test_each_symbol_gets_its_last_close_and_the_one_before(load, earmark, text)
         (lines(*ROWS), "line 1 must be a header"),
         ("", "got nothing"),
         (lines(HEADER, ",,"), "a header and no closes"),
-        (SAMPLE.replace("\n", "\r\n") + "X,2025-03-14,1\n", "line 8"),
+        (SAMPLE.replace("ACME", "ACME\0", 1), 'line 2: invalid byte sequence for encoding "UTF8": 0x00'),
+        (SAMPLE + "X,2025-03-14,1\0.5", 'line 8: invalid byte sequence for encoding "UTF8": 0x00'),
+        (SAMPLE + "NESTL\udcc9,2025-03-14,1\n", "Save the file as UTF-8"),
+        (SAMPLE.encode("utf-16-le").decode(), "Save the file as UTF-8"),
+        (lines(HEADER, ROWS[0], "\\.", *ROWS[1:]), "line 3: 1 values, for 3 columns"),
+        (SAMPLE + '"X\nY",2025-03-14,1\n', "line 8: a quote is not closed on its line"),
+        (lines(HEADER + ",Close", ROWS[0] + ",1"), "symbol, date and close, once each"),
     ],
     ids=[
         "ambiguous date",
@@ -68,7 +84,13 @@ def test_each_symbol_gets_its_last_close_and_the_one_before(load, earmark, text)
         "no header",
         "empty",
         "header alone",
-        "mixed line ends",
+        "NUL",
+        "NUL in the last line",
+        "Windows-1252",
+        "UTF-16",
+        "COPY's end marker",
+        "line break in a value",
+        "two close columns",
     ],
 )
 def test_a_doubtful_file_loads_nothing_and_says_why(load, earmark, text, message):
@@ -76,3 +98,10 @@ def test_a_doubtful_file_loads_nothing_and_says_why(load, earmark, text, message
     assert finished.returncode != 0
     assert message in finished.stderr.decode()
     assert earmark.prices() == []
+
+
+def test_the_file_can_be_named_and_no_copy_of_it_stays(load, earmark, conn):
+    assert load("", "-v", f"file={EXAMPLE / 'closes.csv'}").returncode == 0
+    assert len(earmark.prices()) == 3
+    assert load("no header").returncode != 0
+    assert conn.execute("select from pg_largeobject_metadata").rowcount == 0
