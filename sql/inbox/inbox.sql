@@ -7,7 +7,24 @@
 --
 -- After the commit, reply to Earmark with the outcome and result.
 
-create schema if not exists earmark_inbox;
+-- The owner's default privileges are meant for the application's objects. Here they would let a role read or forge
+-- answers. So they are taken off the schema now, and off what is in it below. A later run keeps what you granted.
+do $$
+declare
+    grantee text;
+begin
+    create schema earmark_inbox;
+    for grantee in
+        select case a.grantee when 0 then 'public' else a.grantee::regrole::text end
+        from pg_namespace as n, aclexplode(n.nspacl) as a
+        where n.nspname = 'earmark_inbox' and a.grantee <> n.nspowner
+    loop
+        execute format('revoke all on schema earmark_inbox from %s', grantee);
+    end loop;
+exception when duplicate_schema then
+    null;
+end;
+$$;
 
 -- All messages about one step take turns on its row. Each writes the row, so that above READ COMMITTED the
 -- second of two fails to serialize instead of deciding on an old snapshot.
@@ -157,11 +174,23 @@ begin
 end;
 $$;
 
+-- Only the first run gets past the trigger.
 do $$
+declare
+    grantee text;
 begin
     create constraint trigger finished_before_commit after insert on earmark_inbox.messages
     deferrable initially deferred
     for each row when (new.outcome is null) execute function earmark_inbox.refuse_unfinished();
+
+    for grantee in
+        select distinct case a.grantee when 0 then 'public' else a.grantee::regrole::text end
+        from pg_default_acl as d, aclexplode(d.defaclacl) as a
+        where pg_get_userbyid(d.defaclrole) = current_user and d.defaclnamespace = 0 and a.grantee <> d.defaclrole
+    loop
+        execute format('revoke all on all tables in schema earmark_inbox from %s', grantee);
+        execute format('revoke all on all functions in schema earmark_inbox from %s', grantee);
+    end loop;
 exception when duplicate_object then
     null;
 end;

@@ -6,6 +6,7 @@ import pytest
 from psycopg.types.json import Jsonb
 
 from concurrency.server import is_blocked
+from earmark import sources
 from waiting import wait_until
 
 RUN = ("run", None, None)
@@ -38,6 +39,31 @@ def test_the_printed_script_installs_alone_and_again_without_forgetting(cli, emp
         assert deliver(conn, message_id) == RUN
         conn.execute(script)
         assert deliver(conn, message_id) == ("replay", "succeeded", 1)
+
+
+GRANTS = """
+select o.name, a.grantee::regrole::text
+from (
+    select nspname, oid, nspacl from pg_namespace
+    union all select relname, relnamespace, relacl from pg_class
+    union all select proname, pronamespace, proacl from pg_proc
+) as o (name, namespace, acl), aclexplode(o.acl) as a
+where o.namespace = 'earmark_inbox'::regnamespace and a.grantee <> current_user::regrole
+order by 1
+"""
+
+
+def test_default_privileges_reach_nothing_of_the_inbox_and_later_grants_stay(empty_dsn):
+    with psycopg.connect(empty_dsn, autocommit=True) as conn:
+        for objects in ("schemas", "tables", "functions"):
+            conn.execute(f"alter default privileges grant all on {objects} to public, pg_monitor")
+        conn.execute(sources.read(sources.INBOX))
+        assert conn.execute(GRANTS).fetchall() == []
+
+        conn.execute("grant usage on schema earmark_inbox to pg_monitor")
+        conn.execute("grant execute on function earmark_inbox.enter to pg_monitor")
+        conn.execute(sources.read(sources.INBOX))
+        assert conn.execute(GRANTS).fetchall() == [("earmark_inbox", "pg_monitor"), ("enter", "pg_monitor")]
 
 
 def test_a_failure_is_replayed_and_a_new_message_runs_until_one_succeeds(inbox):
