@@ -82,6 +82,14 @@ begin
 end;
 $$;
 
+-- Earmark keeps no index of finished orders by time, which every order would pay for. This is the game's.
+create table game_private.placements (
+    account_id text collate "C",
+    placed_at timestamptz,
+    order_id text collate "C",
+    primary key (account_id, placed_at, order_id)
+);
+
 -- The screen makes up `order_id` before it sends, so that a double click places one order.
 create function game.place_order(
     order_id text, symbol text, side text, quantity numeric, limit_price numeric default null,
@@ -91,7 +99,10 @@ returns setof earmark.orders language plpgsql security definer set search_path =
 declare
     account text := (game_private.me()).account_id;
 begin
-    perform earmark.place_order(account, order_id, symbol, side, quantity, limit_price, time_in_force);
+    insert into game_private.placements (account_id, placed_at, order_id)
+    select o.account_id, o.placed_at, o.order_id
+    from earmark.place_order(account, order_id, symbol, side, quantity, limit_price, time_in_force) as o
+    on conflict do nothing;
     perform earmark_paper.step(account);
     return query select * from earmark.orders as o where o.account_id = account and o.order_id = place_order.order_id;
 end;
@@ -145,22 +156,42 @@ create view game.watchlist as
 select symbol, price, as_of, fresh, change, change_percent, quantity, market_value
 from game_private.watchlist();
 
-create function game_private.orders(live boolean)
+create function game_private.open_orders()
 returns setof earmark.orders language sql stable security definer set search_path = pg_catalog, pg_temp as $$
-    select * from earmark.orders as o
-    where orders.live and o.live and o.account_id = (select m.account_id from game_private.me() as m)
-    union all
-    select * from earmark.orders as o
-    where not orders.live and not o.live and o.account_id = (select m.account_id from game_private.me() as m);
+    select * from earmark.orders where live and account_id = (select m.account_id from game_private.me() as m);
 $$;
 
 create view game.open_orders as
 select order_id, symbol, side, state, quantity, filled_quantity, limit_price, reserved, waiting_for, placed_at
-from game_private.orders(live => true);
+from game_private.open_orders();
 
-create view game.finished_orders as
-select order_id, symbol, side, state, reason, quantity, filled_quantity, average_price, spent, released, placed_at
-from game_private.orders(live => false);
+create function game_private.my_account()
+returns text language sql stable security definer set search_path = pg_catalog, pg_temp as $$
+    select m.account_id from game_private.me() as m;
+$$;
+
+create function game_private.finished_order(wanted text)
+returns setof earmark.orders rows 1 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    account text := (game_private.me()).account_id;
+begin
+    return query select * from earmark.orders as o where o.account_id = account and o.order_id = wanted and not o.live;
+end;
+$$;
+
+-- A function would return the whole history before any limit applied. This view fetches one order at a time, newest
+-- first, and its barrier keeps a player's filters off the other players' placements.
+create view game.finished_orders with (security_barrier) as
+select
+    o.order_id, o.symbol, o.side, o.state, o.reason, o.quantity, o.filled_quantity, o.average_price, o.spent,
+    o.released, p.placed_at
+from (
+    select placed_at, order_id from game_private.placements
+    where account_id = (select game_private.my_account())
+    order by placed_at desc
+) as p
+cross join lateral game_private.finished_order(p.order_id) as o
+order by p.placed_at desc;
 
 create function game.timeline(order_id text)
 returns table (version integer, at timestamptz, summary text)
@@ -194,7 +225,7 @@ grant select on all tables in schema game to authenticated;
 grant execute on all functions in schema game to authenticated;
 grant execute on function
 game_private.portfolio, game_private.cash, game_private.positions, game_private.watchlist,
-game_private.orders, game_private.leaderboard
+game_private.open_orders, game_private.my_account, game_private.finished_order, game_private.leaderboard
 to authenticated;
 
 reset role;

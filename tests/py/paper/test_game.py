@@ -136,6 +136,38 @@ def test_a_player_neither_sees_nor_cancels_anothers_orders(gateway):
     assert get(gateway, ANN, "select state from game.open_orders") == [("working",)]
 
 
+def test_a_page_of_finished_orders_is_the_newest_and_costs_the_same_after_many(gateway, conn):
+    def trade(first, last):
+        for number in range(first, last + 1):
+            post(gateway, ANN, f"select game.place_order('{number}', 'ACME', 'buy', 1)")
+
+    def pages(clauses):
+        """Of the second run, when plans are cached."""
+        explain = f"explain (analyze, buffers, format json) select * from game.finished_orders {clauses}"
+        plan = [get(gateway, ANN, explain) for _ in range(2)][-1][0][0][0]["Plan"]
+        return plan["Shared Hit Blocks"] + plan["Shared Read Blocks"]
+
+    join(gateway, ANN)
+    trade(1, 10)
+    ((eighth,),) = get(gateway, ANN, "select placed_at from game.finished_orders where order_id = '8'")
+    reads = {
+        "limit 3": ["200", "199", "198"],
+        "order by placed_at desc limit 3": ["200", "199", "198"],
+        f"where placed_at < '{eighth}' limit 3": ["7", "6", "5"],
+    }
+    few = {clauses: pages(clauses) for clauses in reads}
+    trade(11, 200)
+    trade(199, 200)  # A double click is still one order.
+    post(gateway, ANN, "select game.place_order('open', 'ACME', 'buy', 1, 1)")
+    for _ in ("never analysed", "analysed"):
+        for clauses, expected in reads.items():
+            assert pages(clauses) <= 3 * few[clauses], clauses
+            assert [
+                row[0] for row in get(gateway, ANN, f"select * from game.finished_orders {clauses}")
+            ] == expected
+        conn.execute("analyze")
+
+
 def test_the_leaderboard_shows_players_by_a_handle_that_does_not_follow_from_who_they_are(gateway, earmark):
     with request(gateway, ANN):
         (discarded,) = gateway.execute("select game.join()").fetchone()
