@@ -12,13 +12,14 @@ Arguments go to the SQL function by name. Those left out are not sent, so SQL's 
 import dataclasses
 import inspect
 from collections.abc import Callable, Coroutine, Mapping, Sequence
-from functools import update_wrapper
+from functools import cache, lru_cache, update_wrapper
+from operator import itemgetter
 from types import MethodType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, cast, overload
 
 from earmark.errors import NotFound
 from earmark.sessions import AsyncSession, Query, Row, Session
-from earmark.values import to_parameter
+from earmark.values import Writer, writer
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -32,25 +33,25 @@ class Shape(Generic[R]):
     kind: type | None
     read: Callable[[Sequence[Row]], R]
 
-    def __call__(self, rows: Sequence[Row]) -> R:
-        return self.read(rows)
-
 
 def many(kind: type[R]) -> Shape[list[R]]:
     """Every row, as a dataclass. Columns that a newer schema has added are passed over."""
     names = [field.name for field in dataclasses.fields(cast(Any, kind))]
-    return Shape(kind, lambda rows: [kind(**{name: row[name] for name in names}) for row in rows])
+    columns = itemgetter(*names)
+    if len(names) == 1:  # Then itemgetter gives the value, not a tuple.
+        return Shape(kind, lambda rows: [cast(Any, kind)(columns(row)) for row in rows])
+    return Shape(kind, lambda rows: [kind(*columns(row)) for row in rows])
 
 
 def optional(kind: type[R]) -> Shape[R | None]:
     """The only row, or None."""
-    read = many(kind)
+    read = many(kind).read
     return Shape(kind, lambda rows: read(rows)[0] if rows else None)
 
 
 def one(kind: type[R]) -> Shape[R]:
     """The only row. With none, the method raises `NotFound`."""
-    read = many(kind)
+    read = many(kind).read
     return Shape(kind, lambda rows: read(rows)[0])
 
 
@@ -61,7 +62,7 @@ def scalars(kind: type[R]) -> Shape[list[R]]:
 
 def scalar(kind: type[R]) -> Shape[R]:
     """The only value."""
-    read = scalars(kind)
+    read = scalars(kind).read
     return Shape(kind, lambda rows: read(rows)[0])
 
 
@@ -75,12 +76,13 @@ class Method(Generic[P, R]):
         self,
         declaration: Callable[Concatenate[Any, P], None],
         target: str,
-        write_sql: Callable[[Arguments], tuple[str, Arguments]],
+        write_query: Callable[[Arguments], Query],
         shape: Shape[R],
     ) -> None:
         self.target = target
         self.signature = inspect.signature(declaration, eval_str=True)
-        self._write_sql = write_sql
+        self._write_query = write_query
+        self._layout = lru_cache(maxsize=64)(self._lay_out)
         self.shape = shape
         self.__doc__ = declaration.__doc__
 
@@ -106,15 +108,23 @@ class Method(Generic[P, R]):
             return self
         return MethodType(self._blocking if isinstance(instance, Session) else self._awaiting, instance)
 
-    def _query(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Query:
-        _, *given = self.signature.bind(None, *args, **kwargs).arguments.items()
-        declared = self.signature.parameters
-        arguments = {name: to_parameter(name, declared[name].annotation, value) for name, value in given}
-        return Query(*self._write_sql(arguments))
+    def _lay_out(self, positional: int, *keywords: str) -> list[tuple[str, int, Writer]]:
+        """For every call of this form: each argument's name, its place among those given, and its writer."""
+        places = {name: place for place, name in enumerate(keywords, positional)}
+        _, *given = self.signature.bind(None, *range(positional), **places).arguments.items()
+        return [(name, place, writer(self.signature.parameters[name].annotation)) for name, place in given]
+
+    def _query(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Query:
+        values = (*args, *kwargs.values())
+        arguments = {
+            name: None if values[place] is None else write(name, values[place])
+            for name, place, write in self._layout(len(args), *kwargs)
+        }
+        return self._write_query(arguments)
 
     def _result(self, query: Query, rows: Sequence[Row]) -> R:
         try:
-            return self.shape(rows)
+            return self.shape.read(rows)
         except IndexError:
             wanted = ", ".join(f"{name} {value!r}" for name, value in query.parameters.items())
             raise NotFound(f"{self.target} has no row with {wanted}") from None
@@ -130,11 +140,12 @@ class function(Generic[R]):
     def __call__(self, declaration: Callable[Concatenate[Any, P], None]) -> Method[P, R]:
         target = self.name or f"earmark.{declaration.__name__}"
 
-        def write_sql(arguments: Arguments) -> tuple[str, Arguments]:
-            named = ", ".join(f'"{name}" => %({name})s' for name in arguments)
-            return f"select * from {target}({named})", arguments
+        @cache
+        def sql(*names: str) -> str:
+            named = ", ".join(f'"{name}" => %({name})s' for name in names)
+            return f"select * from {target}({named})"
 
-        return Method(declaration, target, write_sql, self.shape)
+        return Method(declaration, target, lambda arguments: Query(sql(*arguments), arguments), self.shape)
 
 
 class view(Generic[R]):
@@ -154,17 +165,18 @@ class view(Generic[R]):
         declared = inspect.signature(declaration).parameters
         defaults = {name: p.default for name, p in declared.items() if p.default not in (p.empty, None)}
 
-        def write_sql(given: Arguments) -> tuple[str, Arguments]:
+        @cache
+        def sql(*names: str) -> str:
+            filters = "".join(f' and "{name}" = %({name})s' for name in names if name != "limit")
+            limit = " limit %(limit)s" if "limit" in names else ""
+            return f"select * from {self.target} where ({self.where}){filters}{self.ordering}{limit}"
+
+        def write_query(given: Arguments) -> Query:
             arguments = {
                 name: value
                 for name, value in {**defaults, **given}.items()
                 if value is not None or declared[name].default is inspect.Parameter.empty
             }
-            filters = "".join(f' and "{name}" = %({name})s' for name in arguments if name != "limit")
-            limit = " limit %(limit)s" if "limit" in arguments else ""
-            return (
-                f"select * from {self.target} where ({self.where}){filters}{self.ordering}{limit}",
-                arguments,
-            )
+            return Query(sql(*arguments), arguments)
 
-        return Method(declaration, self.target, write_sql, self.shape)
+        return Method(declaration, self.target, write_query, self.shape)

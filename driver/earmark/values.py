@@ -1,9 +1,11 @@
 """Python values on their way to and from the database, with nothing lost to binary floating point."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from functools import partial
+from json.encoder import encode_basestring_ascii as _quoted
 from typing import Annotated, Any
 from uuid import UUID
 
@@ -23,12 +25,17 @@ Json = Annotated[Any, "jsonb"]
 Calls = Annotated[Iterable[Mapping[str, Any]] | JsonText, "jsonb without floats"]
 """The calls of a batch."""
 
+Writer = Callable[[str, object], str | list[str]]
+"""Writes the argument of this name, which is not None."""
+
+_DECODER = json.JSONDecoder(parse_float=Decimal, parse_int=Decimal)
+
 
 def to_text(name: str, value: object) -> str:
     """Write one scalar as PostgreSQL reads it whatever the session's DateStyle and time zone."""
+    if isinstance(value, str):
+        return _storable(name, value)
     match value:
-        case str():
-            return _storable(name, value)
         case bool():
             return "true" if value else "false"
         case int() | Decimal() | UUID():
@@ -59,43 +66,51 @@ def to_json(name: str, value: object, *, floats: bool = True) -> str:
 
 
 def _json(name: str, value: object, floats: bool) -> str:
+    # The usual types come first, and by isinstance: a class pattern or an abstract class costs far more.
+    if isinstance(value, str):
+        return value if isinstance(value, JsonText) else _quoted(_storable(name, value))
+    if value is None:
+        return "null"
+    if isinstance(value, (list, tuple)):
+        return "[" + ",".join([_json(name, item, floats) for item in value]) + "]"
+    if isinstance(value, Decimal):
+        if not value.is_finite():
+            raise InvalidInput(f"{name} must be a finite number, got {value}")
+        return str(value)
+    if type(value) is int:
+        return str(value)
+    if isinstance(value, (dict, Mapping)):
+        members = [
+            f"{_quoted(to_text(name, key))}:{_json(str(key), item, floats)}" for key, item in value.items()
+        ]
+        return "{" + ",".join(members) + "}"
     match value:
-        case JsonText():
-            return value
-        case str():
-            return json.dumps(_storable(name, value))
-        case None | bool() | int():
+        case bool() | int():
             return json.dumps(value)
         case float() if floats:
             return _json(name, Decimal(repr(value)), floats)
-        case Decimal() if not value.is_finite():
-            raise InvalidInput(f"{name} must be a finite number, got {value}")
-        case Decimal():
-            return str(value)
-        case Mapping():
-            members = (
-                f"{json.dumps(to_text(name, key))}:{_json(str(key), item, floats)}"
-                for key, item in value.items()
-            )
-            return "{" + ",".join(members) + "}"
         case Iterable() if not isinstance(value, bytes):
-            return "[" + ",".join(_json(name, item, floats) for item in value) + "]"
+            return _json(name, list(value), floats)
         case date() if not isinstance(value, datetime):
-            return json.dumps(value.isoformat())
-    return json.dumps(to_text(name, value))
+            return _quoted(value.isoformat())
+    return _quoted(to_text(name, value))
 
 
 def from_json(text: str | bytes) -> Any:
-    """Read JSON with every number as a Decimal."""
-    return json.loads(text, parse_float=Decimal, parse_int=Decimal)
+    """Read JSON with every number as a Decimal. Bytes are UTF-8."""
+    return _DECODER.decode(text if isinstance(text, str) else text.decode())
 
 
-def to_parameter(name: str, annotation: object, value: object) -> str | list[str] | None:
-    """Write an argument as untyped text. A name has one signature, so the server knows each type."""
-    if value is None:
-        return None
-    if annotation in (Json, Json | None, Calls):
-        return to_json(name, value, floats=annotation != Calls)
-    if isinstance(value, list | tuple | set | frozenset):
+def writer(annotation: object) -> Writer:
+    """How such an argument becomes untyped text. A name has one signature, so the server knows the type."""
+    if annotation == Calls:
+        return partial(to_json, floats=False)
+    return to_json if annotation in (Json, Json | None) else _to_text_or_array
+
+
+def _to_text_or_array(name: str, value: object) -> str | list[str]:
+    if isinstance(value, str):
+        return _storable(name, value)
+    if isinstance(value, (list, tuple, set, frozenset)):
         return [to_text(name, item) for item in value]
     return to_text(name, value)
