@@ -4,10 +4,9 @@ Nothing here commits, prepares a statement or changes a session, so it is safe b
 """
 
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from functools import cache
-from typing import Any, NamedTuple
-from weakref import WeakSet
+from typing import Any, Generic, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary, proxy
 
 import psycopg
 from psycopg.abc import Buffer
@@ -22,6 +21,7 @@ from earmark.errors import SchemaError, translated
 from earmark.values import from_json
 
 Row = dict[str, Any]
+C = TypeVar("C", psycopg.Cursor[Row], psycopg.AsyncCursor[Row])
 
 
 class Query(NamedTuple):
@@ -38,7 +38,7 @@ _INSTALLED = Query(
     {},
 )
 _VERSIONS = Query("select earmark.version(), earmark.schema_version()", {})
-_checked: WeakSet[object] = WeakSet()
+_MOST_CURSORS = 64
 
 
 @cache
@@ -50,7 +50,7 @@ def _release(version: str) -> list[int]:
     return [int(part) for part in version.split(".")]
 
 
-def _accept_schema(conn: object, versions: Sequence[Row]) -> None:
+def _require_schema(versions: Sequence[Row]) -> None:
     if not versions:
         raise SchemaError("Earmark is not installed in this database: run `earmark migrate`")
     has_version, has_schema = versions[0].values()
@@ -60,7 +60,6 @@ def _accept_schema(conn: object, versions: Sequence[Row]) -> None:
             f"the database has Earmark {has_version} (migration {has_schema}), and this package needs"
             f" {version} (migration {schema}): run `earmark migrate`"
         )
-    _checked.add(conn)
 
 
 class _ExactJsonb(Loader):
@@ -70,11 +69,44 @@ class _ExactJsonb(Loader):
         return from_json(bytes(data[1:]))  # The first byte is the format's version.
 
 
-def _read_exactly(cursor: psycopg.Cursor[Row] | psycopg.AsyncCursor[Row]) -> None:
-    """Read results in binary, which no DateStyle affects, and with our loaders, not the connection's."""
-    cursor.format = Format.BINARY
-    cursor.adapters.register_loader("jsonb", _ExactJsonb)
-    cursor.adapters.register_loader("numeric", NumericBinaryLoader)
+class _Cursors(Generic[C]):
+    """A connection's idle cursors, one for each statement: setting one up costs as much as using it.
+
+    A cursor in use is taken out, so threads and tasks never share one. One whose query fails is not put back.
+    """
+
+    def __init__(self, kind: type[C], conn: psycopg.BaseConnection[Any]) -> None:
+        self._kind: type[C] = kind
+        # A cursor holds on to its connection, and these must not keep it alive.
+        self._conn: Any = proxy(conn)
+        self._idle: dict[object, C] = {}
+
+    def take(self, sql: str) -> tuple[object, C]:
+        """Return a cursor, and the key under which to put it back."""
+        # A cursor's loaders remember these two settings, which the caller may change at any time.
+        setting = self._conn.pgconn.parameter_status
+        key = sql, setting(b"client_encoding"), setting(b"TimeZone")
+        return key, self._idle.pop(key, None) or self._new()
+
+    def put_back(self, key: object, cursor: C) -> None:
+        """Keep a cursor whose rows have been read, but not the memory of its result."""
+        if cursor.pgresult is not None:
+            cursor.pgresult.clear()
+        if len(self._idle) >= _MOST_CURSORS:
+            self._idle.clear()
+        self._idle[key] = cursor
+
+    def _new(self) -> C:
+        """Results are read in binary, which no DateStyle affects, and with our loaders."""
+        cursor = self._kind(self._conn, row_factory=dict_row)
+        cursor.format = Format.BINARY
+        cursor.adapters.register_loader("jsonb", _ExactJsonb)
+        cursor.adapters.register_loader("numeric", NumericBinaryLoader)
+        return cursor
+
+
+# The connections whose schema has been found recent enough.
+_checked: WeakKeyDictionary[object, _Cursors[Any]] = WeakKeyDictionary()
 
 
 class Session:
@@ -90,16 +122,27 @@ class Session:
     def fetch(self, query: Query) -> list[Row]:
         """Return the query's rows, once the schema is known to be recent enough."""
         source = self.connection
-        with source.connection() if isinstance(source, ConnectionPool) else nullcontext(source) as conn:
-            if conn not in _checked:
-                _accept_schema(conn, self._run(conn, _INSTALLED) and self._run(conn, _VERSIONS))
-            return self._run(conn, query)
+        if isinstance(source, psycopg.Connection):
+            return self._run(_checked.get(source) or self._check(source), query)
+        with source.connection() as conn:
+            return self._run(_checked.get(conn) or self._check(conn), query)
+
+    def _check(self, conn: psycopg.Connection[Any]) -> _Cursors[psycopg.Cursor[Row]]:
+        cursors = _Cursors(psycopg.Cursor[Row], conn)
+        _require_schema(self._run(cursors, _INSTALLED) and self._run(cursors, _VERSIONS))
+        _checked[conn] = cursors
+        return cursors
 
     @staticmethod
-    def _run(conn: psycopg.Connection[Any], query: Query) -> list[Row]:
-        with translated(), psycopg.Cursor(conn, row_factory=dict_row) as cursor:
-            _read_exactly(cursor)
-            return cursor.execute(*query, prepare=False).fetchall()
+    def _run(cursors: _Cursors[psycopg.Cursor[Row]], query: Query) -> list[Row]:
+        key, cursor = cursors.take(query.sql)
+        try:
+            rows = cursor.execute(query.sql, query.parameters, prepare=False).fetchall()
+        except psycopg.Error:
+            with translated():
+                raise
+        cursors.put_back(key, cursor)
+        return rows
 
 
 class AsyncSession:
@@ -115,16 +158,25 @@ class AsyncSession:
     async def fetch(self, query: Query) -> list[Row]:
         """Return the query's rows, once the schema is known to be recent enough."""
         source = self.connection
-        borrowed = source.connection() if isinstance(source, AsyncConnectionPool) else nullcontext(source)
-        async with borrowed as conn:
-            if conn not in _checked:
-                _accept_schema(conn, await self._run(conn, _INSTALLED) and await self._run(conn, _VERSIONS))
-            return await self._run(conn, query)
+        if isinstance(source, psycopg.AsyncConnection):
+            return await self._run(_checked.get(source) or await self._check(source), query)
+        async with source.connection() as conn:
+            return await self._run(_checked.get(conn) or await self._check(conn), query)
+
+    async def _check(self, conn: psycopg.AsyncConnection[Any]) -> _Cursors[psycopg.AsyncCursor[Row]]:
+        cursors = _Cursors(psycopg.AsyncCursor[Row], conn)
+        _require_schema(await self._run(cursors, _INSTALLED) and await self._run(cursors, _VERSIONS))
+        _checked[conn] = cursors
+        return cursors
 
     @staticmethod
-    async def _run(conn: psycopg.AsyncConnection[Any], query: Query) -> list[Row]:
-        with translated():
-            async with psycopg.AsyncCursor(conn, row_factory=dict_row) as cursor:
-                _read_exactly(cursor)
-                await cursor.execute(*query, prepare=False)
-                return await cursor.fetchall()
+    async def _run(cursors: _Cursors[psycopg.AsyncCursor[Row]], query: Query) -> list[Row]:
+        key, cursor = cursors.take(query.sql)
+        try:
+            await cursor.execute(query.sql, query.parameters, prepare=False)
+            rows = await cursor.fetchall()
+        except psycopg.Error:
+            with translated():
+                raise
+        cursors.put_back(key, cursor)
+        return rows

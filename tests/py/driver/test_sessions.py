@@ -1,5 +1,7 @@
 import asyncio
 import pickle
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
@@ -19,6 +21,7 @@ from earmark import (
     WrongState,
     migrate,
 )
+from earmark.sessions import Query
 
 
 def test_a_call_rolls_back_with_the_callers_transaction(dsn, earmark):
@@ -62,6 +65,71 @@ def test_nothing_is_prepared_however_often_it_is_called(conn, earmark):
     for _ in range(10):
         earmark.clock()
     assert conn.execute("select count(*) from pg_prepared_statements").fetchone() == (0,)
+
+
+def test_threads_that_share_a_connection_each_get_their_own_rows(earmark):
+    names = [str(number) for number in range(400)]
+    with ThreadPoolExecutor(8) as threads:
+        assert [account.account_id for account in threads.map(earmark.open_account, names)] == names
+
+
+def test_tasks_that_share_a_connection_each_get_their_own_rows(dsn):
+    names = [str(number) for number in range(50)]
+
+    async def use():
+        async with await psycopg.AsyncConnection.connect(dsn) as conn:
+            client = AsyncEarmark(conn)
+            await client.open_account("first")
+            return await asyncio.gather(*map(client.open_account, names))
+
+    assert [account.account_id for account in asyncio.run(use())] == names
+
+
+def test_the_driver_keeps_no_connection_alive(dsn):
+    conn = psycopg.connect(dsn)
+    Earmark(conn).create_channel("events", "subscriber", ["topic"])
+    Earmark(conn).clock()
+    conn.close()
+    reference = weakref.ref(conn)
+    del conn
+    assert reference() is None
+
+
+def test_a_closed_connection_is_psycopgs_own_error(conn, earmark):
+    earmark.clock()
+    conn.close()
+    with pytest.raises(psycopg.OperationalError, match="the connection is closed"):
+        earmark.clock()
+
+
+def test_calls_work_in_the_callers_pipeline(conn, earmark):
+    with conn.pipeline():
+        assert [earmark.open_account(name).account_id for name in "abc"] == ["a", "b", "c"]
+
+
+def test_a_connection_runs_any_number_of_different_queries(earmark):
+    for number in [*range(200), *range(200)]:
+        assert earmark.fetch(Query(f"select {number} as n", {})) == [{"n": number}]
+
+
+def test_arguments_go_by_place_or_by_name_in_any_order(earmark):
+    earmark.open_account("a")
+    earmark.deposit("a", "t1", 1)
+    earmark.deposit("a", amount=2, transfer_id="t2")
+    earmark.deposit("a", transfer_id="t3", amount=4)
+    assert earmark.deposit(amount=8, transfer_id="t4", account_id="a").available == 15
+
+
+def test_a_call_that_does_not_fit_the_signature_is_a_type_error(earmark):
+    calls = {
+        "missing a required argument: 'amount'": lambda: earmark.deposit("a", "t"),
+        "too many positional arguments": lambda: earmark.orders("a", "filled"),
+        "multiple values for argument 'account_id'": lambda: earmark.account("a", account_id="b"),
+        "unexpected keyword argument 'colour'": lambda: earmark.account("a", colour="red"),
+    }
+    for complaint, call in calls.items():
+        with pytest.raises(TypeError, match=complaint):
+            call()
 
 
 def test_each_sqlstate_has_its_exception(earmark):

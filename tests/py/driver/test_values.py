@@ -1,6 +1,8 @@
-from dataclasses import FrozenInstanceError
-from datetime import UTC, datetime, timedelta, timezone
+from dataclasses import FrozenInstanceError, make_dataclass
+from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
+from http import HTTPMethod, HTTPStatus
+from types import MappingProxyType
 
 import psycopg
 import pytest
@@ -8,7 +10,8 @@ from psycopg.rows import scalar_row
 from psycopg.types.numeric import FloatLoader
 
 from earmark import Earmark, InvalidInput, LimitExceeded
-from earmark.values import from_json, to_json, to_text
+from earmark.methods import many
+from earmark.values import JsonText, from_json, to_json, to_text
 
 FINE = Decimal("123456789012.123456789012345678")
 
@@ -66,8 +69,25 @@ def test_the_connections_own_habits_change_no_result(dsn):
     assert (price.price, price.as_of) == (FINE, at)
 
 
+def test_results_follow_a_change_of_encoding_or_time_zone(conn, earmark):
+    at = datetime(2024, 1, 2, tzinfo=UTC)
+    earmark.open_account("é")
+    earmark.set_price("AAPL", 1, at)
+    for encoding, zone, hours in [("UTF8", "UTC", 0), ("LATIN1", "UTC", 0), ("LATIN1", "Asia/Tokyo", 9)]:
+        conn.execute(f"set client_encoding = '{encoding}'; set timezone = '{zone}'")
+        assert earmark.account("é").account_id == "é"
+        [price] = earmark.prices()
+        assert (price.as_of, price.as_of.utcoffset()) == (at, timedelta(hours=hours))
+
+
+def test_a_row_may_have_one_field():
+    kind = make_dataclass("Name", ["name"])
+    assert many(kind).read([{"later": 1, "name": "alice"}]) == [kind("alice")]
+
+
 def test_rows_are_frozen_and_pass_over_new_columns(conn, earmark):
     definition = conn.execute("select pg_get_viewdef('earmark.settings')").fetchone()[0].rstrip(";")
+    earmark.settings("market_buy_margin")  # The column comes while the connection is in use.
     conn.execute(f"create or replace view earmark.settings as select *, 1 as later from ({definition}) as s")
     [setting] = earmark.settings("market_buy_margin")
     assert setting.value == "0.05"
@@ -78,6 +98,18 @@ def test_rows_are_frozen_and_pass_over_new_columns(conn, earmark):
 def test_json_is_written_exactly():
     document = {"n": [FINE, 1, 0.5, None, True], "at": datetime(2024, 1, 2, tzinfo=UTC), 'q"': "é\n"}
     assert from_json(to_json("payload", document)) == document | {"at": "2024-01-02T00:00:00+00:00"}
+
+
+def test_json_takes_subclasses_and_any_mapping_or_iterable():
+    document = MappingProxyType(
+        {
+            1: range(2),
+            "enums": (HTTPStatus.OK, HTTPMethod.GET),
+            "day": date(2024, 1, 2),
+            "raw": JsonText("{}"),
+        }
+    )
+    assert to_json("payload", document) == '{"1":[0,1],"enums":[200,"GET"],"day":"2024-01-02","raw":{}}'
 
 
 def test_json_that_contains_itself_is_refused():
