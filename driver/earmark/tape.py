@@ -97,13 +97,16 @@ def _lines(tape: TextIO, control: bool) -> Iterator[Line]:
 
 def _checked(number: int, text: str, control: bool) -> Line:
     """Check a line's form only. It is sent as it was written, so its numbers stay exact."""
+    if "\0" in text:
+        return Line(number, text, "has a NUL byte: save the file as UTF-8 text")
     try:
         text.encode()
         call = _DECODER.decode(text)
     except UnicodeError:
         return Line(number, text, "not UTF-8 text: save the file as UTF-8")
     except json.JSONDecodeError as error:
-        return Line(number, text, f"not JSON: {error.msg.removesuffix(' at')} at column {error.colno}")
+        cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+        return Line(number, text, f"not JSON: {cause}. Each line must be one whole call")
     except ValueError as error:
         return Line(number, text, str(error))
     except RecursionError:

@@ -31,6 +31,8 @@ def test_each_bad_line_is_reported_by_its_number_and_the_rest_run(cli, dsn, earm
         b"{not json": "not JSON",
         b"[1, 2]": "not a JSON object",
         b'{"call": "caf\xe9"}': "not UTF-8",
+        OPEN.encode("utf-16-le"): "NUL byte",
+        f"{deposit('in an array')},".encode(): "one whole call",
         b'{"call": "explode"}': "MK001",
         f"{deposit('x')}, {deposit('y')}".encode(): "not JSON",
         deposit("negative", "-1").encode(): "MK001",
@@ -47,8 +49,8 @@ def test_each_bad_line_is_reported_by_its_number_and_the_rest_run(cli, dsn, earm
     assert finished.returncode == 1
     for n, (report, cause) in enumerate(zip(finished.stderr.splitlines(), bad_lines.values(), strict=True)):
         assert report.startswith(f"line {3 + 2 * n}: ") and cause in report
-    assert counts(finished) == {"error": 11, "ok": 12, "total": 23}
-    assert earmark.account("a").available == 11
+    assert counts(finished) == {"error": 13, "ok": 14, "total": 27}
+    assert earmark.account("a").available == 13
 
 
 def test_running_a_tape_again_changes_nothing(cli, dsn, earmark):
