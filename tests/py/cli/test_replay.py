@@ -53,7 +53,7 @@ def test_each_bad_line_is_reported_by_its_number_and_the_rest_run(cli, dsn, earm
     assert earmark.account("a").available == 13
 
 
-def test_running_a_tape_again_changes_nothing(cli, dsn, earmark):
+def test_calls_that_took_effect_change_nothing_when_run_again(cli, dsn, earmark):
     order = {"account_id": "a", "order_id": "o", "quantity": 5}
     place = {"call": "place_order", **order, "symbol": "A", "side": "buy", "limit_price": 2}
     fill = {"call": "report_fill", **order, "fill_id": "f", "price": 2, "executed_at": "2024-01-02T03:04:05Z"}
@@ -62,6 +62,13 @@ def test_running_a_tape_again_changes_nothing(cli, dsn, earmark):
     before = earmark.account("a"), earmark.order("a", "o")
     assert counts(cli("replay", "-", "--dsn", dsn, input=text))["duplicate"] == 1
     assert (earmark.account("a"), earmark.order("a", "o")) == before
+
+
+def test_a_call_that_failed_is_tried_anew_when_run_again(cli, dsn, earmark):
+    withdrawal = '{"call": "withdraw", "account_id": "a", "transfer_id": "w", "amount": 40}'
+    for available in (100, 60):
+        cli("replay", "-", "--dsn", dsn, input="\n".join([OPEN, withdrawal, deposit("t", "100")]))
+        assert earmark.account("a").available == available
 
 
 @pytest.mark.parametrize("lines", [100, 10_000])
