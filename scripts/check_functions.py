@@ -51,8 +51,7 @@ def main() -> int:
         with psycopg.connect(cluster.dsn("lint"), autocommit=True) as conn:
             conn.execute("create extension plpgsql_check")
             conn.execute(sources.read("install/installer.sql"))
-            if (sources.ROOT / sources.INBOX).exists():
-                conn.execute(sources.read(sources.INBOX))
+            conn.execute(sources.read(sources.INBOX))
             found = findings(conn)
     print(*found, f"plpgsql_check: {len(found)} findings", sep="\n")
     return 1 if found else 0

@@ -89,8 +89,7 @@ def render() -> str:
     with Cluster() as cluster:
         dsn = cluster.create_database("reference", install=True)
         with psycopg.connect(dsn, autocommit=True, row_factory=dict_row) as conn:
-            if (sources.ROOT / sources.INBOX).exists():
-                conn.execute(sources.read(sources.INBOX))
+            conn.execute(sources.read(sources.INBOX))
             functions, views = conn.execute(FUNCTIONS).fetchall(), conn.execute(VIEWS).fetchall()
     return (
         "\n\n".join([INTRODUCTION.strip(), *section("Functions", functions), *section("Views", views)]) + "\n"

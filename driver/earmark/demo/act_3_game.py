@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from rich.padding import Padding
 from rich.table import Table
 
 from earmark.cli._shared import amount, console
@@ -38,10 +39,10 @@ def play(earmark: Earmark) -> None:
     earmark.cancel_order("cy", "bid")
     close_day(2)
 
-    for player, order in (("Ben", "bid"), ("Cy", "bid")):
+    for player in ("Ben", "Cy"):
         console.print(f"{player}'s order:")
-        for step in earmark.timeline(player.lower(), order):
-            console.print(f"  {step.summary}")
+        for step in earmark.timeline(player.lower(), "bid"):
+            console.print(Padding.indent(step.summary, 2))
     console.print(_leaderboard(earmark))
     agrees = "does not agree" if earmark.check_leaderboard() else "agrees"
     console.print(f"The leaderboard {agrees} with the ledger.")
