@@ -35,19 +35,18 @@ def to_text(name: str, value: object) -> str:
     """Write one scalar as PostgreSQL reads it whatever the session's DateStyle and time zone."""
     if isinstance(value, str):
         return _storable(name, value)
-    match value:
-        case bool():
-            return "true" if value else "false"
-        case int() | Decimal() | UUID():
-            return str(value)
-        case float():
-            raise InvalidInput(f"{name} must not be a float, got {value}", f'Use Decimal("{value}").')
-        case datetime() if value.utcoffset() is None:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, (int, Decimal, UUID)):
+        return str(value)
+    if isinstance(value, datetime):
+        if value.utcoffset() is None:
             raise InvalidInput(f"{name} must have a time zone, got {value}", "Give it one: tzinfo=UTC, say.")
-        case datetime():
-            return value.isoformat()
-        case timedelta():
-            return f"{Decimal(value // timedelta(microseconds=1)).scaleb(-6):f} seconds"
+        return value.isoformat()
+    if isinstance(value, timedelta):
+        return f"{Decimal(value // timedelta(microseconds=1)).scaleb(-6):f} seconds"
+    if isinstance(value, float):
+        raise InvalidInput(f"{name} must not be a float, got {value}", f'Use Decimal("{value}").')
     raise InvalidInput(f"{name} cannot be of type {type(value).__name__}")
 
 
