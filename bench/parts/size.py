@@ -29,4 +29,6 @@ def _measure(lab: Lab) -> Figures:
 
 def _bytes(books: Books) -> int:
     books.tidy()
+    books.conn.execute("select pg_current_xact_id()")
+    books.tidy()  # An index page that one vacuum empties is used again only after a later one.
     return sum(books.value("select pg_total_relation_size(%s::regclass)", table) for table in books.tables())
