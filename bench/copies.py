@@ -65,7 +65,7 @@ def _copy_rows(books: Books, table: str, originals: range, copies: int) -> None:
 
 def _copied(column: str, kind: str, stride: int) -> str:
     if column == "ref":
-        return "earmark_private.new_ref()"
+        return "case when ref is not null then earmark_private.new_ref() end"
     if column == "entry_id":
         return "entry_id + nth_copy * entry_count"
     if kind == "timestamp with time zone":

@@ -26,7 +26,6 @@ create table earmark_private.orders (
     -- As placed.
     account_id text collate "C" not null,
     order_id text collate "C" not null,
-    ref text collate "C" not null unique,
     symbol text collate "C" not null,
     side text not null,
     placed_quantity numeric not null,
@@ -132,13 +131,16 @@ create table earmark_private.steps (
     quantity numeric,  -- this and the next two: what the event's sentence mentions
     price numeric,
     detail text,
-    reserved_change numeric not null,
-    spent_change numeric not null,
-    filled_quantity numeric not null,  -- this and the next two: after the step
-    reserved_quantity numeric not null,
+    reserved_change numeric,  -- this and the next three: null for 0, which most are, because null takes no room
+    spent_change numeric,
+    filled_quantity numeric,  -- this and the next two: after the step
+    reserved_quantity numeric,
     available numeric not null,
+    ref text collate "C",  -- the order's, in its first step: the order's row would be indexed again when it ends
     primary key (account_id, order_id, version)
 );
+
+create unique index steps_by_ref on earmark_private.steps (ref) where ref is not null;
 
 -- Only the orders that wait for a time have a row, so an idle sweep reads nothing of the history.
 create table earmark_private.deadlines (
@@ -156,7 +158,7 @@ create index deadlines_failing on earmark_private.deadlines (failed_at) where fa
 
 -- What caused a step.
 create type earmark_private.cause as (
-    event text, venue_time timestamptz, quantity numeric, price numeric, detail text
+    event text, venue_time timestamptz, quantity numeric, price numeric, detail text, ref text
 );
 
 -- What applying a fill or a correction would do to one fill.

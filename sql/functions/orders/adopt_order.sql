@@ -27,7 +27,7 @@ begin
     get diagnostics ord.held_count = row_count;
     ord.heard := ord.held_count > 0;
 
-    cause := ('adopted'::text, null::timestamptz, ord.ordered_quantity, ord.limit_price, null::text);
+    cause := earmark_private.first_cause('adopted', ord);
     ord := earmark_private.settle(context, account, ord, ord, cause);
     perform earmark_private.review_strays(context, ord.account_id, ord.order_id);
     perform earmark_private.record_action('adopt_order', ord.account_id || ' ' || ord.order_id);

@@ -97,7 +97,7 @@ begin
 
     insert into earmark_private.amendments (account_id, order_id, amend_id, ref, quantity, limit_price)
     values (before.account_id, before.order_id, amend_id, earmark_private.new_ref(), quantity, limit_price);
-    cause := ('amend_requested'::text, null::timestamptz, quantity, limit_price, amend_id);
+    cause := ('amend_requested'::text, null::timestamptz, quantity, limit_price, amend_id, null::text);
     after := earmark_private.settle(context, account, before, earmark_private.with_amendments(after), cause);
     return next earmark_private.shown_order(after);
 end;

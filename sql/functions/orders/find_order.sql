@@ -9,11 +9,11 @@ declare
     candidate record;
 begin
     for candidate in
-        select o.account_id, o.order_id
-        from earmark_private.orders as o
-        where o.ref = left(sought, 16) and (o.ref = sought or exists (
-            select from generate_series(1, o.cancel_requests) as n
-            where earmark_private.cancel_ref(o.ref, n) = sought
+        select s.account_id, s.order_id
+        from earmark_private.steps as s
+        where s.ref = left(sought, 16) and (s.ref = sought or exists (
+            select from generate_series(1, (earmark_private.load_order(s.account_id, s.order_id)).cancel_requests) as n
+            where earmark_private.cancel_ref(s.ref, n) = sought
         ))
         union all
         select a.account_id, a.order_id from earmark_private.amendments as a where a.ref = sought

@@ -38,7 +38,7 @@ begin
     if ord.end_reason is null and ord.budget > earmark_private.room_for(account, ord) then
         ord.end_reason := case ord.side when 'buy' then 'insufficient_funds' else 'insufficient_shares' end;
     end if;
-    cause := ('placed'::text, null::timestamptz, ord.ordered_quantity, ord.limit_price, ord.end_reason);
+    cause := earmark_private.first_cause('placed', ord);
     if ord.end_reason is not null then
         ord.rejected := true;
         ord.budget := null;

@@ -69,7 +69,7 @@ create or replace function earmark_private.window_cause(before earmark_private.o
 returns earmark_private.cause language sql immutable as $$
     select (
         case when after.window_passed and not before.window_passed then 'released' else 'fills_overdue' end,
-        null, earmark_private.unfilled(before), null, null
+        null, earmark_private.unfilled(before), null, null, null
     )::earmark_private.cause;
 $$;
 

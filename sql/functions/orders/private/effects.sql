@@ -48,7 +48,7 @@ $$;
 create or replace function earmark_private.cause_of(booking earmark_private.booking)
 returns earmark_private.cause language sql immutable as $$
     select (
-        'fill', (booking.fill).venue_time, booking.quantity, booking.price, (booking.fill).report_id
+        'fill', (booking.fill).venue_time, booking.quantity, booking.price, (booking.fill).report_id, null
     )::earmark_private.cause;
 $$;
 
@@ -69,9 +69,10 @@ returns setof earmark_private.steps language sql immutable as $$
         cause.quantity,
         cause.price,
         cause.detail,
-        after.reserved - before.reserved as reserved_change,
-        after.spent - before.spent as spent_change,
-        after.filled_quantity,
-        after.reserved_quantity,
-        earmark_private.available(account) as available;
+        nullif(after.reserved - before.reserved, 0) as reserved_change,
+        nullif(after.spent - before.spent, 0) as spent_change,
+        nullif(after.filled_quantity, 0) as filled_quantity,
+        nullif(after.reserved_quantity, 0) as reserved_quantity,
+        earmark_private.available(account) as available,
+        cause.ref;
 $$;

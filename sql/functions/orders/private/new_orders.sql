@@ -22,7 +22,6 @@ begin
     o.side := earmark_private.checked_keyword('side', side, '{buy,sell}');
     o.placed_quantity := earmark_private.checked_positive('quantity', quantity);
     o.ordered_quantity := o.placed_quantity;
-    o.ref := earmark_private.new_ref();
     o.placed_at := context.clock;
     o.fee_rate := context.fee_reserve_rate;
     if limit_price is null then

@@ -14,6 +14,14 @@ returns text language sql volatile as $$
     );
 $$;
 
+-- The cause of an order's first step, which gives the order its ref.
+create or replace function earmark_private.first_cause(event text, o earmark_private.orders)
+returns earmark_private.cause language sql volatile as $$
+    select (
+        event, null, o.ordered_quantity, o.limit_price, o.end_reason, earmark_private.new_ref()
+    )::earmark_private.cause;
+$$;
+
 -- A cancel's ref is its order's and four characters more, and so needs no row.
 create or replace function earmark_private.cancel_ref(order_ref text, request integer)
 returns text language sql immutable

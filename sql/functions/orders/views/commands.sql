@@ -8,12 +8,12 @@ select
         'account_id', o.account_id, 'order_id', o.order_id, 'symbol', o.symbol, 'side', o.side,
         'quantity', o.ordered_quantity, 'limit_price', o.limit_price, 'price_cap', o.price_cap,
         'time_in_force', o.time_in_force, 'expires_at', earmark_private.iso(o.expires_at),
-        'venue_options', o.venue_options, 'venue_order_id', o.venue_order_id, 'ref', o.ref,
-        'previous_ref', case when k.kind <> 'submit' then coalesce(o.amended_ref, o.ref) end
+        'venue_options', o.venue_options, 'venue_order_id', o.venue_order_id, 'ref', s.ref,
+        'previous_ref', case when k.kind <> 'submit' then coalesce(o.amended_ref, s.ref) end
     ) || case k.kind
         when 'cancel'
             then jsonb_build_object(
-                'request', o.cancel_requests, 'ref', earmark_private.cancel_ref(o.ref, o.cancel_requests)
+                'request', o.cancel_requests, 'ref', earmark_private.cancel_ref(s.ref, o.cancel_requests)
             )
         when 'amend'
             then jsonb_build_object(
@@ -30,4 +30,5 @@ select
         else '{}'
     end as payload
 from earmark_private.orders as o
+inner join earmark_private.steps as s on o.account_id = s.account_id and o.order_id = s.order_id and s.version = 1
 cross join (values ('submit'), ('amend'), ('cancel')) as k (kind);

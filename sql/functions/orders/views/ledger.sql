@@ -22,7 +22,7 @@ from (
         -(s.reserved_change + s.spent_change) as available,
         s.reserved_change as reserved,
         s.spent_change as spent
-    from earmark_private.steps as s
+    from earmark_private.stories as s
     where s.entry_id is not null
     union all
     select

@@ -17,12 +17,12 @@ select
 from earmark_private.orders as o
 cross join lateral (
     select
-        s as step,
+        row(s.*)::earmark_private.steps as step,
         sum(s.reserved_change) over story as reserved,
         sum(s.spent_change) over story as spent,
         lag(s.reserved_quantity, 1, 0) over story - s.reserved_quantity
         - greatest(s.filled_quantity - lag(s.filled_quantity, 1, 0) over story, 0) as shares_freed
-    from earmark_private.steps as s
+    from earmark_private.stories as s
     where s.account_id = o.account_id and s.order_id = o.order_id
     window story as (order by s.version)
 ) as t;
