@@ -1,6 +1,6 @@
 # PG_BIN=/path/to/bin  picks another PostgreSQL.
 # BIN=/path/to/venv/bin  uses an environment that you keep yourself, and skips all set-up.
-# ONLY=path  narrows pgtap, pytest, test-slow and soak to some files.
+# ONLY=path  narrows pgtap, pytest, test-slow and soak to some files; for mutants, give words of a name.
 
 ifndef BIN
 BIN := .venv/bin

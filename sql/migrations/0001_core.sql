@@ -79,7 +79,7 @@ values
 ('failures_before_incident', 'integer', '3', 1, 1e6, 'How many failures in a row open an incident.'),
 (
     'unanswered_incident_after', 'interval', '5 minutes', 0, 1e9,
-    'How long a new message to a venue may go unanswered before an incident opens.'
+    'How long a new message to a venue, or a delivered event, may go unanswered before an incident opens.'
 ),
 (
     'event_id_retention', 'interval', '30 days', 0, 1e9,

@@ -106,7 +106,7 @@ def shared_data():
     """The folder of real data that lies beside the checkout."""
     folder = REPOSITORY.parent / "shared" / "data"
     if not folder.is_dir():
-        pytest.skip("../shared/data is absent: its data may not be redistributed with the project")
+        pytest.skip("../shared/data is absent: outside data is not kept in the project")
     return folder
 
 
