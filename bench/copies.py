@@ -80,7 +80,7 @@ def _repeat_change(books: Books, table: str, key: tuple[str, ...], copies: int) 
     """Move each total as far again, for each copy, as the originals moved it."""
     changes = []
     for name, kind in _columns(books, f"earmark_private.{table}").items():
-        if kind in ("numeric", "bigint", "integer"):
+        if kind in ("numeric", "earmark_private.non_negative", "bigint", "integer"):
             changes.append(f"{name} = t.{name} + {copies} * (t.{name} - e.{name})")
         elif kind == "timestamp with time zone":
             moved = f"(t.{name} is distinct from e.{name})::integer"
