@@ -17,7 +17,13 @@ begin
                 order by m.deliver_at, m.ordinal
                 offset 0
             ) as due
-            where earmark_private.lock_owner(due.owner_kind, due.key, false)
+            -- A saga is locked here for half the cost of the call: a worker passes over all that others hold.
+            where case
+                when due.owner_kind = 'saga' then exists (
+                    select from earmark_private.sagas as s where s.saga_id = due.key for update skip locked
+                )
+                else earmark_private.lock_owner(due.owner_kind, due.key, false)
+            end
             limit max_count
         );
     end if;
