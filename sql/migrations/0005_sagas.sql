@@ -25,6 +25,11 @@ create table earmark_private.saga_definitions (
     primary key (name, version)
 );
 
+-- The server parses a table's CHECK again for every statement, and a domain's once a session. An array literal
+-- is quicker to parse than an IN list.
+create domain earmark_private.saga_state as text
+constraint state_is_known check (value = any('{running,compensating,completed,compensated}'));
+
 create table earmark_private.sagas (
     started_at timestamptz not null,
     finished_at timestamptz,
@@ -32,7 +37,7 @@ create table earmark_private.sagas (
     saga_id text collate "C" primary key,
     name text collate "C" not null,
     business_id text collate "C" not null,
-    state text not null,  -- `waiting` is not stored: it is `running` with a message that has met silence
+    state earmark_private.saga_state not null,  -- never `waiting`: that is `running` with a message that met silence
     announced_state text,  -- the last that subscribers were told
     current_step text collate "C",
     progress text[] not null,  -- of each step: see sagas/private/advance.sql
@@ -40,13 +45,19 @@ create table earmark_private.sagas (
     results jsonb not null,
     failure jsonb,  -- why it is being compensated
     unique (name, business_id),
-    constraint state_is_known check (state in ('running', 'compensating', 'completed', 'compensated')),
-    constraint finished_when_it_has_ended check ((finished_at is null) = (state in ('running', 'compensating'))),
-    constraint compensated_for_a_reason check ((failure is null) = (state in ('running', 'completed')))
+    constraint finished_when_it_has_ended check ((finished_at is null) = (state = any('{running,compensating}'))),
+    constraint compensated_for_a_reason check ((failure is null) = (state = any('{running,completed}')))
 ) with (fillfactor = 80, autovacuum_vacuum_scale_factor = 0.01);
 
 create index sagas_live on earmark_private.sagas (started_at) where finished_at is null;
 create index sagas_finished on earmark_private.sagas (finished_at) where finished_at is not null;
+
+-- What a saga does next: see sagas/private/advance.sql.
+create type earmark_private.move as (
+    saga earmark_private.sagas,  -- as it is afterwards
+    reached earmark_private.step array,  -- the steps to send or to undo now, in order
+    not_needed text array  -- the names of those among them whose condition does not hold
+);
 
 -- How many sagas have ended is the sum of these rows. A transaction adds to any that nobody else has locked.
 create table earmark_private.saga_tallies (
@@ -71,7 +82,7 @@ create table earmark_private.saga_history (
     error text,
     primary key (saga_id, ordinal),
     constraint outcome_is_known check (
-        outcome in ('succeeded', 'failed', 'unknown', 'withdrawn', 'not_needed', 'done_by_hand')
+        outcome = any('{succeeded,failed,unknown,withdrawn,not_needed,done_by_hand}')
     )
 );
 
@@ -87,4 +98,14 @@ create table earmark_private.held_replies (
     result jsonb not null,
     error text,
     primary key (saga_id, message_id, outcome, digest)
+);
+
+-- What a participant is sent. A compensation's has `failure` too.
+create type earmark_private.step_payload as (
+    saga text, step text, input jsonb, phase text, results jsonb, saga_id text, business_id text
+);
+
+-- One of reply_all's replies, with the saga that its message belongs to.
+create type earmark_private.reply as (
+    message_id uuid, outcome text, result jsonb, error text, saga_id text collate "C"
 );

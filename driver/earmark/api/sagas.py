@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from earmark.methods import function, many, one, scalar, view
+from earmark.methods import function, many, one, scalar, scalars, view
 from earmark.values import Json
 
 __all__ = ["Saga", "SagaMessage", "SagaPayloads", "SagaStep"]
@@ -95,6 +95,10 @@ class SagaMethods:
         self, message_id: UUID | str, outcome: str, result: Json = None, error: str | None = None
     ) -> None:
         """Answer a step: `succeeded` or `failed`. Returns `applied`, `duplicate` or `held`."""
+
+    @function(scalars(str))
+    def reply_all(self, replies: Json) -> None:
+        """Answer up to 1,000 steps, each a mapping of `reply`'s arguments. Returns what it would for each."""
 
     @function(scalar(str))
     def publish_event(self, topic: str, key: str, event_id: str, payload: Json = None) -> None:

@@ -6,16 +6,12 @@ from typing import Any
 from uuid import UUID
 
 from earmark import Message
-from earmark.errors import translated
 from earmark.services.service import NOTHING, Answer, Service, Work
 from earmark.values import JsonText, to_json
 from earmark.worker import Connection, Shift
 from earmark.worker.faults import printable
 
-_REPLY = """
-select count(earmark.reply((a ->> 0)::uuid, a ->> 1, a -> 2, a ->> 3))
-from pg_catalog.jsonb_array_elements(%s::jsonb) as a
-"""
+_REPLIES_AT_ONCE = 1000
 _NOT_IN_INBOX = (
     "the step succeeded, but not through this inbox (was it done by hand, or pruned?), "
     "so undo it by hand and skip"
@@ -80,9 +76,13 @@ class Participant(Service[Step, object]):
             return Answer("failed", _written(failure.result), printable(str(failure)))
 
     def send(self, answers: Sequence[tuple[Message, Answer]], shift: Shift) -> None:
-        rows = [(str(message.message_id), *answer) for message, answer in answers]
-        with translated():
-            shift.connection.execute(_REPLY, (to_json("answers", rows),))
+        if len(answers) == 1:
+            [(message, answer)] = answers
+            shift.earmark.reply(message.message_id, *answer)
+            return
+        replies = [_reply(message, answer) for message, answer in answers]
+        for first in range(0, len(replies), _REPLIES_AT_ONCE):
+            shift.earmark.reply_all(replies[first : first + _REPLIES_AT_ONCE])
 
     def inbox_key(self, message: Message) -> tuple[str, str, str]:
         return message.payload["saga_id"], message.payload["step"], message.payload["phase"]
@@ -99,3 +99,10 @@ class Participant(Service[Step, object]):
 
 def _written(result: object) -> JsonText:
     return NOTHING if result is None else JsonText(to_json("result", result))
+
+
+def _reply(message: Message, answer: Answer) -> JsonText:
+    """One of `reply_all`'s objects, from parts that are JSON already or need no escaping."""
+    result = "" if answer.result is NOTHING else f',"result":{answer.result}'
+    error = "" if answer.error is None else f',"error":{to_json("error", answer.error)}'
+    return JsonText(f'{{"message_id":"{message.message_id}","outcome":"{answer.outcome}"{result}{error}}}')

@@ -8,16 +8,12 @@ declare
     message earmark_private.messages;
 begin
     outcome := earmark_private.checked_keyword('outcome', outcome, '{succeeded,failed}');
-    result := earmark_private.checked_payload('result', coalesce(result, '{}'));
+    result := earmark_private.checked_result(result);
     error := earmark_private.plain_text(error);
 
-    -- One snapshot has the message in the outbox or in the history, whoever is moving it.
     select * into saga
     from earmark_private.sagas as s
-    where s.saga_id = coalesce(
-        (select m.key from earmark_private.messages as m where m.message_id = message_id and m.owner_kind = 'saga'),
-        (select h.saga_id from earmark_private.saga_history as h where h.message_id = message_id)
-    )
+    where s.saga_id = (select o.saga_id from earmark_private.saga_of(message_id) as o)
     for update of s;
     if not found then
         perform earmark_private.not_found(

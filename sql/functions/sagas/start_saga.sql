@@ -6,6 +6,7 @@ declare
     context earmark_private.config := earmark_private.context();
     definition earmark_private.saga_definitions := earmark_private.newest_definition(name);
     saga earmark_private.sagas;
+    move earmark_private.move;
 begin
     business_id := earmark_private.checked_id('business_id', business_id);
     input := earmark_private.checked_payload('input', coalesce(input, '{}'));
@@ -13,25 +14,28 @@ begin
         perform earmark_private.not_found('name', name, 'earmark.define_saga defines a saga.');
     end if;
 
-    insert into earmark_private.sagas (
-        started_at, definition_version, saga_id, name, business_id, state, progress, input, results
-    )
-    values (
-        context.clock, definition.version, earmark_private.ordered_uuid(), name, business_id, 'running',
-        array_fill('pending'::text, array[cardinality(definition.steps)]), input, '{}'
-    )
-    on conflict on constraint sagas_name_business_id_key do nothing
-    returning * into saga;
-
+    saga := (
+        context.clock, null, definition.version, earmark_private.ordered_uuid(), name, business_id, 'running', null,
+        null, array_fill('pending'::text, array[cardinality(definition.steps)]), input, '{}', null
+    )::earmark_private.sagas;
+    move := earmark_private.go_forward(saga, definition.steps, context.clock);
+    saga := move.saga;
+    insert into earmark_private.sagas values (saga.*) on conflict on constraint sagas_name_business_id_key do nothing;
     if found then
-        perform earmark_private.save_saga(context, saga, definition.steps);
-    else
-        select * into saga
-        from earmark_private.sagas as s
-        where s.name = name collate "C" and s.business_id = business_id collate "C";
-        if saga.input <> input then
-            perform earmark_private.id_conflict('business_id', business_id, 'a saga of this name with another input');
-        end if;
+        perform earmark_private.carry_out(context, move);
+        -- Nothing has been delivered or has gone wrong yet, so the view's look-ups would find nothing.
+        return next (
+            saga.saga_id, name, definition.version, business_id, saga.state, saga.current_step, 0, null, false,
+            saga.started_at, saga.finished_at, null, null, null
+        )::earmark.sagas;
+        return;
+    end if;
+
+    select * into saga
+    from earmark_private.sagas as s
+    where s.name = name collate "C" and s.business_id = business_id collate "C";
+    if saga.input <> input then
+        perform earmark_private.id_conflict('business_id', business_id, 'a saga of this name with another input');
     end if;
     return query select * from earmark.sagas as s where s.saga_id = saga.saga_id;
 end;

@@ -32,6 +32,13 @@ def message_of(channel):
     ).format(channel)
 
 
+def success_of(channel):
+    """A list of one reply, looked up likewise."""
+    return sql.SQL(
+        "select jsonb_build_array(jsonb_build_object('message_id', ({}), 'outcome', 'succeeded'))::text"
+    ).format(message_of(channel))
+
+
 # The function (and after a space, which case of it): who may call it besides an operator, and with what.
 CALLS = {
     "clock": (EVERYONE, {}),
@@ -80,6 +87,7 @@ CALLS = {
     "start_saga": ("client", {"name": "checkout", "business_id": "b2", "input": INPUT}),
     "cancel_saga": ("client", {"name": "checkout", "business_id": "b1"}),
     "reply": ("worker", {"message_id": message_of("stock"), "outcome": "succeeded"}),
+    "reply_all": ("worker", {"replies": success_of("stock")}),
     "earmark_paper.step": ("client", {}),
     "check_leaderboard": (READERS, {}),
     "create_channel": ("", {"channel": "new", "kind": "venue"}),

@@ -9,7 +9,7 @@ where relnamespace = 'earmark_private'::regnamespace
 
 
 def one_of_each(earmark, name):
-    """Returns how many rows and index entries a saga and an event cost from start to end."""
+    """Returns how many rows and index entries some sagas and events cost from start to end."""
     with earmark.connection.transaction():
         [(before,)] = earmark.connection.execute(ROWS_READ)
         saga = earmark.start_saga("s", name)
@@ -19,6 +19,11 @@ def one_of_each(earmark, name):
             earmark.reply(step.message_id, outcome)
         assert earmark.reply(step.message_id, "succeeded") == "duplicate"
         assert len(earmark.saga_steps(saga.saga_id)) == 3
+        for number in "123":
+            earmark.start_saga("s", name + number)
+        for _ in "ab":
+            steps = earmark.claim_messages("p")
+            earmark.reply_all([{"message_id": each.message_id, "outcome": "succeeded"} for each in steps])
         for number in "12":
             earmark.publish_event("t", name, number)
         for _ in "12":

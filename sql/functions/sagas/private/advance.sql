@@ -1,4 +1,4 @@
--- What a saga does next. Each function takes the locked saga and returns it changed, and save_saga stores it.
+-- What a saga does next. These functions read and write no table, and the single reply and the set share them.
 --
 -- saga.progress has a word for each step:
 --   pending     not reached
@@ -26,80 +26,71 @@ end;
 $$;
 
 create or replace function earmark_private.go_forward(
-    context earmark_private.config, saga earmark_private.sagas, steps earmark_private.step[]
+    saga earmark_private.sagas, steps earmark_private.step[], clock timestamptz
 )
-returns earmark_private.sagas language plpgsql as $$
+returns earmark_private.move language plpgsql stable as $$
 declare
-    place integer := array_position(saga.progress, 'pending');
+    first integer := array_position(saga.progress, 'pending');
+    place integer := first;
     step earmark_private.step;
+    not_needed text[];
 begin
     -- A stage is begun only when nothing is under way, and then all of it.
     while place <= cardinality(steps) and (step.stage = (steps[place]).stage or 'sent' <> all(saga.progress)) loop
         step := steps[place];
         if step.condition is null or earmark_private.condition_holds(step.condition, saga) then
             saga.progress[place] := 'sent';
-            perform earmark_private.send_step(context, saga, step, interval '0');
         else
             saga.progress[place] := 'no_effect';
-            perform earmark_private.record_step(context, saga.saga_id, step, step.name, 'not_needed');
+            not_needed := not_needed || step.name;
         end if;
         place := place + 1;
     end loop;
     saga.current_step := (steps[array_position(saga.progress, 'sent')]).name;
-    saga.state := case when saga.current_step is null then 'completed' else 'running' end;
-    return saga;
+    if saga.current_step is null then
+        saga.state := 'completed';
+        saga.finished_at := clock;
+    end if;
+    return (saga, coalesce(steps[first:place - 1], '{}'), not_needed)::earmark_private.move;
 end;
 $$;
 
 -- One compensation at a time, from the last step to the first.
 create or replace function earmark_private.go_back(
-    context earmark_private.config, saga earmark_private.sagas, steps earmark_private.step[]
+    saga earmark_private.sagas, steps earmark_private.step[], clock timestamptz
 )
-returns earmark_private.sagas language plpgsql as $$
+returns earmark_private.move language plpgsql stable as $$
 begin
     if 'undoing' = any(saga.progress) then
-        return saga;
+        return (saga, '{}', null)::earmark_private.move;
     end if;
     for place in reverse cardinality(steps)..1 loop
         if saga.progress[place] in ('succeeded', 'unknown') and (steps[place]).compensation is not null then
             saga.progress[place] := 'undoing';
             saga.current_step := (steps[place]).name;
-            perform earmark_private.send_step(context, saga, steps[place], interval '0');
-            return saga;
+            return (saga, steps[place:place], null)::earmark_private.move;
         end if;
     end loop;
     saga.current_step := null;
     saga.state := 'compensated';
-    return saga;
+    saga.finished_at := clock;
+    return (saga, '{}', null)::earmark_private.move;
 end;
+$$;
+
+create or replace function earmark_private.next_move(
+    saga earmark_private.sagas, steps earmark_private.step[], clock timestamptz
+)
+returns earmark_private.move language sql stable as $$
+    select case
+        when (saga).state = 'running' then earmark_private.go_forward(saga, steps, clock)
+        else earmark_private.go_back(saga, steps, clock)
+    end;
 $$;
 
 create or replace function earmark_private.pivot_was_sent(saga earmark_private.sagas, pivot integer)
 returns boolean language sql immutable as $$
     select coalesce((saga).progress[pivot] <> 'pending', false);
-$$;
-
--- Takes back the steps that are under way. One that nobody has claimed never left the database.
-create or replace function earmark_private.turn_back(
-    context earmark_private.config, saga earmark_private.sagas, steps earmark_private.step[],
-    reason text, step text, error text
-)
-returns earmark_private.sagas language plpgsql as $$
-declare
-    place integer;
-    message earmark_private.messages;
-begin
-    foreach place in array array_positions(saga.progress, 'sent') loop
-        message := earmark_private.open_message(saga.saga_id, (steps[place]).name);
-        saga.progress[place] := case when message.attempt > 0 then 'unknown' else 'no_effect' end;
-        perform earmark_private.retire_message(
-            context, message, case when message.attempt > 0 then 'unknown' else 'withdrawn' end, null, null
-        );
-    end loop;
-    saga.state := 'compensating';
-    saga.failure := jsonb_build_object('reason', reason, 'step', step, 'error', error);
-    return saga;
-end;
 $$;
 
 create or replace function earmark_private.mark_succeeded(
@@ -111,7 +102,7 @@ begin
         saga.progress[place] := 'undone';
     else
         saga.progress[place] := 'succeeded';
-        saga.results := saga.results || jsonb_build_object(step, result);
+        saga.results[step] := result;
     end if;
     return saga;
 end;

@@ -1,5 +1,10 @@
 -- What an answer to an open message leads to.
 
+create or replace function earmark_private.checked_result(result jsonb)
+returns jsonb language sql stable as $$
+    select earmark_private.checked_payload('result', coalesce(result, '{}'));
+$$;
+
 -- A step past the pivot, or a compensation, has failed. It is sent again, up to max_attempts times in a row.
 create or replace function earmark_private.try_again(
     context earmark_private.config, saga earmark_private.sagas, step earmark_private.step,

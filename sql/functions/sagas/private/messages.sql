@@ -17,25 +17,47 @@ returns uuid language sql volatile as $$
     )::uuid;
 $$;
 
+create or replace function earmark_private.step_kind(saga earmark_private.sagas, step earmark_private.step)
+returns text language sql immutable as $$
+    select case when (saga).state = 'running' then (step).name else (step).compensation end;
+$$;
+
+create or replace function earmark_private.step_payload(saga earmark_private.sagas, step earmark_private.step)
+returns jsonb language plpgsql stable as $$
+declare
+    payload jsonb := to_jsonb((
+        saga.name, step.name, saga.input, earmark_private.phase(step.name, earmark_private.step_kind(saga, step)),
+        saga.results, saga.saga_id, saga.business_id
+    )::earmark_private.step_payload);
+begin
+    if saga.failure is not null then
+        return payload || jsonb_build_object('failure', saga.failure);
+    end if;
+    return payload;
+end;
+$$;
+
 create or replace function earmark_private.send_step(
     context earmark_private.config, saga earmark_private.sagas, step earmark_private.step, delay interval
 )
-returns void language plpgsql as $$
-declare
-    kind text := case when saga.state = 'running' then step.name else step.compensation end;
-    payload jsonb := jsonb_build_object(
-        'saga_id', saga.saga_id, 'saga', saga.name, 'business_id', saga.business_id, 'step', step.name,
-        'phase', earmark_private.phase(step.name, kind), 'input', saga.input, 'results', saga.results
-    );
-begin
-    if saga.failure is not null then
-        payload := payload || jsonb_build_object('failure', saga.failure);
-    end if;
-    perform earmark_private.send_message(
-        context, 'saga', saga.saga_id, step.channel, step.name, kind, payload, context.clock + delay, step.timeout,
+returns uuid language sql as $$
+    select earmark_private.send_message(
+        context, 'saga', (saga).saga_id, (step).channel, (step).name, earmark_private.step_kind(saga, step),
+        earmark_private.step_payload(saga, step), (context).clock + delay, (step).timeout,
         earmark_private.ordered_uuid()
     );
-end;
+$$;
+
+-- What the history keeps of a message.
+create or replace function earmark_private.ended(
+    message earmark_private.messages, clock timestamptz, outcome text, result jsonb, error text
+)
+returns earmark_private.saga_history language sql immutable as $$
+    select (
+        (message).ordinal, (message).created_at, clock, (message).claimed_at, (message).message_id, (message).attempt,
+        (message).key, (message).subject, (message).kind, (message).channel, outcome, result,
+        coalesce(error, (message).last_error)
+    )::earmark_private.saga_history;
 $$;
 
 create or replace function earmark_private.retire_message(
@@ -43,15 +65,8 @@ create or replace function earmark_private.retire_message(
 )
 returns void language plpgsql as $$
 begin
-    insert into earmark_private.saga_history (
-        ordinal, sent_at, ended_at, claimed_at, message_id, attempts, saga_id, step, kind, channel, outcome,
-        result, error
-    )
-    values (
-        message.ordinal, message.created_at, context.clock, message.claimed_at, message.message_id, message.attempt,
-        message.key, message.subject, message.kind, message.channel, outcome, result,
-        coalesce(error, message.last_error)
-    );
+    insert into earmark_private.saga_history
+    select (earmark_private.ended(message, context.clock, outcome, result, error)).*;
     perform earmark_private.remove_message(context, message.key, message.channel, message.subject, message.kind);
 end;
 $$;
@@ -67,6 +82,19 @@ returns void language sql as $$
     values (
         nextval('earmark_private.messages_ordinal_seq'), (context).clock, (context).clock, 0, saga_id, (step).name,
         kind, (step).channel, outcome
+    );
+$$;
+
+-- Null if the message is no saga's. One snapshot has it in the outbox or in the history, whoever is moving it.
+-- It returns a table so that the planner inlines it.
+create or replace function earmark_private.saga_of(message_id uuid)
+returns table (saga_id text) language sql stable as $$
+    select coalesce(
+        (
+            select m.key from earmark_private.messages as m
+            where m.message_id = saga_of.message_id and m.owner_kind = 'saga'
+        ),
+        (select h.saga_id from earmark_private.saga_history as h where h.message_id = saga_of.message_id)
     );
 $$;
 

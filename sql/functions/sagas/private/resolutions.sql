@@ -40,8 +40,7 @@ begin
         perform earmark_private.retire_message(context, message, 'done_by_hand', null, null);
     else
         perform earmark_private.record_step(
-            context, saga.saga_id, step, case when saga.state = 'running' then step.name else step.compensation end,
-            'done_by_hand'
+            context, saga.saga_id, step, earmark_private.step_kind(saga, step), 'done_by_hand'
         );
     end if;
     if action = 'skip' then
