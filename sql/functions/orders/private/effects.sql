@@ -33,7 +33,9 @@ begin
     if earmark_private.moves_cash(before, after) then
         account := earmark_private.with_entry(account, 0, after.spent - before.spent, after.reserved - before.reserved);
     end if;
-    if not before.live and before.version > 0 then
+    if before.state = after.state then
+        return account;
+    elsif not before.live and before.version > 0 then
         account := earmark_private.counted(account, before.state, -1);
     end if;
     if not after.live then
@@ -67,7 +69,6 @@ returns setof earmark_private.steps language sql immutable as $$
         cause.quantity,
         cause.price,
         cause.detail,
-        before.reserved + before.spent - after.reserved - after.spent as available_change,
         after.reserved - before.reserved as reserved_change,
         after.spent - before.spent as spent_change,
         after.filled_quantity,
