@@ -11,7 +11,7 @@ import pytest
 
 from concurrency.server import is_blocked, multixacts
 from earmark import Earmark
-from earmark.errors import EarmarkError, InvalidInput, LimitExceeded
+from earmark.errors import EarmarkError, InvalidInput, LimitExceeded, NotFound
 from earmark.services import Participant
 from earmark.worker import Worker
 from sagas.helpers import advance, column
@@ -180,6 +180,16 @@ def test_messages_are_due_in_the_order_of_the_replies_while_the_clock_runs(earma
 def test_a_malformed_list_is_refused(earmark, replies, message):
     with pytest.raises(InvalidInput, match=message):
         earmark.reply_all(replies)
+
+
+def test_an_event_is_not_answered_and_takes_the_other_replies_back(earmark, conn, start):
+    replies = start(3)
+    earmark.create_channel("c", "subscriber", ["t"])
+    earmark.publish_event("t", earmark.saga("s", "1").saga_id, "e")
+    [event] = earmark.claim_messages("c")
+    with pytest.raises(NotFound, match="ack_message answers an event"):
+        earmark.reply_all([*replies[1:], {"message_id": event.message_id, "outcome": "succeeded"}])
+    assert column(conn, "select distinct current_step from earmark.sagas") == ["a"]
 
 
 def test_it_takes_from_none_to_a_thousand(earmark, start):

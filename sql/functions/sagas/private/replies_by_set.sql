@@ -24,7 +24,7 @@ begin
         update earmark_private.sagas as s
         set (state, current_step, progress, results, failure, finished_at) = (
             select n.state, n.current_step, n.progress, n.results, n.failure, n.finished_at
-            from (select (moves[array_position(saga_ids, s.saga_id)]).saga offset 0) as m
+            from (select (moves[array_position(saga_ids, s.saga_id)]).saga offset 0) as m  -- looked up once
             cross join lateral (select (m.saga).*) as n
         )
         where s.saga_id = any(saga_ids)
@@ -59,47 +59,43 @@ declare
     context earmark_private.config := earmark_private.context();
     given record;
     seen text[] := array[]::text[];
+    message earmark_private.messages;
     saga earmark_private.sagas;
+    definition earmark_private.saga_definitions;
     result jsonb;
     move earmark_private.move;
     moves earmark_private.move[];
     answered earmark_private.saga_history[];
 begin
     for given in
-        -- OFFSET 0 has each row looked up by its key.
-        select r.*, plain.*
-        from unnest(replies) with ordinality as r
-        left join lateral (
-            select m.message, m.step, s.saga, d.steps, array_position(d.step_names, m.step) as place
-            from (
-                select m as message, m.subject as step from earmark_private.messages as m
-                where m.message_id = r.message_id and not m.overdue and r.outcome = 'succeeded' offset 0
-            ) as m
-            cross join (
-                select s as saga, s.name, s.definition_version from earmark_private.sagas as s
-                where s.saga_id = r.saga_id offset 0
-            ) as s
-            cross join lateral (
-                select d.steps, d.step_names from earmark_private.saga_definitions as d
-                where d.name = s.name and d.version = s.definition_version offset 0
-            ) as d
-            offset 0
-        ) as plain on true
-        order by r.ordinality
+        select
+            r.*,
+            (select m from earmark_private.messages as m where m.message_id = r.message_id) as message,
+            (select s from earmark_private.sagas as s where s.saga_id = r.saga_id) as saga
+        from unnest(replies) as r
     loop
+        message := given.message;
         move := null;
-        if given.place is not null and given.saga_id <> all(seen) then
+        -- The rows were read before the first reply, so they hold only for a saga that no reply has touched.
+        if given.outcome = 'succeeded' and message.key = given.saga_id and not message.overdue
+            and given.saga_id <> all(seen) then
             result := earmark_private.checked_result(given.result);
-            saga := earmark_private.mark_succeeded(given.saga, given.place, given.step, result);
-            move := earmark_private.next_move(saga, given.steps, context.clock);
+            saga := given.saga;
+            if (definition.name, definition.version) is distinct from (saga.name, saga.definition_version) then
+                definition := earmark_private.definition_of(saga);
+            end if;
+            saga := earmark_private.mark_succeeded(
+                saga, array_position(definition.step_names, message.subject), message.subject, result
+            );
+            move := earmark_private.next_move(saga, definition.steps, context.clock);
         end if;
         seen := seen || given.saga_id;
 
         -- An array holds 1 GB at most, so large sagas are not gathered.
-        if move.not_needed is null and pg_column_size(move) < 65536 then
+        if move.reached is not null and move.not_needed is null and pg_column_size(move) < 65536 then
             moves := moves || move;
             answered := answered || earmark_private.ended(
-                given.message, context.clock, given.outcome, result, earmark_private.plain_text(given.error)
+                message, context.clock, given.outcome, result, earmark_private.plain_text(given.error)
             );
             return next 'applied';
         else
