@@ -14,12 +14,18 @@ begin
         perform earmark_private.not_found('name', name, 'earmark.define_saga defines a saga.');
     end if;
 
-    saga := (
-        context.clock, null, definition.version, earmark_private.ordered_uuid(), name, business_id, 'running', null,
-        null, array_fill('pending'::text, array[cardinality(definition.steps)]), input, '{}', null
-    )::earmark_private.sagas;
+    saga.saga_id := earmark_private.ordered_uuid();
+    saga.name := name;
+    saga.definition_version := definition.version;
+    saga.business_id := business_id;
+    saga.started_at := context.clock;
+    saga.state := 'running';
+    saga.progress := array_fill('pending'::text, array[cardinality(definition.steps)]);
+    saga.input := input;
+    saga.results := '{}';
     move := earmark_private.go_forward(saga, definition.steps, context.clock);
     saga := move.saga;
+
     insert into earmark_private.sagas values (saga.*) on conflict on constraint sagas_name_business_id_key do nothing;
     if found then
         perform earmark_private.carry_out(context, move);
