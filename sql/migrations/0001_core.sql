@@ -93,6 +93,7 @@ create table earmark_private.config (
     clock timestamptz,  -- set while the clock is frozen
     subscribed boolean not null default false,  -- is there a subscriber channel?
     subscribed_to_orders boolean not null default false,  -- and one that wants an `order.` topic?
+    subscribed_to_sagas boolean not null default false,  -- or a `saga.` topic?
     late_fill_window interval,
     live_price_max_age interval,
     end_of_day_price_max_age interval,

@@ -23,7 +23,7 @@ return to_char(value at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"');
 create or replace function earmark_private.backoff(attempt integer, salt text)
 returns interval language sql immutable as $$
     select make_interval(
-        secs => least(2 ^ least(attempt - 1, 8), 250) * (1 + (hashtext(salt || attempt::text) & 1023) / 5120.0)
+        secs => least(2 ^ least(attempt - 1, 8), 250) * (1 + (hashtext(salt || attempt::text) & 1023) / 5120::float8)
     );
 $$;
 

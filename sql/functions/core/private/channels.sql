@@ -24,15 +24,22 @@ returns void language sql as $$
     end;
 $$;
 
+-- Does a subscriber want any topic that begins like this?
+create or replace function earmark_private.is_wanted(prefix text)
+returns boolean language sql stable as $$
+    select exists (
+        select from earmark_private.channels as c, unnest(c.topics) as t
+        where t ^@ prefix or earmark_private.topic_matches(t, prefix)
+    );
+$$;
+
 create or replace function earmark_private.note_subscribers()
 returns void language sql as $$
     update earmark_private.config
     set
         subscribed = exists (select from earmark_private.channels as c where c.kind = 'subscriber'),
-        subscribed_to_orders = exists (
-            select from earmark_private.channels as c, unnest(c.topics) as t
-            where t ^@ 'order.' or earmark_private.topic_matches(t, 'order.')
-        )
+        subscribed_to_orders = earmark_private.is_wanted('order.'),
+        subscribed_to_sagas = earmark_private.is_wanted('saga.')
     where only_row;
 $$;
 

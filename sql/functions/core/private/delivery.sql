@@ -129,7 +129,7 @@ begin
     inner join claimed as c on choice.message_id = c.message_id
     order by choice.ordinal;
 
-    if context.subscribed and source.kind = 'participant' then
+    if context.subscribed_to_sagas and source.kind = 'participant' then
         perform earmark_private.note_silence(context, m.owner_kind, m.key)
         from earmark_private.messages as m
         where m.message_id = any(chosen) and m.attempt = 2;

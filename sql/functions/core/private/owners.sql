@@ -26,7 +26,7 @@ create or replace function earmark_private.note_silence(
 )
 returns void language plpgsql as $$
 begin
-    if context.subscribed and owner_kind = 'saga' then
+    if context.subscribed_to_sagas and owner_kind = 'saga' then
         perform earmark_private.announce_saga(context, owner_id);
     end if;
 end;

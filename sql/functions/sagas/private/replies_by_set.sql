@@ -45,7 +45,7 @@ begin
     if endings is not null then
         perform earmark_private.tally_sagas(endings);
     end if;
-    if context.subscribed then
+    if context.subscribed_to_sagas then
         perform earmark_private.announce_saga(context, saga_id) from unnest(saga_ids) as saga_id;
     end if;
 end;

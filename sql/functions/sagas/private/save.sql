@@ -58,7 +58,7 @@ begin
     if saga.finished_at is not null then
         perform earmark_private.tally_sagas(array[saga.state]);
     end if;
-    if context.subscribed then
+    if context.subscribed_to_sagas then
         perform earmark_private.announce_saga(context, saga.saga_id);
     end if;
 end;
