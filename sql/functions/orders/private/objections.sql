@@ -85,9 +85,12 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.below_booked(ord earmark_private.orders)
+-- An amendment may not take the quantity below what is booked. An order that an operator has let grow is below it
+-- already, and may only not go lower.
+create or replace function earmark_private.objection_to_quantity(ord earmark_private.orders, quantity numeric)
 returns earmark_private.objection language sql stable as $$
-    select 'overfill', format('would take the quantity below the %s booked', ord.filled_quantity);
+    select 'overfill', format('would take the quantity below the %s booked', ord.filled_quantity)
+    where quantity < least(ord.filled_quantity, ord.ordered_quantity);
 $$;
 
 create or replace function earmark_private.objection_to_amendment(
@@ -104,10 +107,10 @@ begin
         return ('contradiction'::text, 'excludes the venue''s other answer to it'::text);
     elsif report.kind = 'amend_rejected' and earmark_private.refuses_nothing(ord, report) then
         return ('contradiction'::text, 'names an amendment that was never asked for'::text);
-    elsif report.kind = 'amended' and (earmark_private.with_amendments(ord, report)).ordered_quantity
-        < least(ord.filled_quantity, ord.ordered_quantity)
-    then
-        return earmark_private.below_booked(ord);
+    elsif report.kind = 'amended' then
+        return earmark_private.objection_to_quantity(
+            ord, (earmark_private.with_amendments(ord, report)).ordered_quantity
+        );
     end if;
     return null;
 end;

@@ -6,8 +6,8 @@ create or replace function earmark_private.without_overtaken_amendments(
 )
 returns earmark_private.orders language plpgsql as $$
 declare
-    booked numeric := least(before.filled_quantity, before.ordered_quantity);
     confirmation earmark_private.reports;
+    objection earmark_private.objection;
 begin
     for confirmation in
         select r.*
@@ -15,11 +15,13 @@ begin
         left join earmark_private.amendments as a
             on a.account_id = r.account_id and a.order_id = r.order_id and a.amend_id = r.report_id
         where r.account_id = after.account_id and r.order_id = after.order_id and r.kind = 'amended'
-            and r.status = 'applied' and coalesce(r.quantity, a.quantity) < booked
+            and r.status = 'applied'
+            and (earmark_private.objection_to_quantity(before, coalesce(r.quantity, a.quantity))).kind is not null
         order by r.venue_time desc, r.report_id desc
     loop
-        exit when after.ordered_quantity >= booked;
-        perform earmark_private.store_report(context, confirmation, 'held', earmark_private.below_booked(after));
+        objection := earmark_private.objection_to_quantity(before, after.ordered_quantity);
+        exit when objection.kind is null;
+        perform earmark_private.store_report(context, confirmation, 'held', objection);
         after.held_count := after.held_count + 1;
         after := earmark_private.with_amendments(after);
     end loop;
