@@ -25,7 +25,7 @@ create or replace function earmark_private.receive_again(
 )
 returns text language plpgsql as $$
 begin
-    if venue_time < earlier.venue_time and earlier.status <> 'dismissed' then
+    if venue_time < earlier.venue_time and not (earlier.stray and earlier.status = 'dismissed') then
         earlier.venue_time := venue_time;
         perform earmark_private.touch_account(account.account_id);
         perform earmark_private.store_report(
@@ -33,7 +33,7 @@ begin
         );
         if earlier.status = 'applied' then
             perform earmark_private.retime(context, account, ord, earlier);
-        elsif not earlier.stray then
+        elsif earlier.status = 'held' and not earlier.stray then
             perform earmark_private.review_order(context, ord, ord);
             return (earmark_private.reloaded(earlier)).status;
         end if;
