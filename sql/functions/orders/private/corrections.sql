@@ -65,7 +65,7 @@ begin
 end;
 $$;
 
--- An order's corrections, with a new one. One that was dismissed counts only as a link to a later one.
+-- An order's corrections, and `report` if it is a new one. A dismissed one counts only as a link to a later one.
 create or replace function earmark_private.corrections_with(report earmark_private.reports)
 returns earmark_private.reports[] language plpgsql stable as $$
 begin
@@ -78,7 +78,7 @@ begin
                 where r.account_id = report.account_id and r.order_id = report.order_id and r.kind = 'correction'
                     and not r.stray
                 union all
-                select report where report.received_at is null
+                select report where report.kind = 'correction' and report.received_at is null
             ) as k
             order by (k.correction).report_id, ((k.correction).status = 'dismissed') is true, (k.correction).variant
         ),
@@ -111,15 +111,9 @@ declare
 begin
     if report.kind = 'fill' and ord.held_count = 0 then
         return (report, report.quantity, report.price, report.fee, corrections);
-    elsif report.kind = 'fill' then
-        corrections := array(
-            select distinct on (h.report_id) h
-            from earmark_private.held_for(ord) as h
-            where h.kind = 'correction'
-            order by h.report_id, h.variant
-        );
-    else
-        corrections := earmark_private.corrections_with(report);
+    end if;
+    corrections := earmark_private.corrections_with(report);
+    if report.kind = 'correction' then
         fill := earmark_private.fill_behind(report, corrections);
     end if;
     corrections := earmark_private.chain_of(fill.report_id, corrections);
