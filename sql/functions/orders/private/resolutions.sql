@@ -10,6 +10,35 @@ begin
 end;
 $$;
 
+-- The cap that a market buy was placed with: the lowest that gives its budget. The budget was cut, so this rounds up.
+create or replace function earmark_private.placed_cap(o earmark_private.orders)
+returns numeric language sql immutable as $$
+    select trim_scale(nullif(div(o.budget * 1e18, u.units) + sign(mod(o.budget * 1e18, u.units)), 0) * 1e-18)
+    from (values (o.placed_quantity * (1 + o.fee_rate))) as u (units);
+$$;
+
+-- For when the confirmation of an amendment ceases to count. with_amendments only lays terms over those in force, so
+-- this puts back what they replaced: the venue's id, and a market order's cap and deadline.
+create or replace function earmark_private.with_terms_restored(context earmark_private.config, o earmark_private.orders)
+returns earmark_private.orders language plpgsql stable as $$
+declare
+    had_limit boolean := o.limit_price is not null;
+begin
+    select r.venue_order_id into o.venue_order_id
+    from earmark_private.reports as r
+    where r.account_id = o.account_id and r.order_id = o.order_id and r.kind = 'accepted' and r.status = 'applied'
+        and r.venue_order_id is not null
+    order by r.variant
+    limit 1;
+    o := earmark_private.with_amendments(o);
+    if had_limit and o.limit_price is null then
+        o.price_cap := case when o.side = 'buy' then earmark_private.placed_cap(o) end;
+        o.cancel_due_at := least(o.expires_at, o.placed_at + context.market_order_deadline);
+    end if;
+    return o;
+end;
+$$;
+
 -- Applies a held report over its objection, and dismisses the applied reports that it excludes. One that
 -- repeats an id is booked as a report of its own, under that id and "#2".
 create or replace function earmark_private.force_report(
@@ -18,6 +47,7 @@ create or replace function earmark_private.force_report(
 returns earmark_private.orders language plpgsql as $$
 declare
     booking earmark_private.booking;
+    cause earmark_private.cause;
 begin
     if earmark_private.reuses_id(report) then
         perform earmark_private.dismiss_report(ord, report);
@@ -37,6 +67,14 @@ begin
         perform earmark_private.dismiss_report(ord, r)
         from earmark_private.reports_of(ord.account_id, ord.order_id, 'amended', 'amend_rejected') as r
         where r.report_id = report.report_id and r.kind <> report.kind and r.status = 'applied';
+        if found and report.kind = 'amend_rejected' then
+            perform earmark_private.store_report(context, report, 'applied');
+            cause := (report.kind, report.venue_time, report.quantity, report.price, report.reason);
+            return earmark_private.save_order(
+                context, earmark_private.lock_account(ord.account_id), ord,
+                earmark_private.with_terms_restored(context, ord), cause
+            );
+        end if;
     end if;
     return earmark_private.apply_report(context, earmark_private.lock_account(ord.account_id), ord, report, booking);
 end;

@@ -23,7 +23,7 @@ begin
         exit when objection.kind is null;
         perform earmark_private.store_report(context, confirmation, 'held', objection);
         after.held_count := after.held_count + 1;
-        after := earmark_private.with_amendments(after);
+        after := earmark_private.with_terms_restored(context, after);
     end loop;
     return after;
 end;
