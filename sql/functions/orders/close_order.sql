@@ -10,8 +10,8 @@ declare
     cause earmark_private.cause;
 begin
     if before.live then
-        -- No total: the operator cannot know one, and a fill that does turn up is still booked. The close
-        -- follows every booked fill, even where the venue's clock is ahead of ours.
+        -- No total: the operator cannot know one. A fill that turns up is booked if it was executed by the close,
+        -- and else held. The close follows every booked fill, even where the venue's clock is ahead of ours.
         select greatest(context.clock, max(f.venue_time)) into after.cancelled_at
         from earmark_private.reports as f
         where f.account_id = before.account_id and f.order_id = before.order_id and f.kind = 'fill'
@@ -22,7 +22,10 @@ begin
         cause.event := 'closed';
         after := earmark_private.settle(context, account, before, after, cause);
         perform earmark_private.record_action('close_order', after.account_id || ' ' || after.order_id, words);
-    elsif before.end_reason is distinct from 'closed' then
+    elsif not exists (
+        select from earmark_private.steps as s
+        where s.account_id = before.account_id and s.order_id = before.order_id and s.event = 'closed'
+    ) then
         raise exception 'order % cannot be closed: it is already %', earmark_private.quoted(order_id), before.state
             using errcode = 'MK007', hint = 'If it still holds something, waiting_for in earmark.orders says why.';
     end if;
