@@ -128,7 +128,7 @@ class Books(Outbox):
         require(action in ACTIONS.get(kind, ()), "MK007")
         if kind == "unknown_order":
             for report in self.accounts[account_id].strays[order_id]:
-                report.status = "dismissed"
+                report.status, report.void = "dismissed", True
             return {"resolution": action}
         order = self.order(account_id, order_id)
         if action == "book":
@@ -138,11 +138,9 @@ class Books(Outbox):
             require(all(r.corrects in known for r in order.held(kind) if r.corrects), "MK007")
         if action == "release":
             order.given_up = order.widest_gap
-        for report in sorted(order.held(kind), key=lambda r: (r.at is not None, r.at or 0)):
-            if action == "book":
-                order.book(report)
-            else:
-                report.status = "dismissed"
+        for report in order.held(kind):
+            if report.status == "held":  # It may have been booked along with its fill or its correction.
+                (order.book if action == "book" else order.dismiss)(report)
         if kind == "contradiction":
             order.accepted = order.filled if order.exceeded() else order.accepted
             order.excused |= order.contradictions

@@ -27,6 +27,7 @@ class Report:
     incident: str = "unknown_order"  # Why it is held.
     reopened: bool = False  # Dismissed, and judged anew with its correction, which alone shows as held.
     overruled: bool = False  # An operator has booked another total in its place.
+    void: bool = False  # A refusal of nothing that was dismissed: it answers no request that is made later.
 
     def pairs(self, other):
         names = "kind", "id", "quantity", "price", "fee", "corrects", "venue_id"
@@ -40,11 +41,6 @@ class Report:
     @property
     def trade(self):
         return self.quantity, self.price, self.fee
-
-    @property
-    def distinctive(self):
-        """Whether a report on another order of the same id would look different."""
-        return bool(self.at or self.venue_id or self.id)
 
 
 @dataclass
@@ -77,7 +73,9 @@ class Order:
         return [r for r in self.reports if r.kind in kinds and r.status != "dismissed" and not self.reuses(r)]
 
     def held(self, incident=None):
-        return [r for r in self.reports if r.status == "held" and incident in (None, r.incident)]
+        """In the venue's order, so that arrival does not decide which of two gets the room for one."""
+        held = [r for r in self.reports if r.status == "held" and incident in (None, r.incident)]
+        return sorted(held, key=lambda r: (r.at is not None, r.at or 0, r.kind, str(r.id)))
 
     def reuses(self, report):
         """Whether an earlier report has this one's id, with other content."""
@@ -86,6 +84,11 @@ class Order:
         earlier = self.reports[: self.reports.index(report)]
         same = [r for r in earlier if (r.kind, r.id) == (report.kind, report.id) and r.status != "dismissed"]
         return any(self.differ(report, other) for other in same)
+
+    def is_older(self, report, stray):
+        """Whether a report repeats one from before this order was placed, and so is about another order."""
+        dated = report.at and (report.at == stray.at or report.at < self.placed_at)
+        return stray.covers(report) and bool(dated or report.venue_id or self.refuses_nothing(report))
 
     def differ(self, one, other):
         if one.kind == "amended":  # A term that is left out is the one that we asked for.
@@ -161,7 +164,7 @@ class Order:
 
     @property
     def pending_amendment(self):
-        answered = {r.id for r in self.reports if r.kind in ("amended", "amend_rejected")}
+        answered = {r.id for r in self.reports if r.kind in ("amended", "amend_rejected") and not r.void}
         return next((name for name in self.amendments if name not in answered), None)
 
     @property
@@ -200,7 +203,7 @@ class Order:
 
     def judge(self):
         """Apply every held report that the facts now admit."""
-        while any(self.admit(report) for report in sorted(self.held(), key=lambda r: r.kind in TRADES)):
+        while any(self.admit(report) for report in self.held()):
             pass
         self.given_up = min(self.given_up, self.widest_gap)
         self.accepted = min(self.accepted, self.filled)
@@ -263,34 +266,47 @@ class Order:
                 )
             case "rejected":
                 return self.filled > 0
-            case "cancel_rejected":
-                return report.id > len(self.cancels)
+        return self.refuses_nothing(report) or bool(self.rivals(report))
+
+    def refuses_nothing(self, report):
+        if report.kind == "cancel_rejected":
+            return report.id > len(self.cancels)
+        return report.kind == "amend_rejected" and report.id not in self.amendments
+
+    def rivals(self, report):
+        """The applied reports that give another answer to the same question."""
+        match report.kind:
             case "amended":
-                return any(r.id == report.id for r in self.applied("amend_rejected"))
+                return [r for r in self.applied("amend_rejected") if r.id == report.id]
             case "amend_rejected":
-                return report.id not in self.amendments or any(
-                    r.id == report.id for r in self.applied("amended")
-                )
+                return [r for r in self.applied("amended") if r.id == report.id]
             case "cancelled" if report.quantity is not None:
-                return any(
-                    other.quantity != report.quantity and not self.corrected_between(other.at, report.at)
-                    for other in self.totals("cancelled")
-                )
-        return False
+                others = [r for r in self.totals("cancelled") if r.quantity != report.quantity]
+                return [r for r in others if not self.corrected_between(r.at, report.at)]
+        return []
 
     def corrected_between(self, *times):
         return any(min(times) < c.at <= max(times) for c in self.applied("correction"))
 
     def book(self, report):
         """Apply a held report on an operator's word."""
+        if self.refuses_nothing(report):
+            return self.dismiss(report)
         if self.reuses(report):
             versions = [r for r in self.reports if (r.kind, r.id) == (report.kind, report.id)]
             report.status = "dismissed"
             self.reports.append(report := replace(report, id=f"{report.id}#{1 + versions.index(report)}"))
-        if report.kind == "cancelled":
-            for total in self.totals("cancelled"):
-                total.overruled = True
-        report.status = "dismissed" if report.kind in REFUSALS else "applied"
+            report.status = "held"
+        for rival in self.rivals(report):
+            if rival.kind == "cancelled":
+                rival.overruled = True
+            else:
+                self.dismiss(rival)
+        for member in self.together(report):
+            member.status = "applied"
+
+    def dismiss(self, report):
+        report.status, report.void = "dismissed", self.refuses_nothing(report)
 
     # What the facts imply
 

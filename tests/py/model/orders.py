@@ -98,22 +98,18 @@ class Orders(Accounts):
     def report(self, account_id, order_id, *identity, **content):
         account, new = self.account(account_id), Report(*identity, **content, received_at=self.now)
         order = account.orders.get(order_id)
-        if any(
-            r.covers(new) and r.at == new.at and new.distinctive for r in account.strays.get(order_id, [])
-        ):
+        if order and any(order.is_older(new, stray) for stray in account.strays.get(order_id, [])):
             order = None  # Nor does its repeat land on an order that was placed later.
         reports = order.reports if order else account.strays.setdefault(order_id, [])
         report = next((r for r in reports if r.covers(new)), new)
-        if order and report.kind == "cancel_rejected" and report.status == "dismissed":
-            report.status = (
-                "held" if report.id <= len(order.cancels) else "dismissed"
-            )  # Now it has a request.
+        if order and report.void and not order.refuses_nothing(report):  # Now it has a request.
+            report.status, report.void = "held", False
         was_held = report.status == "held" and not report.reopened
         if report is new:
             reports.append(new)
             if order:
                 order.reopen(new.corrects)
-        elif new.at:
+        elif new.at and not report.void:
             before = order and (order.filled, order.term(0, order.ordered))
             report.at = min(report.at, new.at)
             if order and report.status == "applied":

@@ -132,3 +132,98 @@ def test_a_fill_that_repeats_an_id_does_not_stand_in_for_missing_ones(step):
     for quantity in (4, 20):
         step("report_fill", **ORDER, fill_id="f", quantity=quantity, price=10, executed_at=START)
     assert resolve(step, "missing_fills", "release") == {"resolution": "release"}
+
+
+def test_a_dismissed_fill_keeps_its_earliest_time_for_the_correction_that_revives_it(step):
+    fill = {"fill_id": "f", "quantity": 40, "price": 10}
+    step("report_cancelled", **ORDER, effective_at=START)
+    step("report_fill", **ORDER, **fill, executed_at=START + SECOND)
+    resolve(step, "contradiction", "dismiss")
+    assert step("report_fill", **ORDER, **fill, executed_at=START - SECOND) == "duplicate"
+    assert step("report_correction", **ORDER, **fill, correction_id="c", corrected_at=START) == "applied"
+
+
+def test_a_correction_that_repeats_an_id_is_not_booked_along_with_its_fill(step):
+    fill = {"quantity": 10, "price": 10, "executed_at": START}
+    correction = {"correction_id": "c", "quantity": 5, "price": 10, "corrected_at": START}
+    step("report_fill", **ORDER, fill_id="f", **fill)
+    step("report_correction", **ORDER, fill_id="f", **correction)
+    assert step("report_correction", **ORDER, fill_id="g", **correction) == "held"
+    step("report_fill", **ORDER, fill_id="g", **fill)
+    assert step("cancel_order", **ORDER)["filled_quantity"] == 15
+    assert resolve(step, "contradiction", "dismiss") == {"resolution": "dismiss"}
+
+
+def test_a_fill_is_judged_with_a_correction_that_leads_to_it_through_a_dismissed_one(step):
+    figures = {"price": 10, "corrected_at": START}
+    step("report_correction", **ORDER, fill_id="f", correction_id="c1", quantity=70, **figures)
+    resolve(step, "unknown_fill", "dismiss")
+    step("report_correction", **ORDER, fill_id="c1", correction_id="c2", quantity=50, **figures)
+    assert step("report_fill", **ORDER, fill_id="f", quantity=500, price=10, executed_at=START) == "applied"
+    assert step("cancel_order", **ORDER)["filled_quantity"] == 50
+
+
+def test_held_fills_get_the_room_that_a_bust_leaves_in_the_order_of_their_execution(step):
+    for name, quantity, second in [("f", 100, 0), ("later", 60, 2), ("earlier", 70, 1)]:
+        step(
+            "report_fill",
+            **ORDER,
+            fill_id=name,
+            quantity=quantity,
+            price=10,
+            executed_at=START + second * SECOND,
+        )
+    step(
+        "report_correction", **ORDER, fill_id="f", correction_id="c", quantity=0, price=10, corrected_at=START
+    )
+    assert step("cancel_order", **ORDER)["filled_quantity"] == 70
+
+
+def test_a_booked_refusal_gives_a_market_order_back_its_cap_its_deadline_and_its_id(step):
+    market = {"account_id": "ann", "order_id": "M"}
+    step("set_price", symbol="ACME", price=10)
+    step("place_order", **market, symbol="ACME", side="buy", quantity=30)
+    step("report_accepted", **market, venue_order_id="first")
+    step("amend_order", **market, amend_id="m", limit_price=1)
+    step("report_amended", **market, amend_id="m", effective_at=START, venue_order_id="second")
+    assert step("report_amend_rejected", **market, amend_id="m") == "held"
+    step("resolve_incident", incident_id=("ann", "M", "contradiction"), action="book", note="checked")
+    row = step("amend_order", **market, amend_id="m", limit_price=1)
+    assert (row["price_cap"], row["reserved"], row["venue_order_id"]) == (10.5, 315, "first")
+    step("set_clock", at=START + 900 * SECOND)
+    step("sweep")
+    assert step("cancel_order", **market)["reason"] == "deadline"
+
+
+def test_an_amendment_that_is_held_after_all_leaves_none_of_its_terms_behind(step):
+    def increase(second):
+        step("report_amended", **ORDER, amend_id="up", effective_at=START + second * SECOND, quantity=150)
+
+    step("report_accepted", **ORDER, venue_order_id="first")
+    increase(9)
+    step("report_fill", **ORDER, fill_id="f", quantity=120, price=10, executed_at=START)
+    down = {"amend_id": "down", "quantity": 50, "venue_order_id": "second"}
+    step("report_amended", **ORDER, **down, effective_at=START + 5 * SECOND)
+    increase(3)
+    assert step("cancel_order", **ORDER)["venue_order_id"] == "first"
+
+
+def test_a_close_can_be_repeated_after_the_venue_has_rejected_the_order(step):
+    step("close_order", **ORDER, note="lost")
+    step("report_rejected", **ORDER)
+    assert step("close_order", **ORDER, note="lost")["state"] == "rejected"
+
+
+def test_a_stray_that_comes_again_with_another_early_time_ends_no_order_placed_since(step):
+    later = {"account_id": "ann", "order_id": "B"}
+    step("report_cancelled", **later, effective_at=START - SECOND)
+    step("place_order", **later, symbol="ACME", side="buy", quantity=1, limit_price=10)
+    assert step("report_cancelled", **later, effective_at=START - 2 * SECOND) == "held"
+
+
+def test_a_dismissed_refusal_answers_no_later_amendment_until_it_comes_again(step):
+    step("report_amend_rejected", **ORDER, amend_id="m")
+    resolve(step, "contradiction", "dismiss")
+    assert step("amend_order", **ORDER, amend_id="m", quantity=150)["reserved"] == 1500
+    assert step("report_amend_rejected", **ORDER, amend_id="m") == "applied"
+    assert step("cancel_order", **ORDER)["reserved"] == 1000
