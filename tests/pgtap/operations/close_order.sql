@@ -38,6 +38,11 @@ select earmark.close_order(test.me(), 'a', 'Lost.');
 select test.account_is('reserved=0', 'a pending amendment is released too');
 select test.accepted();
 select test.order_is('state=cancelled reserved=0', 'an acknowledgement revives nothing');
+select test.incidents_are('', 'and contradicts nothing: it has no time, and may be older than the close');
+select is(test.fill('f', 40, at => 60), 'held', 'a fill executed after the close is held');
+select test.incidents_are('contradiction', 'and needs a person');
+select test.resolve('contradiction', 'book');
+select test.account_is('available=1600 reserved=0', 'who books it from what is available');
 
 select test.start();
 select test.buy();
