@@ -57,6 +57,7 @@ class Order:
     adopted: bool = False
     released: bool = False  # The wait for late fills is over.
     overdue: bool = False  # A sweep has found that missing fills are past their window.
+    was_finished: bool = False  # At some step of the present call, which withdrew its messages.
     refusal: str | None = None  # Why it was rejected here.
     cancels: list = field(default_factory=list)  # The reason for each request.
     asked_at: datetime | None = None  # The time of the last one.
@@ -239,6 +240,7 @@ class Order:
         if objection:
             for member in group:
                 member.status, member.incident = "held", objection
+        self.was_finished |= not objection and not self.live
         return not objection
 
     def objection(self, report, filled_before, ordered_before):
@@ -304,6 +306,7 @@ class Order:
                 self.dismiss(rival)
         for member in self.together(report):
             member.status = "applied"
+        self.was_finished |= not self.live
 
     def dismiss(self, report):
         report.status, report.void = "dismissed", self.refuses_nothing(report)

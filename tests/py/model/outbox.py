@@ -29,10 +29,12 @@ class Outbox(Orders):
 
     def post(self, account_id, order_id):
         """Make an order's messages those that it implies."""
-        wanted = [(account_id, order_id, *command) for command in self.order(account_id, order_id).commands]
+        order = self.order(account_id, order_id)
+        wanted = [(account_id, order_id, *command) for command in order.commands]
         for name in [name for name in self.messages if name[:2] == (account_id, order_id)]:
-            if name not in wanted:
+            if name not in wanted or order.was_finished:
                 del self.messages[name]
+        order.was_finished = False
         for name in wanted:
             message = self.messages.setdefault(name, Message(self.now))
             if name == wanted[0] and message.due_since is None:

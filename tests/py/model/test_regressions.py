@@ -227,3 +227,17 @@ def test_a_dismissed_refusal_answers_no_later_amendment_until_it_comes_again(ste
     assert step("amend_order", **ORDER, amend_id="m", quantity=150)["reserved"] == 1500
     assert step("report_amend_rejected", **ORDER, amend_id="m") == "applied"
     assert step("cancel_order", **ORDER)["reserved"] == 1000
+
+
+def test_a_cancel_is_sent_again_if_one_action_fills_the_order_and_opens_it_again(step):
+    def correct(quantity, name, second):
+        figures = {"quantity": quantity, "price": 10, "corrected_at": START + second * SECOND}
+        step("report_correction", **ORDER, fill_id="f", correction_id=name, **figures)
+
+    step("report_fill", **ORDER, fill_id="f", quantity=10, price=10, executed_at=START)
+    step("cancel_order", **ORDER)
+    step("claim_messages", channel=VENUE)
+    for report in [(20, "c1", 1), (20, "c2", 2), (100, "c1", 3), (30, "c2", 4)]:
+        correct(*report)
+    resolve(step, "contradiction", "book")
+    assert step("claim_messages", channel=VENUE)["ann", "A", "cancel", 1]["attempt"] == 1
