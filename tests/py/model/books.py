@@ -132,9 +132,8 @@ class Books(Outbox):
             return {"resolution": action}
         order = self.order(account_id, order_id)
         if action == "book":
-            known = {
-                r.id for f in order.arrived("fill") for r in order.family(f, order.arrived("correction"))
-            }
+            fills = [r for r in order.reports if r.kind == "fill"]  # A correction revives a dismissed one.
+            known = {r.id for f in fills for r in order.family(f, order.arrived("correction"))}
             require(all(r.corrects in known for r in order.held(kind) if r.corrects), "MK007")
         if action == "release":
             order.given_up = order.widest_gap

@@ -215,7 +215,8 @@ class Order:
         """A report has proved to be earlier. Hold what wins in its place and is not admissible."""
         while report.kind == "amended" and self.term(0, self.ordered) < min(filled, ordered):
             sizes = [r for r in self.applied("amended") if self.amended_terms(r)[0]]
-            max(sizes, key=lambda r: (r.at, r.id)).status = "held"
+            earliest = {r.id: min(other.at for other in sizes if other.id == r.id) for r in sizes}
+            max(sizes, key=lambda r: (earliest[r.id], r.id)).status = "held"
         while report.kind == "correction" and self.objection(report, filled, ordered):
             corrections = self.applied("correction")
             [fill] = [f for f in self.applied("fill") if report in self.family(f, self.arrived("correction"))]
@@ -299,6 +300,7 @@ class Order:
             report.status = "dismissed"
             self.reports.append(report := replace(report, id=f"{report.id}#{1 + versions.index(report)}"))
             report.status = "held"
+            self.reopen(report.corrects)
         for rival in self.rivals(report):
             if rival.kind == "cancelled":
                 rival.overruled = True

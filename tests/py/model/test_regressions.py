@@ -241,3 +241,31 @@ def test_a_cancel_is_sent_again_if_one_action_fills_the_order_and_opens_it_again
         correct(*report)
     resolve(step, "contradiction", "book")
     assert step("claim_messages", channel=VENUE)["ann", "A", "cancel", 1]["attempt"] == 1
+
+
+def test_an_amendment_with_two_confirmations_is_overtaken_by_the_earlier_of_their_times(step):
+    step("report_amended", **ORDER, amend_id="up", effective_at=START, quantity=150)
+    step("report_fill", **ORDER, fill_id="f", quantity=120, price=10, executed_at=START)
+    step("report_amended", **ORDER, amend_id="down", effective_at=START, quantity=50)
+    for time in (START, START - SECOND):
+        step("report_amended", **ORDER, amend_id="up", effective_at=time, limit_price=11)
+    assert resolve(step, "overfill", "dismiss") == {"resolution": "dismiss"}
+    assert step("cancel_order", **ORDER)["quantity"] == 150
+
+
+def test_booking_a_correction_that_repeats_an_id_revives_its_dismissed_fill(step):
+    correction = {"correction_id": "c", "quantity": 50, "price": 10, "corrected_at": START}
+    step("report_fill", **ORDER, fill_id="f", quantity=500, price=10, executed_at=START)
+    step("report_correction", **ORDER, fill_id="unknown", **correction)
+    step("report_correction", **ORDER, fill_id="f", **correction)
+    resolve(step, "overfill", "dismiss")
+    resolve(step, "contradiction", "book")
+    assert step("cancel_order", **ORDER)["filled_quantity"] == 50
+
+
+@pytest.mark.xfail(strict=True, reason="The engine records that a fill was accepted, and not for what.")
+def test_accepting_a_fills_price_does_not_excuse_its_being_later_than_a_cancel(step):
+    step("report_fill", **ORDER, fill_id="f", quantity=10, price=11, executed_at=START)
+    resolve(step, "contradiction", "book")
+    step("report_cancelled", **ORDER, effective_at=START - SECOND)
+    assert resolve(step, "contradiction", "book") == {"resolution": "book"}
