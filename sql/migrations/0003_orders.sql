@@ -33,6 +33,7 @@ create table earmark_private.orders (
     time_in_force text not null,
     venue_options jsonb,
     fee_rate numeric not null,
+    market_cap numeric,  -- a market buy's price_cap
     budget numeric,  -- null if it was refused here
 
     -- The terms in force, and those asked for.
@@ -90,7 +91,8 @@ create table earmark_private.reports (
     received_at timestamptz not null,
     variant integer not null,
     stray boolean not null,  -- it named nothing that existed, and never lands on what is placed later
-    vouched boolean not null,  -- a booked fill that contradicts other facts, accepted by an operator
+    vouched_time boolean not null,  -- an operator has accepted this booked fill as later than the cancel
+    vouched_price boolean not null,  -- or as worse than the limit
     account_id text collate "C" not null,
     order_id text collate "C" not null,
     kind text collate "C" not null,

@@ -263,7 +263,6 @@ def test_booking_a_correction_that_repeats_an_id_revives_its_dismissed_fill(step
     assert step("cancel_order", **ORDER)["filled_quantity"] == 50
 
 
-@pytest.mark.xfail(strict=True, reason="The engine records that a fill was accepted, and not for what.")
 def test_accepting_a_fills_price_does_not_excuse_its_being_later_than_a_cancel(step):
     step("report_fill", **ORDER, fill_id="f", quantity=10, price=11, executed_at=START)
     resolve(step, "contradiction", "book")

@@ -11,7 +11,8 @@ begin
     report.report_id := '';
     report.variant := 1;
     report.stray := false;
-    report.vouched := false;
+    report.vouched_time := false;
+    report.vouched_price := false;
     return report;
 end;
 $$;
@@ -39,9 +40,12 @@ returns earmark_private.reports language plpgsql immutable as $$
 declare
     fill earmark_private.reports := booking.fill;
 begin
-    if fill.vouched then  -- an operator accepted its figures, not whatever they become
-        fill.vouched := (fill.booked_quantity, fill.booked_price, fill.booked_fee)
-            = (booking.quantity, booking.price, booking.fee);
+    if fill.vouched_time or fill.vouched_price then  -- an operator accepted its figures, not whatever they become
+        if (fill.booked_quantity, fill.booked_price, fill.booked_fee) <> (booking.quantity, booking.price, booking.fee)
+        then
+            fill.vouched_time := false;
+            fill.vouched_price := false;
+        end if;
     end if;
     fill.symbol := symbol;
     fill.booked_quantity := booking.quantity;
@@ -71,7 +75,8 @@ begin
     update earmark_private.reports as r
     set
         status = status, objection = report.objection, objection_detail = report.objection_detail,
-        venue_time = report.venue_time, stray = report.stray, vouched = report.vouched,
+        venue_time = report.venue_time, stray = report.stray,
+        vouched_time = report.vouched_time, vouched_price = report.vouched_price,
         corrected_fill_id = report.corrected_fill_id, symbol = report.symbol,
         booked_quantity = report.booked_quantity, booked_price = report.booked_price, booked_fee = report.booked_fee
     where r.account_id = report.account_id and r.order_id = report.order_id and r.kind = report.kind

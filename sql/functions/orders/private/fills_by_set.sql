@@ -72,12 +72,13 @@ begin
 
         reports as (
             insert into earmark_private.reports (
-                account_id, order_id, kind, report_id, variant, stray, vouched, venue_time, quantity, price, fee,
-                symbol, booked_quantity, booked_price, booked_fee, status, received_at
+                account_id, order_id, kind, report_id, variant, stray, vouched_time, vouched_price, venue_time,
+                quantity, price, fee, symbol, booked_quantity, booked_price, booked_fee, status, received_at
             )
             select
-                f.account_id, f.order_id, f.kind, f.report_id, f.variant, f.stray, f.vouched, f.venue_time, f.quantity,
-                f.price, f.fee, f.symbol, f.booked_quantity, f.booked_price, f.booked_fee, 'applied', context.clock
+                f.account_id, f.order_id, f.kind, f.report_id, f.variant, f.stray, f.vouched_time, f.vouched_price,
+                f.venue_time, f.quantity, f.price, f.fee, f.symbol, f.booked_quantity, f.booked_price, f.booked_fee,
+                'applied', context.clock
             from unnest(array(select p.fill from plain as p)) as f
         ),
 

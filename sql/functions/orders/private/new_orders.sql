@@ -44,7 +44,8 @@ declare
 begin
     if o.side = 'buy' and o.limit_price is null then
         select p.price, p.fresh into price, fresh from earmark.prices as p where p.symbol = o.symbol;
-        o.price_cap := earmark_private.cut(price * (1 + context.market_buy_margin));
+        o.market_cap := earmark_private.cut(price * (1 + context.market_buy_margin));
+        o.price_cap := o.market_cap;
         o.end_reason := case when not found then 'no_price' when not fresh then 'stale_price' end;
     elsif o.side = 'buy' then
         o.price_cap := o.limit_price;

@@ -10,13 +10,6 @@ begin
 end;
 $$;
 
--- The cap that a market buy was placed with: the lowest that gives its budget. The budget was cut, so this rounds up.
-create or replace function earmark_private.placed_cap(o earmark_private.orders)
-returns numeric language sql immutable as $$
-    select trim_scale(nullif(div(o.budget * 1e18, u.units) + sign(mod(o.budget * 1e18, u.units)), 0) * 1e-18)
-    from (values (o.placed_quantity * (1 + o.fee_rate))) as u (units);
-$$;
-
 -- For when the confirmation of an amendment ceases to count. with_amendments only lays terms over those in force, so
 -- this puts back what they replaced: the venue's id, and a market order's cap and deadline.
 create or replace function earmark_private.with_terms_restored(context earmark_private.config, o earmark_private.orders)
@@ -32,7 +25,7 @@ begin
     limit 1;
     o := earmark_private.with_amendments(o);
     if had_limit and o.limit_price is null then
-        o.price_cap := case when o.side = 'buy' then earmark_private.placed_cap(o) end;
+        o.price_cap := o.market_cap;
         o.cancel_due_at := least(o.expires_at, o.placed_at + context.market_order_deadline);
     end if;
     return o;
@@ -69,7 +62,7 @@ begin
         where r.report_id = report.report_id and r.kind <> report.kind and r.status = 'applied';
         if found and report.kind = 'amend_rejected' then
             perform earmark_private.store_report(context, report, 'applied');
-            cause := (report.kind, report.venue_time, report.quantity, report.price, report.reason);
+            cause := (report.kind, report.venue_time, report.quantity, report.price, report.reason, null::text);
             return earmark_private.save_order(
                 context, earmark_private.lock_account(ord.account_id), ord,
                 earmark_private.with_terms_restored(context, ord), cause
@@ -85,7 +78,9 @@ create or replace function earmark_private.vouch_for_fills(o earmark_private.ord
 returns earmark_private.orders language plpgsql as $$
 begin
     update earmark_private.reports as f
-    set vouched = true
+    set
+        vouched_time = f.vouched_time or (f.venue_time > o.cancelled_at) is true,
+        vouched_price = f.vouched_price or earmark_private.is_beyond_limit(o, f.booked_price)
     where f.account_id = o.account_id and f.order_id = o.order_id and f.kind = 'fill' and f.booked_quantity > 0
         and (f.venue_time > o.cancelled_at or earmark_private.is_beyond_limit(o, f.booked_price));
     if o.filled_quantity > o.cancel_ceiling then

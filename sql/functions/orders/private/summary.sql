@@ -77,12 +77,11 @@ create or replace function earmark_private.with_fills_reviewed(o earmark_private
 returns earmark_private.orders language plpgsql stable as $$
 begin
     select
-        coalesce(bool_or(f.venue_time > o.cancelled_at), false),
-        coalesce(bool_or(earmark_private.is_beyond_limit(o, f.booked_price)), false)
+        coalesce(bool_or(f.venue_time > o.cancelled_at and not f.vouched_time), false),
+        coalesce(bool_or(earmark_private.is_beyond_limit(o, f.booked_price) and not f.vouched_price), false)
     into o.booked_after_cancel, o.booked_beyond_limit
     from earmark_private.reports as f
-    where f.account_id = o.account_id and f.order_id = o.order_id and f.kind = 'fill' and f.booked_quantity > 0
-        and not f.vouched;
+    where f.account_id = o.account_id and f.order_id = o.order_id and f.kind = 'fill' and f.booked_quantity > 0;
     return o;
 end;
 $$;
