@@ -88,7 +88,7 @@ def processes(lab: Lab, python: Path, module: str, work: str, dsn: str, first_id
     elapsed = max(result["ended"] for result in results) - min(result["began"] for result in results)
     timed = sum(result["timed"] for result in results)
     latencies = [took for result in results for took in result["latencies"]]
-    figures = {"count": timed + len(clients), "rate": timed / elapsed}  # Each warmed up on one.
+    figures = {"count": timed + sum(result["warm_up"] for result in results), "rate": timed / elapsed}
     return figures | (percentiles(latencies) if latencies else {})
 
 

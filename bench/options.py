@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Options:
     """The defaults are the sizes for which the targets are stated."""
 
-    rounds: int = 3
+    rounds: int = 5
     long_rounds: int = 2  # of the tape and the backlog
     seconds: int = 4
     clients: int = 8

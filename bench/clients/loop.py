@@ -37,16 +37,19 @@ class Job(NamedTuple):
         self.in_lots(lambda orders: do(orders[0]), 1)
 
     def in_lots(self, do: Callable[[list[Order]], object], size: int = QUEUED_AT_ONCE) -> None:
-        do([some_order(self.first_id, self.accounts)])
+        def do_lot(number: int) -> None:
+            first = self.first_id + number * size
+            do([some_order(order, self.accounts) for order in range(first, first + size)])
+
+        do_lot(0)
         print("ready", flush=True)
         seconds = float(input())
         durations: list[float] = []
         began = now = time.time()
         while now < began + seconds:
-            first = self.first_id + 1 + len(durations) * size
-            do([some_order(number, self.accounts) for number in range(first, first + size)])
+            do_lot(1 + len(durations))
             before, now = now, time.time()
             durations.append(now - before)
         latencies = durations if size == 1 else []
-        timings = {"began": began, "ended": now, "timed": len(durations) * size, "latencies": latencies}
-        print(json.dumps(timings), flush=True)
+        counts = {"warm_up": size, "timed": len(durations) * size}
+        print(json.dumps({"began": began, "ended": now, "latencies": latencies, **counts}), flush=True)
