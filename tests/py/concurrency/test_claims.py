@@ -5,10 +5,11 @@ import pytest
 pytestmark = pytest.mark.usefixtures("no_multixact")
 
 
-@pytest.fixture
-def claim(duel, account):
+@pytest.fixture(params=["of the account", "of the channel"])
+def claim(request, duel, account):
     duel.earmark.place_order(account, "o", "AAPL", "buy", 10, 50)
-    return lambda earmark: [message.kind for message in earmark.claim_messages("exchange", key=account)]
+    key = account if request.param == "of the account" else None
+    return lambda earmark: [m.kind for m in earmark.claim_messages("exchange", key=key) if m.key == account]
 
 
 def test_a_cancel_behind_a_claim_releases_only_if_the_claim_rolls_back(duel, account, claim, ending):

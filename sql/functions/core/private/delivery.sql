@@ -14,10 +14,12 @@ begin
                 select m.message_id, m.owner_kind, m.key
                 from earmark_private.messages as m
                 where m.channel = channel collate "C" and m.deliver_at <= clock
+                    -- Whoever is changing a message has locked its owner, and this is the quicker way to tell.
+                    and m.xmax <> all(array(select pg_snapshot_xip(pg_current_snapshot())::xid))
                 order by m.deliver_at, m.ordinal
                 offset 0
             ) as due
-            -- A saga is locked here for half the cost of the call: a worker passes over all that others hold.
+            -- A saga is locked here for half the cost of the call.
             where case
                 when due.owner_kind = 'saga' then exists (
                     select from earmark_private.sagas as s where s.saga_id = due.key for update skip locked
