@@ -78,7 +78,9 @@ class Participant(Service[Step, object]):
     def send(self, answers: Sequence[tuple[Message, Answer]], shift: Shift) -> None:
         if len(answers) == 1:
             [(message, answer)] = answers
-            shift.earmark.reply(message.message_id, *answer)
+            # To `reply_all` null is the default. A redelivery must give the same answer, alone or in company.
+            result = NOTHING if answer.result.strip() == "null" else answer.result
+            shift.earmark.reply(message.message_id, answer.outcome, result, answer.error)
             return
         replies = [_reply(message, answer) for message, answer in answers]
         for first in range(0, len(replies), _REPLIES_AT_ONCE):

@@ -4,6 +4,7 @@ import psycopg
 import pytest
 
 from earmark.services import Participant, Publish, StepFailed, Subscriber
+from earmark.values import JsonText
 from earmark.worker import Worker
 from sagas.helpers import Crash, advance, column, serve
 
@@ -267,3 +268,12 @@ def test_a_database_error_shows_readers_nothing_of_the_input(earmark, conn, work
     worker("p", participant).step(conn)
     [error] = column(conn, "select error from earmark.saga_steps where error is not null")
     assert "cards_number_check" in error and "4111" not in error
+
+
+@pytest.mark.parametrize("sagas", [1, 2])
+def test_a_null_result_is_the_same_alone_or_in_company(earmark, conn, worker, sagas):
+    participant = Participant()
+    participant.on("do")(lambda step: JsonText("null"))
+    started = [earmark.start_saga("s", str(number)) for number in range(sagas)]
+    assert worker("p", participant).step(conn) == sagas
+    assert earmark.saga_payloads(started[0].saga_id).results == {"do": {}}
