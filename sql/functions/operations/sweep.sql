@@ -1,3 +1,19 @@
+-- The usual way, for chores of which none fails. Returns how many count as done.
+create or replace function earmark_private.do_chores(context earmark_private.config, chores earmark_private.chore[])
+returns integer language plpgsql as $$
+declare
+    released integer[] := case when chores <> '{}' then earmark_private.release_by_set(context, chores) else '{}' end;
+    done integer := cardinality(released);
+begin
+    for ordinal in 1..cardinality(chores) loop
+        if ordinal <> all(released) then
+            done := done + earmark_private.do_chore(context, chores[ordinal]);
+        end if;
+    end loop;
+    return done;
+end;
+$$;
+
 -- The pass after a failure. As in batch(), the chores are tried in one subtransaction; when one fails,
 -- those before it are done again for good, and the next trial starts after it. It adds to `result`.
 create or replace function earmark_private.do_chores_around_failures(
@@ -42,8 +58,6 @@ declare
     context earmark_private.config := earmark_private.context();
     result earmark.sweep_result := (0, 0, null::timestamptz);
     stage text;
-    chores earmark_private.chore[];
-    chore earmark_private.chore;
 begin
     max_count := earmark_private.checked_count('max_count', max_count);
     if account_id is not null then
@@ -53,15 +67,9 @@ begin
     -- The locks are taken inside the block: taken outside it, each update would make a multixact.
     begin
         foreach stage in array earmark_private.sweep_stages() loop
-            chores := earmark_private.take_chores(context, stage, max_count - result.done, account_id);
-            if stage = 'deadlines' and cardinality(chores) > 0 then
-                result.done := result.done + cardinality(chores);
-                chores := earmark_private.after_releases(context, chores);
-                result.done := result.done - cardinality(chores);
-            end if;
-            foreach chore in array chores loop
-                result.done := result.done + earmark_private.do_chore(context, chore);
-            end loop;
+            result.done := result.done + earmark_private.do_chores(
+                context, earmark_private.take_chores(context, stage, max_count - result.done, account_id)
+            );
         end loop;
     exception
         when transaction_rollback then

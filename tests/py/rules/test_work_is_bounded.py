@@ -130,3 +130,32 @@ def test_a_pass_planned_with_few_deadlines_reads_no_more_of_a_long_backlog(stage
     conn.execute(statistics)
     short = work_with(3)
     assert work_with(LONG) <= short * 1.5
+
+
+@pytest.mark.parametrize("young", [3, 60])
+@pytest.mark.parametrize("work", ["fills", "releases"])
+def test_a_set_planned_with_few_accounts_reads_no_more_among_many(stage, conn, work, young):
+    def grow(numbers):
+        for number in numbers:
+            open_account(stage, f"a{number}")
+
+    def work_on(order_id):
+        def for_three(*calls):
+            return [c | {"account_id": f"a{n}", "order_id": order_id} for c in calls for n in (0, 1, 2)]
+
+        stage.batch(for_three(place(side="sell"), accepted(), *[cancelled()] * (work == "releases")))
+        with conn.transaction():
+            (before,) = conn.execute(READ_SO_FAR).fetchone()
+            if work == "fills":
+                stage.batch(for_three(fill("f", 1), fill("g", 1)))
+            else:
+                assert conn.execute("select done from earmark.sweep(3)").fetchone() == (3,)
+            return int(conn.execute(READ_SO_FAR).fetchone()[0] - before)
+
+    for table in "accounts", "positions":  # New statistics would drop the plans.
+        conn.execute(f"alter table earmark_private.{table} set (autovacuum_enabled = off)")
+    grow(range(young))
+    conn.execute("analyze")
+    few = work_on("first")
+    grow(range(young, 400))
+    assert work_on("second") <= few * 1.5

@@ -9,32 +9,37 @@ declare
     change record;
 begin
     for change in
-        -- OFFSET 0 has each decision made once, and handed on without a copy. On the order it keeps the planner
-        -- from reading all of an account's, which looks as cheap while each account has few.
+        -- OFFSET 0 has each decision made once, and handed on without a copy. Rows are looked up one by one, and written
+        -- by their place: a join that was planned while a table was small would go on reading all of it.
         with loaded as (
-            select a as account, o.before, o.held_before, earmark_private.booking_for(o.before, f) as booking
+            select
+                a.account_at, o.order_at, h.position_at, a.account, o.before, h.held_before,
+                earmark_private.booking_for(o.before, f) as booking
             from unnest(fills) as f
-            inner join earmark_private.accounts as a on f.account_id = a.account_id
             cross join lateral (
-                select
-                    ord as before,
-                    (
-                        select p from earmark_private.positions as p
-                        where p.account_id = ord.account_id and p.symbol = ord.symbol
-                    ) as held_before
-                from earmark_private.orders as ord
+                select acc.ctid as account_at, acc as account from earmark_private.accounts as acc
+                where acc.account_id = f.account_id and not earmark_private.lacks_cash(acc)
+                offset 0
+            ) as a
+            cross join lateral (
+                select ord.ctid as order_at, ord as before, ord.symbol from earmark_private.orders as ord
                 where ord.account_id = f.account_id and ord.order_id = f.order_id
                     and not earmark_private.is_troubled(ord) and not earmark_private.has_totals(ord)
                 offset 0
             ) as o
-            where not earmark_private.lacks_cash(a) and not earmark_private.lacks_shares(o.held_before)
-                and not exists (select from earmark_private.same_id_as(f) offset 0)
+            cross join lateral (
+                select p.ctid as position_at, p as held_before from earmark_private.positions as p
+                where p.account_id = f.account_id and p.symbol = o.symbol and not earmark_private.lacks_shares(p)
+                offset 0
+            ) as h
+            where not exists (select from earmark_private.same_id_as(f) offset 0)
             offset 0
         ),
 
         decided as (
             select
-                l.account, l.before, l.held_before, earmark_private.cause_of(l.booking) as cause,
+                l.account_at, l.order_at, l.position_at, l.account, l.before, l.held_before,
+                earmark_private.cause_of(l.booking) as cause,
                 earmark_private.derived(earmark_private.with_booking(l.before, l.booking)) as after,
                 earmark_private.booked(l.booking, (l.held_before).symbol) as fill
             from loaded as l
@@ -44,7 +49,7 @@ begin
 
         moved as (
             select
-                d.before, d.after, d.fill, d.cause, d.held_before,
+                d.account_at, d.order_at, d.position_at, d.before, d.after, d.fill, d.cause, d.held_before,
                 earmark_private.account_after(d.account, d.before, d.after) as account,
                 earmark_private.with_shares(
                     d.held_before, (d.after).reserved_quantity - (d.before).reserved_quantity, (d.fill).venue_time, 1,
@@ -56,7 +61,7 @@ begin
 
         plain as materialized (
             select
-                (m.account).account_id, (m.after).order_id, m.account, m.holding, m.fill, step,
+                m.account_at, m.order_at, m.position_at, m.account, m.holding, m.fill, step,
                 (m.after).version, (m.after).state, (m.after).live, (m.after).heard, (m.after).reserved,
                 (m.after).reserved_quantity, (m.after).filled_quantity, (m.after).notional, (m.after).spent,
                 case when errands.due then m.before end as before, case when errands.due then m.after end as after,
@@ -91,7 +96,7 @@ begin
                 reserved_quantity = p.reserved_quantity, filled_quantity = p.filled_quantity, notional = p.notional,
                 spent = p.spent
             from plain as p
-            where o.account_id = p.account_id and o.order_id = p.order_id and o.version = p.version - 1
+            where o.ctid = p.order_at and o.version = p.version - 1
         ),
 
         accounts as (
@@ -99,8 +104,8 @@ begin
             set
                 spent = n.spent, reserved = n.reserved, entries = n.entries, filled_orders = n.filled_orders,
                 cancelled_orders = n.cancelled_orders
-            from unnest(array(select p.account from plain as p)) as n
-            where a.account_id = n.account_id
+            from plain as p, lateral (select (p.account).*) as n
+            where a.ctid = p.account_at
         ),
 
         positions as (
@@ -109,11 +114,11 @@ begin
                 quantity = n.quantity, reserved_quantity = n.reserved_quantity, trades = n.trades,
                 last_traded_at = n.last_traded_at, stale_from = n.stale_from, cost = n.cost,
                 realized_pnl = n.realized_pnl
-            from unnest(array(select p.holding from plain as p)) as n
-            where h.account_id = n.account_id and h.symbol = n.symbol
+            from plain as p, lateral (select (p.holding).*) as n
+            where h.ctid = p.position_at
         )
 
-        select p.account_id, (p.account).venue, p.before, p.after, p.cause, p.has_errands from plain as p
+        select (p.account).account_id, (p.account).venue, p.before, p.after, p.cause, p.has_errands from plain as p
     loop
         if change.has_errands then
             perform earmark_private.follow_up(context, change.venue, change.before, change.after, change.cause);

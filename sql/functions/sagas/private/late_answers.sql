@@ -39,7 +39,7 @@ begin
     if saga.finished_at is not null then
         return;
     elsif outcome = 'succeeded' then
-        saga.results := saga.results || jsonb_build_object(step, result);
+        saga.results[step] := result;
         update earmark_private.messages as m
         set payload = jsonb_set(m.payload, '{results}', saga.results)
         where m.message_id = undo.message_id;
