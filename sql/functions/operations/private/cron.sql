@@ -12,7 +12,7 @@ begin
         commit;
         set transaction isolation level read committed;
         -- Short passes, because a pass holds its owners' locks until it commits.
-        select s.done into done from earmark.sweep(max_count => 25) as s;
+        select s.done into done from earmark.sweep(max_count => 50) as s;
         commit;
         exit when pg_catalog.clock_timestamp() >= until;
         continue when done > 0;
