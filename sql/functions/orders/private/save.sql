@@ -1,4 +1,5 @@
--- The one place that writes an order, and moves everything else to what it now implies.
+-- Writes an order's step, and moves everything else to what it now implies. fills_by_set.sql and releases_by_set.sql
+-- write their plain steps themselves, so a column that a fill or a release changes must be added there too.
 
 create or replace function earmark_private.write_order(before earmark_private.orders, o earmark_private.orders)
 returns earmark_private.orders language plpgsql as $$
