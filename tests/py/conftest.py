@@ -35,7 +35,7 @@ def seeded_draws(monkeypatch):
 
 @pytest.fixture(scope="session")
 def cluster():
-    """The worker's cluster. A test that stops, crashes or reconfigures a server starts its own Cluster."""
+    """The worker's cluster. A test that stops, crashes or restarts a server starts its own Cluster."""
     with Cluster({"max_connections": 200}) as running:
         yield running
 
@@ -45,6 +45,16 @@ def template(cluster):
     """The name of a database with Earmark installed by its owner, who is no superuser."""
     cluster.create_database("installed", install=True)
     return "installed"
+
+
+@pytest.fixture
+def without_autovacuum(cluster):
+    """For a test that counts reads. A worker's snapshot keeps dead index entries, and it drops plans."""
+    cluster.execute("alter system set autovacuum = off")
+    cluster.execute("select pg_reload_conf()")
+    yield
+    cluster.execute("alter system reset autovacuum")
+    cluster.execute("select pg_reload_conf()")
 
 
 def _database(cluster, template):

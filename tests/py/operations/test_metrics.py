@@ -125,6 +125,7 @@ select earmark.reply(message_id, 'succeeded') from earmark.claim_messages('bank'
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("without_autovacuum")
 def test_reading_metrics_and_health_reads_none_of_the_history(shop, conn):
     start(shop)
     buy(shop, "o1", 1)

@@ -4,6 +4,8 @@ import pytest
 
 from earmark.sweeper import drain
 
+pytestmark = pytest.mark.usefixtures("without_autovacuum")
+
 SCREEN = [
     *(
         f"select * from earmark.{view} where account_id = 'me'"
@@ -62,11 +64,7 @@ def test_resting_orders_do_not_slow_an_idle_pass(earmark, conn, resting, analyse
     few = {statement: pages(conn, statement) for statement in IDLE}
     place(earmark, conn, resting, "case when n % 4 = 0 then 'me' else (n % 200)::text end", "1 + n % 90")
     if analysed == "when full":
-        # So long a burst leaves dead entries in the queues' indexes, until autovacuum comes by.
-        # Stand in for it. One that is still at work could hold a snapshot, and keep those entries.
-        tables = "select oid::regclass::text from pg_class where relkind = 'r' and relowner = %s::regrole"
-        for (table,) in conn.execute(tables, (conn.info.user,)).fetchall():
-            conn.execute(f"alter table {table} set (autovacuum_enabled = off)")
+        # So long a burst leaves dead entries in the queues' indexes, until a vacuum comes by.
         conn.execute("vacuum (analyze, index_cleanup on)")
     # A larger index is a level or two deeper.
     as_planned = [(statement, pages(conn, statement)) for statement in IDLE]

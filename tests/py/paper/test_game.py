@@ -136,6 +136,7 @@ def test_a_player_neither_sees_nor_cancels_anothers_orders(gateway):
     assert get(gateway, ANN, "select state from game.open_orders") == [("working",)]
 
 
+@pytest.mark.usefixtures("without_autovacuum")
 def test_a_page_of_finished_orders_is_the_newest_and_costs_the_same_after_many(gateway, conn):
     def trade(first, last):
         for number in range(first, last + 1):

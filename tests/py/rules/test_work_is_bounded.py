@@ -4,6 +4,8 @@ import pytest
 
 from rules.delivery import accepted, amended, at, cancelled, corrected, fill, place, status
 
+pytestmark = pytest.mark.usefixtures("without_autovacuum")
+
 SHORT, LONG = 20, 250
 
 READ_SO_FAR = """
@@ -152,8 +154,6 @@ def test_a_set_planned_with_few_accounts_reads_no_more_among_many(stage, conn, w
                 assert conn.execute("select done from earmark.sweep(3)").fetchone() == (3,)
             return int(conn.execute(READ_SO_FAR).fetchone()[0] - before)
 
-    for table in "accounts", "positions":  # New statistics would drop the plans.
-        conn.execute(f"alter table earmark_private.{table} set (autovacuum_enabled = off)")
     grow(range(young))
     conn.execute("analyze")
     few = work_on("first")

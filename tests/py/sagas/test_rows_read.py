@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("without_autovacuum")
+
 ROWS_READ = """
 select sum(pg_stat_get_xact_tuples_returned(oid)) from pg_class
 where relnamespace = 'earmark_private'::regnamespace
