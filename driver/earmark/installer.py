@@ -50,7 +50,7 @@ def _parts(root: Path, lock_timeout: timedelta) -> Iterator[str]:
         yield _load(path, root, "migration", number)
     for path in sources.definitions(root):
         yield _load(path, root, "definitions")
-    for path in root.glob("functions/harden.sql"):
+    for path in root.glob(sources.HARDENING):
         yield _load(path, root, "hardening")
     yield f"call pg_temp.earmark_install('{version}', '{lock_timeout.total_seconds():f} seconds');\n"
     yield sources.read("install/clean_up.sql", root)

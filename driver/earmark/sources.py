@@ -7,7 +7,8 @@ _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the SQL inside the package. A checkout has it at the top, and it is read there live.
 ROOT = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parents[1] / "sql"
 INBOX = "inbox/inbox.sql"
-SUBJECTS = ("core", "accounts", "orders", "paper", "sagas", "operations")
+LOAD_ORDER = "functions/load_order.txt"
+HARDENING = "functions/harden.sql"
 
 
 def read(path: str | Path, root: Path = ROOT) -> str:
@@ -27,12 +28,18 @@ def migrations(root: Path = ROOT) -> dict[int, Path]:
 
 def definitions(root: Path = ROOT) -> list[Path]:
     """Return the files of functions and views, each after those that it stands on."""
-    return [
-        path
-        for subject in SUBJECTS
-        for pattern in ("private/*.sql", "views/*.sql", "*.sql")
-        for path in sorted((root / "functions" / subject).glob(pattern))
-    ]
+    lines = [line.strip() for line in read(LOAD_ORDER, root).splitlines()]
+    listed = [root / "functions" / line for line in lines if line and not line.startswith("#")]
+    present = set(root.glob("functions/**/*.sql")) - {root / HARDENING}
+    for fault, paths in (
+        ("does not list", present.difference(listed)),
+        ("lists what is no file", set(listed) - present),
+        ("lists twice", {path for path in listed if listed.count(path) > 1}),
+    ):
+        if paths:
+            names = ", ".join(sorted(path.relative_to(root / "functions").as_posix() for path in paths))
+            raise ValueError(f"{LOAD_ORDER} {fault}: {names}")
+    return listed
 
 
 def version(root: Path = ROOT) -> str:

@@ -1,0 +1,39 @@
+-- Puts off a claimed message's next delivery: by the lease, or after an error by the backoff.
+create or replace function earmark_private.postpone(message_id uuid, lease interval, error text)
+returns boolean language plpgsql as $$
+#variable_conflict use_variable
+declare
+    context earmark_private.config := earmark_private.context();
+    message earmark_private.messages;
+begin
+    if error is null then
+        lease := earmark_private.checked_duration('lease', lease);
+    end if;
+    select * into message from earmark_private.messages as m where m.message_id = message_id;
+    perform earmark_private.lock_owner(message.owner_kind, message.key, true);
+
+    update earmark_private.messages as m
+    set
+        deliver_at = case
+            when error is null then greatest(m.deliver_at, context.clock + lease)
+            else context.clock + earmark_private.backoff(m.attempt, m.key || m.subject)
+        end,
+        last_error = coalesce(earmark_private.plain_text(error), m.last_error),
+        -- An event that keeps failing holds up its key, so it is overdue at once.
+        answer_due_at = case
+            when error is not null and m.attempt >= context.failures_before_incident
+                and earmark_private.is_watched_event(m.owner_kind, m.kind)
+                then context.clock
+            else m.answer_due_at
+        end
+    where m.message_id = message_id and m.attempt > 0;
+    if not found then
+        return false;
+    elsif error is not null and message.owner_kind = 'event' then
+        perform earmark_private.flag_unanswered(context, message_id);
+    elsif error is not null then
+        perform earmark_private.note_silence(context, message.owner_kind, message.key);
+    end if;
+    return true;
+end;
+$$;
