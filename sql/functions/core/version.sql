@@ -2,7 +2,7 @@
 create or replace function earmark.version()
 returns text
 language sql immutable parallel safe
-return '0.1.0';
+return '0.2.0';
 
 create or replace function earmark.schema_version()
 returns integer
