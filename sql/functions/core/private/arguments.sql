@@ -174,6 +174,20 @@ returns text language sql stable as $$
     end;
 $$;
 
+create or replace function earmark_private.has_more_digits_than(most integer, value jsonb)
+returns boolean language plpgsql immutable as $$
+declare
+    number jsonb;
+begin
+    -- 0e-16000 is written out with all its zeros. So count a number at a time, and stop at the limit.
+    for number in select jsonb_path_query(value, 'strict $.** ? (@.type() == "number")') loop
+        most := most - length(number::text);
+        exit when most < 0;
+    end loop;
+    return most < 0;
+end;
+$$;
+
 create or replace function earmark_private.checked_payload(argument text, value jsonb)
 returns jsonb language plpgsql stable as $$
 begin
@@ -186,6 +200,11 @@ begin
         -- Before the size: 1e100000 is written out in full.
         raise exception '% must hold no number beyond 1e400 or 1e-400, got one', argument
             using errcode = 'MK006', hint = 'Pass it as a string.';
+    elsif value @? 'strict $.** ? (@.type() == "number" && (@.abs() >= 1e20 || @.abs() < 1e-20))'
+        and earmark_private.has_more_digits_than(1048576, value)
+    then
+        raise exception '% must be at most 1 MiB, got more in the digits of its numbers alone', argument
+            using errcode = 'MK006', hint = 'Pass them as strings.';
     elsif octet_length(value::text) > 1048576 then
         raise exception '% must be at most 1 MiB, got % bytes', argument, octet_length(value::text)
             using errcode = 'MK006', hint = 'Store it elsewhere and pass its key.';

@@ -28,7 +28,7 @@ declare
 begin
     if jsonb_typeof(c) <> 'object' then
         perform earmark_private.invalid(
-            'a call', 'a JSON object', earmark_private.plain_text(c::text), 'Write {"call": "deposit", ...}.'
+            'a call', 'a JSON object', earmark_private.shown_json(c), 'Write {"call": "deposit", ...}.'
         );
     elsif allowed is null and batchable ? (c ->> 'call') then
         raise exception 'permission denied for function %', c ->> 'call' using errcode = 'insufficient_privilege';
@@ -161,7 +161,7 @@ $$;
 create or replace function earmark_private.run_call(ordinal integer, c jsonb, batchable jsonb)
 returns earmark.batch_result language plpgsql as $$
 declare
-    name text collate "C" := c ->> 'call';
+    name text collate "C" := earmark_private.json_text(c, 'call');
     account_id text := earmark_private.json_text(c, 'account_id');
     ord earmark.orders;
 begin
