@@ -37,6 +37,14 @@ class LineResult(NamedTuple):
     size: int
 
 
+class _Progress(NamedTuple):
+    """How far a job got with its share of a chunk. `fault` is the server's, and left lines `undone`."""
+
+    results: list[LineResult]
+    undone: Sequence[int] = ()
+    fault: Exception | None = None
+
+
 def replay(
     earmark: Earmark,
     tape: TextIO,
@@ -50,24 +58,35 @@ def replay(
     The next chunk is read while the database works on this one. Control lines, which move the clock,
     are errors unless `control` is true, and that needs a database with `allow_set_clock` on.
     `others` are more connections to the same database, among which a chunk's accounts are shared out.
+
+    A fault of the server, such as a full disk, ends the run: what has run is yielded, no later chunk starts,
+    and the error is raised with a note that says how far the tape got.
     """
     if control:
         require_movable_clock(earmark)
     connections = [earmark, *others]
     with ThreadPoolExecutor(len(connections)) as senders:
-        running: list[Future[list[LineResult]]] = []
+        running: list[Future[_Progress]] = []
         for chunk in _chunks(_lines(tape, control), chunk_lines):
             shares = _shared_out(chunk, len(connections))
-            finished = _results(running)
-            running = [senders.submit(_run, *job) for job in zip(connections, shares, strict=True)]
-            if finished:
-                yield finished
-        if running:
-            yield _results(running)
+            finished = [job.result() for job in running]
+            if not any(job.fault for job in finished):
+                running = [senders.submit(_run, *job) for job in zip(connections, shares, strict=True)]
+            yield from _results(finished)
+        yield from _results([job.result() for job in running])
 
 
-def _results(running: list[Future[list[LineResult]]]) -> list[LineResult]:
-    return sorted(result for job in running for result in job.result())
+def _results(jobs: list[_Progress]) -> Iterator[list[LineResult]]:
+    if results := sorted(result for job in jobs for result in job.results):
+        yield results
+    for job in jobs:
+        if job.fault:
+            first = min(number for other in jobs for number in other.undone)
+            job.fault.add_note(
+                f"Stopped at line {first}: all lines before it have run, and some after it may have. "
+                "Mend the cause, and run the tape again from the top."
+            )
+            raise job.fault
 
 
 def _shared_out(chunk: list[Line], jobs: int) -> list[list[Line]]:
@@ -126,8 +145,22 @@ def _refuse_constant(name: str) -> None:
     raise ValueError(f"not JSON: {name} is no number")
 
 
+def _refuse_repeated_key(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """The server would keep the last value, and say nothing."""
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f'has the key "{key[:130]}" more than once: keep one')
+    return members
+
+
 # Numbers stay unread, and pass for no string.
-_DECODER = json.JSONDecoder(parse_int=str.encode, parse_float=str.encode, parse_constant=_refuse_constant)
+_DECODER = json.JSONDecoder(
+    parse_int=str.encode,
+    parse_float=str.encode,
+    parse_constant=_refuse_constant,
+    object_pairs_hook=_refuse_repeated_key,
+)
 
 
 def _chunks(lines: Iterator[Line], chunk_lines: int) -> Iterator[list[Line]]:
@@ -143,34 +176,42 @@ def _chunks(lines: Iterator[Line], chunk_lines: int) -> Iterator[list[Line]]:
         yield chunk
 
 
-def _run(earmark: Earmark, chunk: list[Line]) -> list[LineResult]:
+def _run(earmark: Earmark, chunk: list[Line]) -> _Progress:
     results = [LineResult(line.number, "error", line.fault, len(line.text)) for line in chunk if line.fault]
     sound = (line for line in chunk if not line.fault)
-    for is_control, group in itertools.groupby(sound, lambda line: line.is_control):
-        lines = list(group)
-        results += [_control(earmark, line) for line in lines] if is_control else _send(earmark, lines)
-    return results
+    try:
+        for is_control, group in itertools.groupby(sound, lambda line: line.is_control):
+            lines = list(group)
+            for result in (
+                (_control(earmark, line) for line in lines) if is_control else _send(earmark, lines)
+            ):
+                results.append(result)
+    except (EarmarkError, psycopg.Error) as fault:
+        done = {result.number for result in results}
+        return _Progress(results, [line.number for line in chunk if line.number not in done], fault)
+    return _Progress(results)
 
 
 def _control(earmark: Earmark, line: Line) -> LineResult:
     try:
         run_control(earmark, from_json(line.text))
-    except psycopg.OperationalError:
+    except (psycopg.OperationalError, psycopg.InternalError):
         raise
     except (EarmarkError, psycopg.DatabaseError) as error:
         return LineResult(line.number, "error", " ".join(str(error).split()), len(line.text))
     return LineResult(line.number, "ok", None, len(line.text))
 
 
-def _send(earmark: Earmark, lines: list[Line]) -> list[LineResult]:
+def _send(earmark: Earmark, lines: list[Line]) -> Iterator[LineResult]:
     try:
         results = earmark.batch(JsonText(f"[{','.join(line.text for line in lines)}]"))
     except (InvalidInput, LimitExceeded, psycopg.DataError) as error:
         # Some JSON is no jsonb (\u0000, 1e999999), and spoils its whole batch. Halving finds the line.
         if len(lines) == 1:
-            return [LineResult(lines[0].number, "error", " ".join(str(error).split()), len(lines[0].text))]
-        return _send(earmark, lines[: len(lines) // 2]) + _send(earmark, lines[len(lines) // 2 :])
-    return [
-        LineResult(line.number, result.outcome, result.detail, len(line.text))
-        for line, result in zip(lines, results, strict=True)
-    ]
+            yield LineResult(lines[0].number, "error", " ".join(str(error).split()), len(lines[0].text))
+        else:
+            yield from _send(earmark, lines[: len(lines) // 2])
+            yield from _send(earmark, lines[len(lines) // 2 :])
+        return
+    for line, result in zip(lines, results, strict=True):
+        yield LineResult(line.number, result.outcome, result.detail, len(line.text))

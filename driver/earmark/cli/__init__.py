@@ -54,4 +54,6 @@ def main() -> None:
         build_app()(prog_name="earmark")
     except (EarmarkError, psycopg.Error, OSError) as error:
         complain(f"error: {describe(error)}")
+        for note in getattr(error, "__notes__", ()):
+            complain(note)
         sys.exit(FAILED)

@@ -36,6 +36,9 @@ def test_each_bad_line_is_reported_by_its_number_and_the_rest_run(cli, dsn, earm
         b'{"call": "explode"}': "MK001",
         f"{deposit('x')}, {deposit('y')}".encode(): "not JSON",
         deposit("negative", "-1").encode(): "MK001",
+        deposit("twice", '1, "amount": 1000').encode(): 'key "amount" more than once',
+        deposit("escaped", '1, "\\u0061mount": 1').encode(): 'key "amount" more than once',
+        b'{"call": "place_order", "venue_options": {"a": [{"b": 1, "b": 2}]}}': 'key "b" more than once',
         deposit("nan", "NaN").encode(): "NaN",
         deposit("huge", "1e999999").encode(): "overflows",
         deposit("\\u0000").encode(): "Unicode",
@@ -49,8 +52,8 @@ def test_each_bad_line_is_reported_by_its_number_and_the_rest_run(cli, dsn, earm
     assert finished.returncode == 1
     for n, (report, cause) in enumerate(zip(finished.stderr.splitlines(), bad_lines.values(), strict=True)):
         assert report.startswith(f"line {3 + 2 * n}: ") and cause in report
-    assert counts(finished) == {"error": 13, "ok": 14, "total": 27}
-    assert earmark.account("a").available == 13
+    assert counts(finished) == {"error": 16, "ok": 17, "total": 33}
+    assert earmark.account("a").available == 16
 
 
 def test_calls_that_took_effect_change_nothing_when_run_again(cli, dsn, earmark):
@@ -69,6 +72,33 @@ def test_a_call_that_failed_is_tried_anew_when_run_again(cli, dsn, earmark):
     for available in (100, 60):
         cli("replay", "-", "--dsn", dsn, input="\n".join([OPEN, withdrawal, deposit("t", "100")]))
         assert earmark.account("a").available == available
+
+
+FULL_DISK = """
+    create function full_disk() returns trigger language plpgsql as $$
+    begin raise exception 'No space left on device' using errcode = 'disk_full'; end $$;
+    create trigger full_disk before insert on earmark_private.transfers
+    for each row when (new.account_id = 'a5') execute function full_disk()"""
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_a_full_disk_stops_the_tape_and_with_room_every_order_is_accepted(cli, dsn, conn, jobs):
+    order = {"call": "place_order", "order_id": "o", "symbol": "A", "side": "buy", "quantity": 1}
+    calls = [{"call": "open_account"}, json.loads(deposit("t", "10")), order | {"limit_price": 10}]
+    lines = [json.dumps(call | {"account_id": f"a{number}"}) for number in range(20) for call in calls]
+    text = "\n".join([*lines[:12], "{bad", *lines[12:]])
+    arguments = ("replay", "-", "--dsn", dsn, "--jobs", jobs, "--chunk", 12)
+    conn.execute(FULL_DISK)
+
+    stopped = cli(*arguments, input=text)
+    bad_line, cause, where = stopped.stderr.splitlines()
+    assert (stopped.returncode, cause) == (2, "error: No space left on device")
+    assert bad_line.startswith("line 13: not JSON")
+    assert where.startswith(f"Stopped at line {14 if jobs == 1 else 17}: ")
+    assert conn.execute("select count(*) from earmark.orders").fetchone() == (4 if jobs == 1 else 6,)
+
+    conn.execute("drop trigger full_disk on earmark_private.transfers")
+    assert counts(cli(*arguments, input=text)) == {"accepted": 20, "error": 1, "ok": 40, "total": 61}
 
 
 @pytest.mark.parametrize("lines", [100, 10_000])
