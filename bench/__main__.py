@@ -25,7 +25,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 def main(
     only: Annotated[str, typer.Option(help="Parts, separated by commas.")] = ",".join(PARTS),
     rounds: Annotated[int | None, typer.Option(min=1)] = None,
-    long_rounds: Annotated[int | None, typer.Option(min=1, help="Of the tape and the backlog.")] = None,
+    long_rounds: Annotated[int | None, typer.Option(min=1, help="Of tape, backlog and growth.")] = None,
     seconds: Annotated[int | None, typer.Option(min=1, max=60, help="The length of a timed trial.")] = None,
     history: Annotated[int | None, typer.Option(min=0, help="Orders in the history; 0 for none.")] = None,
     backlog: Annotated[int | None, typer.Option(min=1, help="Releases in the backlog.")] = None,

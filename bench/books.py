@@ -59,8 +59,11 @@ class Books:
         return range(self._next_id - count, self._next_id)
 
     def open_accounts(self) -> None:
-        """Each gets cash, and a position in every symbol."""
         self.earmark.create_channel(VENUE, "venue")
+        self.run(encoded(self.opening_calls()), "ok")
+
+    def opening_calls(self) -> list[Call]:
+        """Each account gets cash, and a position in every symbol."""
         calls: list[Call] = []
         for number in range(FIRST_ID, FIRST_ID + self.accounts):
             account: Call = {"account_id": str(number)}
@@ -68,7 +71,7 @@ class Books:
             shares = account | {"call": "deposit_shares", "quantity": 1, "price": PRICE}
             shares["acquired_at"] = (datetime.now(UTC) - timedelta(days=1)).isoformat()
             calls += [shares | {"transfer_id": str(symbol), "symbol": str(symbol)} for symbol in SYMBOLS]
-        self.run(encoded(calls), "ok")
+        return calls
 
     def run(self, batches: Sequence[JsonText], outcome: str) -> None:
         for batch in batches:

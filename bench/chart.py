@@ -6,9 +6,10 @@ from bench.results import Results
 from bench.targets import values
 
 _PANELS = {
-    "orders": (
+    "gather": (
         "Whole orders a second",
         {
+            "gathered": "Earmark, gathering driver",
             "small": "Earmark, from pgbench",
             "driver": "Earmark, from Python",
             "application": "Application-side psycopg",

@@ -61,11 +61,13 @@ def whole_orders(lab: Lab, books: Books, *arguments: str, claim: bool = False, h
     return figures
 
 
-def processes(lab: Lab, python: Path, module: str, work: str, dsn: str, first_id: int) -> Figures:
+def processes(
+    lab: Lab, python: Path, module: str, work: str, dsn: str, first_id: int, count: int | None = None
+) -> Figures:
     """Run a module of bench.clients once for each client. The clock starts when all are warm."""
     with ExitStack() as running:
         clients = []
-        for number in range(lab.options.clients):
+        for number in range(count or lab.options.clients):
             job = [work, dsn, first_id + number * workload.IDS_PER_CLIENT, lab.options.accounts]
             client = subprocess.Popen(
                 [python, "-m", f"bench.clients.{module}", *map(str, job)],

@@ -8,7 +8,7 @@ class Options:
     """The defaults are the sizes for which the targets are stated."""
 
     rounds: int = 5
-    long_rounds: int = 2  # of the tape and the backlog
+    long_rounds: int = 2  # of the tape, the backlog and the growth
     seconds: int = 4
     clients: int = 8
     accounts: int = 1000
@@ -17,6 +17,10 @@ class Options:
     backlog: int = 100_000
     sized_orders: int = 20_000
     tape_rows: int | None = None  # of the exchange's file; None is all
+    batched_orders: int = 5000
+    story: int = 200  # the fills, or the like, of an order's long story
+    saga_steps: int = 100  # of the saga whose WAL is measured
+    counted_items: int = 50  # the orders, and the sagas, whose instructions are counted
 
 
 QUICK = Options(
@@ -30,4 +34,8 @@ QUICK = Options(
     backlog=1000,
     sized_orders=300,
     tape_rows=500,
+    batched_orders=200,
+    story=20,
+    saga_steps=10,
+    counted_items=5,
 )

@@ -12,11 +12,14 @@ from bench.targets import Measured, measure, values
 
 BEGIN, END = "<!-- results: written by make bench -->", "<!-- end of results -->"
 TIMES = "\N{MULTIPLICATION SIGN}"
-_CONTENDERS = {
+_BY_PGBENCH = {
     "small": "Earmark, pgbench",
     "prepared": "Earmark, pgbench, prepared",
     "claim": "Earmark, pgbench, with the claim",
     "hot": "Earmark, pgbench, one hot account",
+}
+_FROM_PYTHON = {
+    "gathered": "Earmark, gathering driver",
     "driver": "Earmark, Python driver",
     "application": "Application-side",
     "dbos": "DBOS",
@@ -96,11 +99,12 @@ def _medians(results: Results, part: str, trials: dict[str, str], *figures: str)
 
 
 def _latencies(results: Results) -> Iterator[list[str]]:
-    return _medians(results, "orders", _CONTENDERS, "rate", "p50", "p99")
+    yield from _medians(results, "orders", _BY_PGBENCH, "rate", "p50", "p99")
+    yield from _medians(results, "gather", _FROM_PYTHON, "rate", "p50", "p99")
 
 
 def _tape(results: Results) -> Iterator[list[str]]:
-    trials = {"small": "`earmark replay`", "two_jobs": "`earmark replay --jobs 2`"}
+    trials = {"small": "`earmark replay`", "one_job": "`earmark replay --jobs 1`"}
     return _medians(results, "tape", trials, "count", "seconds", "megabytes")
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from bench import machine
 from bench.lab import SETTINGS, Lab
 from bench.options import Options
-from bench.parts import PARTS
+from bench.parts import NEED_HISTORY, PARTS
 from bench.results import PartResult, Results, Round
 from earmark.cluster import Cluster
 
@@ -29,7 +29,7 @@ def run(parts: Collection[str], options: Options, baselines: Path | None, folder
         lab = Lab(cluster, options, baselines)
         circumstances = machine.describe(lab)
         for name in [name for name in PARTS if name in parts]:
-            if options.history and name != "size" and lab.history is None:
+            if options.history and name in NEED_HISTORY and lab.history is None:
                 progress.say(f"building a history of {options.history:,} orders")
                 lab.build_history()
             lab.notes.clear()

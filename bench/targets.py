@@ -8,6 +8,7 @@ from bench.options import Options
 from bench.results import Results, Round
 
 TPCB = ("tpcb.rate",)
+APPLICATION = ("application.rate",)
 ENGINES = ("dbos.rate", "absurd.rate")
 FASTER_ENGINE = "the faster of DBOS and Absurd"
 
@@ -60,14 +61,49 @@ def _cost(figure: str, work: str, baseline: str = "the cost on a small database"
     return Row("costs", work, f"history.{figure}", (f"small.{figure}",), baseline, at_most=2, unit=" ms")
 
 
+def _as_released(
+    part: str, work: str, small: float, history: float, against: tuple[str, ...] = TPCB
+) -> list[Row]:
+    """No lower than the ratios that release 0.1.0 published."""
+    baseline = "tpcb-like" if against == TPCB else FASTER_ENGINE
+    return [
+        Row(part, work, "small.rate", against, baseline, small),
+        Row(part, work + ", after {history:,} orders", "history.rate", against, baseline, history),
+    ]
+
+
+def _batches(trial: str, work: str) -> Row:
+    return Row("batches", f"The same {work}", f"{trial}.rate", ("small.rate",), "that rate", 0.8)
+
+
+def _instructions(figure: str, work: str, at_most: float | None) -> Row:
+    ours, theirs = f"today.{figure}", (f"release.{figure}",)
+    return Row("instructions", f"Instructions of {work}", ours, theirs, "0.1.0's", None, at_most, " million")
+
+
+def _growth(story: str, work: str) -> Row:
+    work = "On one order, {story:,} " + work
+    return Row("growth", work, f"{story}.long", (f"{story}.short",), "the time of a tenth", None, 15, " ms")
+
+
+_GATHERED = "Whole orders through the gathering driver"
+_LONG_SAGA = "A saga of {saga_steps} steps with results of 50 kB"
+
 ROWS = [
-    Row("orders", "Whole orders", "small.rate", TPCB, "tpcb-like", 0.4),
-    Row("orders", "Whole orders", "small.rate", ("application.rate",), "application-side", 2),
-    Row("orders", "Whole orders", "small.rate", ENGINES, FASTER_ENGINE, 8),
-    Row("fills", "Fills in batches", "small.rate", TPCB, "tpcb-like", 3.5),
-    Row("tape", "Calls of the NASDAQ tape", "small.rate", TPCB, "tpcb-like", 1.5),
+    Row("batches", "Whole orders in batches", "small.rate", TPCB, "tpcb-like", 1.2),
+    _batches("two_accounts", "on two accounts"),
+    _batches("first_purchases", "with first purchases"),
+    _batches("bad_call", "with a bad call in each batch"),
+    Row("gather", _GATHERED, "gathered.rate", TPCB, "tpcb-like", 0.5),
+    Row("gather", _GATHERED, "gathered.rate", APPLICATION, "application-side", 3),
+    Row("gather", _GATHERED, "gathered.rate", ENGINES, FASTER_ENGINE, 10),
+    _instructions("order", "a whole order by single calls", 1.1),
+    _instructions("saga", "a saga, answered 50 at a time", 1),
+    *_as_released("fills", "Fills in batches", 3.93, 2.84),
+    *_as_released("tape", "Calls of the NASDAQ tape", 2.14, 2.22),
+    *_as_released("sagas", "Sagas of four empty steps", 4.17, 3.94, ENGINES),
     Row("sagas", "Sagas of four empty steps", "small.rate", ENGINES, FASTER_ENGINE, 5),
-    Row("backlog", "A backlog of {backlog:,} releases", "small.rate", TPCB, "tpcb-like", 1),
+    *_as_released("backlog", "A backlog of {backlog:,} releases", 1.31, 1.19),
     Row("backlog", "p99 of new orders meanwhile", "small.p99", ("small.usual_p99",), "usual", None, 3, " ms"),
     *_steady("orders", "Whole orders"),
     *_steady("fills", "Fills in batches"),
@@ -78,15 +114,25 @@ ROWS = [
     _cost("screen", "One account's screen"),
     _cost("timeline", "One order's timeline"),
     _cost("fill", "A fill on an order that has {fills:,}", "one on a new order and a small database"),
+    _growth("fills", "fills"),
+    _growth("statuses", "fills with a status after each"),
+    _growth("corrections", "fills, then each corrected"),
+    _growth("held", "held reports"),
+    _growth("amendments", "amendments"),
+    _growth("corrected_statuses", "fills with a status after each, then each corrected"),
+    _growth("early_corrections", "corrections before their fills"),
+    Row("long_saga", _LONG_SAGA, "small.wal", (), "of WAL", at_most=50, unit=" MB"),
     Row("size", "One filled order", "small.stored", (), "of tables and indexes", at_most=1.5, unit=" kB"),
     Row("size", "One filled order", "small.wal", (), "of WAL records", at_most=3.5, unit=" kB"),
+    Row("orders", "Whole orders by single calls", "small.rate", TPCB, "tpcb-like"),
+    Row("gather", "Whole orders by single calls", "small.rate", APPLICATION, "application-side"),
+    Row("gather", "Whole orders by single calls", "small.rate", ENGINES, FASTER_ENGINE),
     Row("orders", "Whole orders, prepared", "prepared.rate", ("tpcb_prepared.rate",), "tpcb-like, prepared"),
     Row("orders", "Whole orders with the claim", "claim.rate", TPCB, "tpcb-like"),
     Row("orders", "Whole orders on one hot account", "hot.rate", TPCB, "tpcb-like"),
-    Row(
-        "orders", "Whole orders through the driver", "driver.rate", ("application.rate",), "application-side"
-    ),
-    Row("orders", "Whole orders through the driver", "driver.rate", ENGINES, FASTER_ENGINE),
+    Row("gather", "Whole orders through the driver", "driver.rate", APPLICATION, "application-side"),
+    Row("gather", "Whole orders through the driver", "driver.rate", ENGINES, FASTER_ENGINE),
+    _instructions("saga_singly", "a saga, answered singly", None),
     Row("tape", "The tape with `--jobs 1`", "one_job.rate", TPCB, "tpcb-like"),
 ]
 

@@ -8,4 +8,5 @@ CASH = 10**12
 QUANTITY = 10
 LIMIT = 101
 PRICE = 100
+TASKS = 256  # in the one process of the gathering driver
 SAGA_STEPS = ("first", "second", "third", "fourth")

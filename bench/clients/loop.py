@@ -42,14 +42,22 @@ class Job(NamedTuple):
             do([some_order(order, self.accounts) for order in range(first, first + size)])
 
         do_lot(0)
-        print("ready", flush=True)
-        seconds = float(input())
+        seconds = wait_for_start()
         durations: list[float] = []
         began = now = time.time()
         while now < began + seconds:
             do_lot(1 + len(durations))
             before, now = now, time.time()
             durations.append(now - before)
-        latencies = durations if size == 1 else []
-        counts = {"warm_up": size, "timed": len(durations) * size}
-        print(json.dumps({"began": began, "ended": now, "latencies": latencies, **counts}), flush=True)
+        print_timings(began, now, durations if size == 1 else [], warm_up=size, timed=len(durations) * size)
+
+
+def wait_for_start() -> float:
+    """Return the seconds for which to work."""
+    print("ready", flush=True)
+    return float(input())
+
+
+def print_timings(began: float, ended: float, latencies: list[float], *, warm_up: int, timed: int) -> None:
+    counts = {"warm_up": warm_up, "timed": timed}
+    print(json.dumps({"began": began, "ended": ended, "latencies": latencies, **counts}), flush=True)

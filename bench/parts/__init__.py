@@ -1,10 +1,28 @@
 """What can be measured. A part gives the trials of one round, by name."""
 
-from bench.parts import backlog, costs, fills, orders, sagas, size, tape
+from bench.parts import (
+    backlog,
+    batches,
+    costs,
+    fills,
+    gather,
+    growth,
+    instructions,
+    long_saga,
+    orders,
+    sagas,
+    size,
+    tape,
+)
 
-# In the order of a run. `size` reads the whole cluster's WAL, so it goes before there is other work.
+# In the order of a run. The first two read the whole cluster's WAL, so they go before there is other work.
 PARTS = {
+    "long_saga": long_saga.trials,
     "size": size.trials,
+    "instructions": instructions.trials,
+    "growth": growth.trials,
+    "batches": batches.trials,
+    "gather": gather.trials,
     "costs": costs.trials,
     "orders": orders.trials,
     "fills": fills.trials,
@@ -12,3 +30,4 @@ PARTS = {
     "tape": tape.trials,
     "backlog": backlog.trials,
 }
+NEED_HISTORY = {"costs", "orders", "fills", "sagas", "tape", "backlog"}

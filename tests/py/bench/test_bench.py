@@ -14,6 +14,7 @@ sys.path.insert(0, str(REPOSITORY))
 from bench import copies, report, results, targets  # noqa: E402
 from bench.books import BenchError, Books  # noqa: E402
 from bench.options import Options  # noqa: E402
+from bench.parts.instructions import find_obstacle  # noqa: E402
 
 
 @pytest.mark.slow
@@ -29,7 +30,7 @@ def test_a_quick_run_measures_every_row_and_leaves_the_docs_alone(tmp_path):
     has_tape = (REPOSITORY.parent / "shared" / "data").is_dir()
     for measured in targets.measure(results.read(kept)):
         row = measured.row
-        optional = row.against == targets.ENGINES
+        optional = row.against == targets.ENGINES or (row.part == "instructions" and find_obstacle())
         assert optional or bool(measured.pairs) == (has_tape or row.part != "tape"), row
     assert set(json.loads(kept.read_text())["sagas"]["rounds"][0]) == {"small", "history", "unanalysed"}
 
@@ -55,17 +56,17 @@ def test_copied_orders_pass_the_audit_and_wrong_books_fail_it(dsn):
 
 
 def test_the_page_gets_each_rounds_ratio_to_the_faster_baseline(tmp_path):
-    rates = [(1000, 4000, 50, 100), (1200, 4000, 150, 100), (1800, 4000, 50, 200)]
-    names = ("small", "tpcb", "dbos", "absurd")
+    rates = [(1000, 4000, 50, 100), (1200, 4000, 150, 100), (1800, 4000, 50, 150)]
+    names = ("gathered", "tpcb", "dbos", "absurd")
     rounds = [{name: {"rate": rate} for name, rate in zip(names, each, strict=True)} for each in rates]
     page = tmp_path / "page.md"
     page.write_text(f"above\n{report.BEGIN}\nstale\n{report.END}\nbelow\n")
 
-    report.publish({"orders": results.PartResult("today", Options(), rounds)}, page)
+    report.publish({"gather": results.PartResult("today", Options(), rounds)}, page)
 
     text = page.read_text(encoding="utf-8")
     assert text.startswith("above\n") and text.endswith("\nbelow\n") and "stale" not in text
-    assert "| ≥ 0.4 × tpcb-like | 0.30 × (0.25 to 0.45) | **no** | 1,200/s | 4,000/s |" in text
-    assert "| ≥ 8 × the faster of DBOS and Absurd | 9.00 × (8.00 to 10.0) | yes |" in text
-    assert "| Fills in batches | ≥ 3.5 × tpcb-like | not measured |" in text
+    assert "| ≥ 0.5 × tpcb-like | 0.30 × (0.25 to 0.45) | **no** | 1,200/s | 4,000/s |" in text
+    assert "| ≥ 10 × the faster of DBOS and Absurd | 10.0 × (8.00 to 12.0) | yes |" in text
+    assert "| Fills in batches | ≥ 3.93 × tpcb-like | not measured |" in text
     assert "1,200" in ElementTree.parse(tmp_path / "page.svg").getroot().itertext()
