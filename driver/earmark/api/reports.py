@@ -6,9 +6,9 @@ from decimal import Decimal
 from typing import Literal, cast
 
 from earmark.methods import Shape, function, many, scalar, view
-from earmark.values import Number
+from earmark.values import Json, Number
 
-__all__ = ["HeldReport", "Outcome"]
+__all__ = ["HeldReport", "Outcome", "UnreadableReport"]
 
 Outcome = Literal["applied", "duplicate", "held"]
 outcome = cast(Shape[Outcome], scalar(str))
@@ -32,6 +32,19 @@ class HeldReport:
     reason: str | None
     venue_time: datetime | None
     received_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class UnreadableReport:
+    """A row of `earmark.unreadable_reports`. It needs a person while `dismissed_at` is None."""
+
+    venue: str
+    report_id: str
+    payload: Json
+    error: str
+    received_at: datetime
+    incident_id: int
+    dismissed_at: datetime | None
 
 
 class ReportMethods:
@@ -111,6 +124,14 @@ class ReportMethods:
     @function(outcome)
     def report_status(self, account_id: str, order_id: str, filled_quantity: Number, as_of: datetime) -> None:
         """The venue's total at one moment. It books nothing, and shows whether fills are missing."""
+
+    @function(outcome)
+    def report_unreadable(self, venue: str, report_id: str, payload: Json, error: str) -> None:
+        """Keep a report that cannot be read, placed or stored, and open an incident for it."""
+
+    @view("unreadable_reports", many(UnreadableReport), order_by="incident_id")
+    def unreadable_reports(self, venue: str | None = None) -> None:
+        """Read the unreadable reports, dismissed ones too, oldest first."""
 
     @view("held_reports", many(HeldReport), order_by="received_at, report_id")
     def held_reports(self, account_id: str | None = None, order_id: str | None = None) -> None:

@@ -15,6 +15,7 @@ from earmark.venue.reports import (
     Rejected,
     Report,
     Status,
+    Unreadable,
 )
 from earmark.worker import TryAgain
 
@@ -35,6 +36,7 @@ __all__ = [
     "Status",
     "Submit",
     "TryAgain",
+    "Unreadable",
     "Venue",
     "VenueHandler",
 ]

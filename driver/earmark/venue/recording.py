@@ -6,12 +6,15 @@ from typing import Any
 from psycopg import sql
 
 from earmark.venue.books import Books
-from earmark.venue.reports import Report
+from earmark.venue.reports import Report, Unreadable
+from earmark.venue.unreadable import store_unreadable
 from earmark.worker import Shift
 
 
 def record(report: Report, shift: Shift, unknown_orders_to: str | None) -> str:
     """Make the call in the open transaction, and return applied, duplicate or held."""
+    if isinstance(report, Unreadable):
+        return store_unreadable(report, shift)
     arguments = {each.name: getattr(report, each.name) for each in fields(report) if each.name != "ref"}
     arguments["account_id"], arguments["order_id"] = _address(report.ref, shift, unknown_orders_to)
     for name in ("amend_id", "request"):

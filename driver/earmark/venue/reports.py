@@ -1,6 +1,6 @@
 """What a venue tells Earmark. Each class stands for one ``report_*`` function and has its arguments."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from typing import ClassVar
@@ -102,3 +102,17 @@ class Status(Report):
     function = "report_status"
     filled_quantity: Decimal
     as_of: datetime
+
+
+@dataclass(frozen=True)
+class Unreadable(Report):
+    """Something from the venue that the adapter cannot read. It is kept whole, and opens an incident.
+
+    ``payload`` may be any value. The same ``report_id`` with the same payload is a repeat.
+    """
+
+    function = "report_unreadable"
+    ref: str = field(default="", init=False, repr=False)  # It names no order.
+    report_id: str
+    payload: object = field(repr=False)  # It may be huge, or too deep to print.
+    error: str

@@ -46,7 +46,7 @@ returns table (code text, value text) language sql as $$
             'MK001', array['2030-01-08T15:00:02Z'],
             type like 'timestamp%' and argument not in ('expires_at', 'valid_until', 'at')
         ),
-        ('MK001', array['[1]'], type = 'jsonb'),
+        ('MK001', array['[1]'], type = 'jsonb' and argument <> 'payload'),
         ('MK002', array['nobody'], argument = 'account_id' and name <> 'open_account'),
         ('MK002', array['nothing'], argument = 'order_id' and name in ('cancel_order', 'amend_order', 'close_order')),
         ('MK002', array['nowhere'], argument in ('channel', 'venue') and name <> 'create_channel'),

@@ -72,6 +72,10 @@ cross join lateral (
         '{"quantity": 2, "price": 3, "corrected_at": "2030-01-07T15:01Z", "fee": 1}'
     ),
     ('report_status', 'venue', true, p.old_order, '{"filled_quantity": 20, "as_of": "2030-01-07T15:01Z"}'),
+    (
+        'report_unreadable', 'venue', false, '{}',
+        '{"venue": "broker", "report_id": "r", "payload": {"qty": "?"}, "error": "no number"}'
+    ),
     ('find_order', 'reader', false, '{}', '{"venue": "broker", "ref": "V"}'),
     ('check_invariants', 'reader', false, p.account, '{}'),
     (

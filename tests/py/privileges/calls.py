@@ -72,6 +72,10 @@ CALLS = {
     "report_amended": ("venue", {**ORDER, "amend_id": "a1", "effective_at": AT, "quantity": 8}),
     "report_amend_rejected": ("venue", {**ORDER, "amend_id": "a1"}),
     "report_status": ("venue", {**ORDER, "filled_quantity": 4, "as_of": AT}),
+    "report_unreadable": (
+        "venue",
+        {"venue": "exchange", "report_id": "r1", "payload": "{}", "error": "torn"},
+    ),
     "claim_messages of a venue": ("venue", {"channel": "exchange", "lease": "1 day"}),
     "claim_messages of a subscriber": ("worker", {"channel": "mail", "lease": "1 day"}),
     "extend_lease of a venue": ("venue", {"message_id": message_of("exchange"), "lease": "1 day"}),

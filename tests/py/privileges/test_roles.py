@@ -72,7 +72,7 @@ def test_a_call_works_for_its_roles_and_is_denied_to_the_others(scene, case):
 @pytest.mark.parametrize("case", CALLS)
 def test_a_batch_gives_no_role_more_than_the_single_call(scene, case):
     name = function_of(case).removeprefix("earmark.")
-    batchable = name.startswith("report_") or name in {
+    batchable = (name.startswith("report_") and name != "report_unreadable") or name in {
         *("open_account", "deposit", "withdraw", "charge_fee", "deposit_shares", "set_price"),
         *("place_order", "cancel_order", "amend_order", "adopt_order"),
     }
