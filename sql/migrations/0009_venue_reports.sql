@@ -15,3 +15,5 @@ comment on table earmark_private.unreadable_reports is
 'Reports that could not be read, placed or stored because of their content. Rows are never removed.';
 comment on column earmark_private.unreadable_reports.digest is
 'The SHA-256 of the payload. An id that comes again with other content gets a row of its own.';
+
+create type earmark.try_batch_result as (ordinal integer, outcome text, detail text, result jsonb);

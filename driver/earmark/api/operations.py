@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 
 from earmark.api.orders import Order
 from earmark.methods import function, many, one, scalar, view
-from earmark.values import Calls, Number
+from earmark.values import Calls, Json, Number
 
-__all__ = ["BatchResult", "Incident", "Setting", "SweepJob", "SweepResult", "Violation"]
+__all__ = ["BatchResult", "Incident", "Setting", "SweepJob", "SweepResult", "TryBatchResult", "Violation"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +17,13 @@ class BatchResult:
     ordinal: int
     outcome: str
     detail: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class TryBatchResult(BatchResult):
+    """Also `result`: the row that the single call returns, as JSON. None for a report."""
+
+    result: Json
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +88,10 @@ class OperationMethods:
     @function(many(BatchResult))
     def batch(self, calls: Calls) -> None:
         """Run up to 10,000 calls, each `{"call": name, **arguments}`. One that fails stops no other."""
+
+    @function(many(TryBatchResult))
+    def try_batch(self, calls: Calls) -> None:
+        """As `batch`, but a call on an account that another transaction holds is `busy`, and does nothing."""
 
     @function(one(SweepResult))
     def sweep(self, max_count: int = 1000, account_id: str | None = None) -> None:

@@ -48,6 +48,7 @@ CALLS = {
     "find_order": (READERS, {"venue": "exchange", "ref": "V1"}),
     "lock_accounts": ("client cashier venue", {"account_ids": "{ann}"}),
     "batch": ("client cashier feed venue", {"calls": "[]"}),
+    "try_batch": ("client cashier feed venue", {"calls": "[]"}),
     "open_account": ("cashier", {"account_id": "bob", "cash": 5}),
     "deposit": ("cashier", {**TRANSFER, "amount": 5}),
     "withdraw": ("cashier", {**TRANSFER, "amount": 5}),
