@@ -6,5 +6,5 @@ $$;
 
 comment on function earmark.extend_lease is
 'Keeps a claimed message from being delivered again for at least this long from now. '
-'False if it has been answered or withdrawn.';
+'False if it has been answered or withdrawn, or is an amendment that a cancel has overtaken and whose lease is over.';
 grant execute on function earmark.extend_lease to earmark_venue, earmark_worker;

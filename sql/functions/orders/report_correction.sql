@@ -17,7 +17,7 @@ begin
         perform earmark_private.checked_non_negative('price', coalesce(price, 0));
         report.price := 0;
     end if;
-    report.fee := earmark_private.checked_non_negative('fee', fee);
+    report.fee := earmark_private.checked_signed('fee', fee);
     report.venue_time := earmark_private.checked_past('corrected_at', corrected_at, context.clock);
     return earmark_private.receive(context, report);
 end;

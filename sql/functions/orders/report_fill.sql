@@ -14,5 +14,5 @@ $$;
 
 comment on function earmark.report_fill is
 'One execution, with its own quantity and not the running total. It is booked whenever it arrives, if '
-'the venue was entitled to make it. Returns applied, duplicate or held.';
+'the venue was entitled to make it. A fee below 0 is a rebate. Returns applied, duplicate or held.';
 grant execute on function earmark.report_fill to earmark_venue;

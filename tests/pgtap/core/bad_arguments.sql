@@ -31,9 +31,11 @@ returns table (code text, value text) language sql as $$
         ('MK001', array['  '], argument in ('symbol', 'note')),
         ('MK001', array['', 'sideways'], argument in ('side', 'kind', 'time_in_force', 'action', 'name', 'value')),
         (
-            'MK001', array['NaN', 'Infinity', '-Infinity', '-5', '1000000000000000', '0.0000000000000000001'],
+            'MK001', array['NaN', 'Infinity', '-Infinity', '1000000000000000', '0.0000000000000000001'],
             type = 'numeric'
         ),
+        ('MK001', array['-5'], type = 'numeric' and argument <> 'fee'),
+        ('MK001', array['-1000000000000000', '-0.0000000000000000001'], type = 'numeric'),
         (
             'MK001', array['0'],
             type = 'numeric' and argument not in ('cash', 'fee', 'filled_quantity')

@@ -27,8 +27,9 @@ insert into sent values ('submit', (test.message('submit')).payload);
 
 select test.claim();
 select test.amend('m', 150, 11);
-select test.cancel();
 select test.accepted('V1');
+select test.claim();
+select test.cancel();
 select test.row_is(
     (test.message('amend')).payload,
     'amend_id=m quantity=150 limit_price=11 price_cap=11 venue_order_id=V1',

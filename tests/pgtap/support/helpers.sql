@@ -100,6 +100,35 @@ return earmark.report_amended(test.me(), 'a', amend_id, test.past(at), quantity,
 create function test.status(total numeric, at numeric default 5) returns text language sql
 return earmark.report_status(test.me(), 'a', total, test.past(at));
 
+-- Tells a story once for each order in which its facts can arrive, and delivers each fact twice. `scene` and the
+-- facts are calls, and `outcome` is a query of one value. Returns the outcomes that occurred.
+create function test.in_every_order(scene text, facts text[], outcome text) returns setof text language plpgsql as $$
+declare
+    arrival integer[];
+    fact integer;
+    seen text;
+    outcomes text[];
+begin
+    for arrival in
+        with recursive partial (so_far) as (
+            select array[]::integer[]
+            union all
+            select so_far || n from partial, generate_series(1, cardinality(facts)) as n where n <> all(so_far)
+        )
+        select so_far from partial where cardinality(so_far) = cardinality(facts)
+    loop
+        perform test.start();
+        execute 'select ' || scene;
+        foreach fact in array arrival || arrival loop
+            execute 'select ' || facts[fact];
+        end loop;
+        execute 'select ' || outcome into seen;
+        outcomes := outcomes || seen;
+    end loop;
+    return query select distinct unnest(outcomes);
+end;
+$$;
+
 -- The operator's calls.
 
 create function test.incident(kind text) returns bigint language sql as $$

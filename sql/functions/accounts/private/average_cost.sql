@@ -21,7 +21,8 @@ returns integer language sql immutable
 return 100;
 
 -- Replays a position from its last sound checkpoint. Returns the checkpoints on the way, and last, before
--- 'infinity', the present basis. Trades at one instant go deposits, buys, sales, then by id.
+-- 'infinity', the present basis. At one instant deposits go first, and then fills as their orders were placed.
+-- Orders from release 0.1.0 have no ordinal: their buys go before their sales.
 create or replace function earmark_private.replay_cost(holding earmark_private.positions)
 returns setof earmark_private.cost_checkpoints language plpgsql stable as $$
 declare
@@ -43,7 +44,7 @@ begin
         select t.executed_at, t.quantity, t.cash
         from earmark_private.trades as t
         where t.symbol = holding.symbol and t.account_id = holding.account_id and t.executed_at >= point.traded_before
-        order by t.executed_at, t.quantity < 0, t.order_id, t.trade_id
+        order by t.executed_at, t.ordinal nulls first, t.quantity < 0, t.order_id, t.trade_id
     loop
         if since_checkpoint >= earmark_private.trades_per_checkpoint() and trade.executed_at > previous_at then
             point.traded_before := trade.executed_at;

@@ -113,6 +113,16 @@ returns numeric language sql stable as $$
     end;
 $$;
 
+create or replace function earmark_private.checked_signed(argument text, value numeric)
+returns numeric language sql stable as $$
+    select case
+        when abs(value) < 1e15 and min_scale(value) <= 18 then trim_scale(value)
+        else earmark_private.invalid_number(
+            argument, value, case when value <= -1e15 then 'above -10^15' else 'given to at most 18 decimals' end
+        )
+    end;
+$$;
+
 create or replace function earmark_private.checked_count(argument text, value integer)
 returns integer language sql stable as $$
     select case

@@ -113,6 +113,7 @@ begin
         set
             attempt = m.attempt + 1,
             claimed_at = clock,
+            leased_until = clock + lease,
             deliver_at = clock + greatest(lease, earmark_private.backoff(m.attempt + 1, m.key || m.subject)),
             answer_due_at = case
                 when m.attempt = 0 and earmark_private.is_watched_event(m.owner_kind, m.kind)

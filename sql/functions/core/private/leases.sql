@@ -12,9 +12,15 @@ begin
     select * into message from earmark_private.messages as m where m.message_id = message_id;
     perform earmark_private.lock_owner(message.owner_kind, message.key, true);
 
+    -- A claimed message with no deliver_at is not sent again, so its lease, once over, cannot be renewed.
     update earmark_private.messages as m
     set
+        leased_until = case
+            when error is null then greatest(m.leased_until, context.clock + lease)
+            else context.clock
+        end,
         deliver_at = case
+            when m.deliver_at is null then null
             when error is null then greatest(m.deliver_at, context.clock + lease)
             else context.clock + earmark_private.backoff(m.attempt, m.key || m.subject)
         end,
@@ -26,9 +32,17 @@ begin
                 then context.clock
             else m.answer_due_at
         end
-    where m.message_id = message_id and m.attempt > 0;
+    where m.message_id = message_id and m.attempt > 0
+        and (error is not null or m.deliver_at is not null or m.leased_until > context.clock) is true
+    returning * into message;
     if not found then
         return false;
+    elsif message.deliver_at is null then
+        -- An amendment that a cancel has overtaken. The cancel waits for as long as this lease lasts.
+        update earmark_private.messages as m
+        set deliver_at = message.leased_until, answer_due_at = message.leased_until + context.unanswered_incident_after
+        where m.key = message.key and m.subject = message.subject and m.channel = message.channel
+            and (m.claimed_at is null and m.deliver_at > context.clock) is true;
     elsif error is not null and message.owner_kind = 'event' then
         perform earmark_private.flag_unanswered(context, message_id);
     elsif error is not null then

@@ -28,6 +28,7 @@ begin
             perform earmark_private.store_report(context, correction, 'applied');
         end loop;
         after.corrected := true;
+        perform earmark_private.restore_original(fill);
         -- What an operator accepted, and the venue has taken back, excuses no later fill.
         if after.vouched_quantity > after.filled_quantity then
             after.vouched_quantity := after.filled_quantity;
@@ -78,6 +79,7 @@ begin
     if report.kind = 'amended' then
         cause.quantity := after.ordered_quantity;
         cause.price := after.limit_price;
+        cause.detail := case when after.cancel_requests > before.cancel_requests then 'cancel_again' end;
     end if;
     return earmark_private.save_order(context, account, before, after, cause);
 end;

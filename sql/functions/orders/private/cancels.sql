@@ -13,6 +13,17 @@ begin
     cause.event := 'cancel_requested';
     cause.detail := reason;
 
+    -- An amendment that nobody has claimed is withdrawn. One that the venue may have stays reserved.
+    if before.pending_amend_id is not null and before.amend_overtaken is null then
+        if earmark_private.is_unsent(before, 'amend') then
+            after := earmark_private.without_pending_amendment(after);
+            cause.quantity := before.pending_quantity;
+            cause.price := before.pending_limit;
+        else
+            after.amend_overtaken := true;
+        end if;
+    end if;
+
     -- An order that never left the database needs nobody's word that it is cancelled.
     if earmark_private.awaits_first_report(before) then
         perform from earmark_private.messages as m

@@ -54,7 +54,7 @@ begin
         select * into fill
         from earmark_private.reports as r
         where r.account_id = correction.account_id and r.order_id = correction.order_id and r.kind = 'fill'
-            and r.report_id = named and not r.stray
+            and r.report_id = named and not r.stray and r.status <> 'duplicate'
         order by r.status = 'dismissed', r.variant
         limit 1;
         exit when found;

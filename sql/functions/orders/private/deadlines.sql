@@ -58,7 +58,7 @@ begin
     if o.missing_since <= due_through then
         o.missing_overdue := true;
     end if;
-    if earmark_private.awaits_late_fills(o) and o.cancelled_at <= due_through then
+    if earmark_private.awaits_late_fills(o) and earmark_private.late_fills_since(o) <= due_through then
         o.window_passed := true;
     end if;
     return o;

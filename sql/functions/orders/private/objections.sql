@@ -26,7 +26,7 @@ begin
             on a.account_id = report.account_id and a.order_id = report.order_id and a.amend_id = report.report_id
         where r.account_id = report.account_id and r.order_id = report.order_id and r.kind = report.kind
             and r.report_id = report.report_id and r.variant < report.variant
-            and not r.stray and r.status <> 'dismissed' and (
+            and not r.stray and r.status in ('applied', 'held') and (
                 r.kind <> 'amended'
                 or coalesce(r.quantity, a.quantity) <> coalesce(report.quantity, a.quantity)
                 or coalesce(r.price, a.limit_price) <> coalesce(report.price, a.limit_price)

@@ -25,6 +25,9 @@ create or replace function earmark_private.receive_again(
 )
 returns text language plpgsql as $$
 begin
+    if earlier.status = 'duplicate' then
+        earlier := earmark_private.standing_fill(earlier);
+    end if;
     if venue_time < earlier.venue_time and not (earlier.stray and earlier.status = 'dismissed') then
         earlier.venue_time := venue_time;
         perform earmark_private.touch_account(account.account_id);
@@ -73,6 +76,9 @@ begin
             end if;
             report.variant := earlier.variant + 1;
         end loop;
+        if report.kind = 'fill' and earmark_private.is_explained_copy(report) then
+            return earmark_private.receive_copy(context, before, report);
+        end if;
     end if;
     if before.order_id is null then
         return earmark_private.receive_stray(context, report);

@@ -28,7 +28,7 @@ begin
     report.report_id := earmark_private.checked_id('fill_id', fill_id);
     report.quantity := earmark_private.checked_positive('quantity', quantity);
     report.price := earmark_private.checked_positive('price', price);
-    report.fee := earmark_private.checked_non_negative('fee', fee);
+    report.fee := earmark_private.checked_signed('fee', fee);
     report.venue_time := earmark_private.checked_past('executed_at', executed_at, context.clock);
     return report;
 end;

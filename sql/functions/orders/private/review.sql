@@ -14,8 +14,15 @@ begin
             select * from earmark_private.held_for(ord) as h
             order by h.venue_time nulls first, h.kind, h.report_id, h.variant
         loop
-            -- It may have been applied in this round, along with its fill or its correction.
-            continue when ord.version > version_before and (earmark_private.reloaded(report)).status <> 'held';
+            -- It may have been applied in this round, along with its fill or its correction, or changed by a copy.
+            if ord.version > version_before then
+                report := earmark_private.reloaded(report);
+                continue when report.status <> 'held';
+            end if;
+            if report.kind = 'fill' and report.variant > 1 and earmark_private.is_explained_copy(report) then
+                ord := earmark_private.merge_copy(context, ord, report);
+                continue;
+            end if;
             if report.kind in ('fill', 'correction') then
                 booking := earmark_private.booking_for(ord, report);
             end if;

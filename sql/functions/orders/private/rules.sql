@@ -133,11 +133,17 @@ returns boolean language sql immutable as $$
     select o.held_count > 0 or o.missing_since is not null or earmark_private.contradiction_in(o) is not null;
 $$;
 
+create or replace function earmark_private.late_fills_since(o earmark_private.orders)
+returns timestamptz language sql immutable as $$
+    -- A cancel cannot have taken effect after we heard of it, whatever the venue's clock says.
+    select least(o.cancelled_at, o.cancel_received_at);
+$$;
+
 -- The time from which the order waits out the late-fill window: to release, or to miss its fills.
 create or replace function earmark_private.window_start(o earmark_private.orders)
 returns timestamptz language sql immutable as $$
     select least(
-        case when earmark_private.awaits_late_fills(o) then o.cancelled_at end,
+        case when earmark_private.awaits_late_fills(o) then earmark_private.late_fills_since(o) end,
         case when not o.missing_overdue then o.missing_since end
     );
 $$;

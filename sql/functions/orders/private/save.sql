@@ -5,6 +5,7 @@ create or replace function earmark_private.write_order(before earmark_private.or
 returns earmark_private.orders language plpgsql as $$
 begin
     if before.version = 0 then
+        o.ordinal := nextval('earmark_private.order_ordinals');
         insert into earmark_private.orders select o.*;
         return o;
     end if;
@@ -25,7 +26,7 @@ begin
         amended = o.amended, ordered_quantity = o.ordered_quantity, limit_price = o.limit_price,
         price_cap = o.price_cap, loosest_limit = o.loosest_limit, amended_ref = o.amended_ref,
         pending_amend_id = o.pending_amend_id, pending_quantity = o.pending_quantity,
-        pending_limit = o.pending_limit
+        pending_limit = o.pending_limit, amend_overtaken = o.amend_overtaken, cancel_received_at = o.cancel_received_at
     where stored.account_id = o.account_id and stored.order_id = o.order_id and stored.version = before.version;
     if not found then
         raise exception 'order % changed while its account was locked', earmark_private.quoted(o.order_id)

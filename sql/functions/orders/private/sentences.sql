@@ -45,12 +45,14 @@ return case s.event
                 earmark_private.as_money(s.price), s.filled_quantity
             )
         end
+    when 'fill_repeated' then format('Fill %s came twice, as it was before and after a correction.', s.detail)
     when 'cancel_requested'
         then 'Cancel requested' || case s.detail
             when 'expired' then ', as the order has expired'
             when 'deadline' then ', as the market order was open too long'
             else ''
-        end || '. The order can still fill until the venue confirms.'
+        end || case when coalesce(s.quantity, s.price) is null then '' else '. The amendment is withdrawn unsent' end
+        || '. The order can still fill until the venue confirms.'
     when 'withdrawn' then 'Cancelled before it reached the venue, with 0 filled.'
     when 'cancelled'
         then format('The venue cancelled the order%s, with ', earmark_private.aside(s.detail)) || case
@@ -68,7 +70,7 @@ return case s.event
         then format(
             'The venue confirmed an amendment: the order is for %s %s.', s.quantity,
             coalesce('with a limit of ' || earmark_private.as_money(s.price)::text, 'at market')
-        )
+        ) || case s.detail when 'cancel_again' then ' The cancel is requested again.' else '' end
     when 'amend_rejected' then 'The venue refused the amendment' || earmark_private.aside(s.detail) || '.'
     when 'status' then format('The venue counts %s filled.', s.quantity)
     when 'held' then s.detail || ', and is held.'
@@ -122,6 +124,7 @@ return case
                 then 'fills that the venue counted and that are not booked'
         end
     when not o.heard and not o.adopted then 'the venue to acknowledge the order'
+    when o.pending_amend_id is not null and o.cancel_pending then 'the venue to answer the amendment and the cancel'
     when o.pending_amend_id is not null then 'the venue to answer the amendment'
     when o.cancel_pending then 'the venue to answer the cancel'
     else 'fills'

@@ -56,19 +56,36 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.without_pending_amendment(o earmark_private.orders)
+returns earmark_private.orders language plpgsql immutable as $$
+begin
+    o.pending_amend_id := null;
+    o.pending_quantity := null;
+    o.pending_limit := null;
+    o.amend_overtaken := null;
+    return o;
+end;
+$$;
+
 -- Any answer ends the wait, even one that is held: asking again would only bring the same answer.
 create or replace function earmark_private.with_pending_amendment(o earmark_private.orders)
 returns earmark_private.orders language plpgsql stable as $$
+declare
+    confirmed boolean;
 begin
-    if exists (
-        select from earmark_private.reports_of(o.account_id, o.order_id, 'amended', 'amend_rejected') as r
-        where r.report_id = o.pending_amend_id and not r.stray
-    ) then
-        o.pending_amend_id := null;
-        o.pending_quantity := null;
-        o.pending_limit := null;
+    select bool_or(r.kind = 'amended') into confirmed
+    from earmark_private.reports_of(o.account_id, o.order_id, 'amended', 'amend_rejected') as r
+    where r.report_id = o.pending_amend_id and not r.stray;
+    if confirmed is null then
+        return o;
     end if;
-    return o;
+    -- A cancel that has left named the order as it was before the amendment, and the venue may refuse it for that.
+    -- It is made again as a new request, which no refusal of the old one answers.
+    if confirmed and o.amend_overtaken and not earmark_private.is_unsent(o, 'cancel') then
+        o.cancel_requests := o.cancel_requests + 1;
+        o.cancel_pending := true;
+    end if;
+    return earmark_private.without_pending_amendment(o);
 end;
 $$;
 
@@ -121,6 +138,7 @@ begin
         o.venue_order_id := coalesce(o.venue_order_id, report.venue_order_id);
     elsif report.kind = 'cancelled' then
         o.cancelled_at := least(o.cancelled_at, report.venue_time);
+        o.cancel_received_at := least(o.cancel_received_at, coalesce(report.received_at, context.clock));
         o.end_reason := coalesce(o.end_reason, report.reason);
     elsif report.kind = 'rejected' then
         o.end_reason := case when o.rejected then o.end_reason else report.reason end;

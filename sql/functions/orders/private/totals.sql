@@ -78,7 +78,7 @@ begin
     end if;
     o.missing_since := null;
     if gap > coalesce(o.excused_quantity, 0) then
-        select min(t.venue_time) into o.missing_since
+        select min(least(t.venue_time, t.received_at)) into o.missing_since
         from earmark_private.totals_of(o) as t
         where earmark_private.missing_from(o, t.booked_quantity) > (
             select coalesce(sum(h.quantity), 0)

@@ -23,6 +23,7 @@ from earmark_private.messages as m
 inner join earmark_private.channels as c on m.channel = c.channel;
 
 comment on view earmark.messages is
-'The outbox: every message that has no answer yet. deliver_at is null while one waits behind another. '
+'The outbox: every message that has no answer yet. deliver_at is null while one waits for another''s '
+'answer, and for an amendment that a cancel has overtaken, which is not sent again. '
 'Only operators see the payloads of sagas and events.';
 grant select on earmark.messages to earmark_reader;

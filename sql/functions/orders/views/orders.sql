@@ -23,7 +23,7 @@ select
     earmark_private.as_money(earmark_private.released_by(o)) as released,
     case
         when earmark_private.awaits_late_fills(o)
-            then o.cancelled_at + (
+            then least(o.cancelled_at, o.cancel_received_at) + (
                 select c.late_fill_window from earmark_private.config as c
                 where c.only_row
             )

@@ -7,11 +7,14 @@ select
     f.order_id,
     f.report_id as trade_id,
     case o.side when 'buy' then f.booked_quantity else -f.booked_quantity end as quantity,
-    earmark_private.cost_of(o.side, f.booked_quantity, f.booked_price, f.booked_fee) as cash
+    earmark_private.cost_of(o.side, f.booked_quantity, f.booked_price, f.booked_fee) as cash,
+    o.ordinal
 from earmark_private.reports as f
 cross join
     lateral (
-        select ord.side
+        select
+            ord.side,
+            ord.ordinal
         from earmark_private.orders as ord
         where ord.account_id = f.account_id and ord.order_id = f.order_id
         -- A fence, so that each fill looks up its own order.
@@ -26,6 +29,7 @@ select
     '' as order_id,
     t.transfer_id as trade_id,
     t.quantity,
-    earmark_private.cost_of('buy', t.quantity, t.price, 0) as cash
+    earmark_private.cost_of('buy', t.quantity, t.price, 0) as cash,
+    null as ordinal
 from earmark_private.transfers as t
 where t.symbol is not null;

@@ -1,0 +1,144 @@
+-- A venue's history gives a fill as it stands corrected, so one fill id can come with several sets of figures. Each
+-- set is a copy. One row stands for the fill, and has the original's figures and the earliest time of any copy. The
+-- other copies have the status 'duplicate'.
+
+create or replace function earmark_private.standing_fill(copy earmark_private.reports)
+returns earmark_private.reports language sql stable as $$
+    select *
+    from earmark_private.same_id_as(copy) as r
+    where not r.stray and r.status <> 'duplicate'
+    order by r.status = 'dismissed', r.variant
+    limit 1;
+$$;
+
+create or replace function earmark_private.all_corrections_of(fill earmark_private.reports)
+returns earmark_private.reports[] language sql stable as $$
+    -- The held and the dismissed too: the history shows what the venue did, whatever we made of it.
+    select earmark_private.chain_of(fill.report_id, array(
+        select c
+        from earmark_private.reports as c
+        where c.account_id = fill.account_id and c.order_id = fill.order_id and c.kind = 'correction' and not c.stray
+    ));
+$$;
+
+create or replace function earmark_private.first_corrected_to(
+    copy earmark_private.reports, chain earmark_private.reports[]
+)
+returns timestamptz language sql immutable as $$
+    -- When a correction first gave the fill this copy's figures, or null if none did.
+    select min(c.venue_time) from unnest(chain) as c
+    where (c.quantity, c.price, c.fee) = (copy.quantity, copy.price, copy.fee);
+$$;
+
+create or replace function earmark_private.may_give_way(fill earmark_private.reports, chain earmark_private.reports[])
+returns boolean language sql immutable as $$
+    -- Only a correction changes what is booked, so a fill that is booked on its own figures keeps them.
+    select fill.status = 'held' or exists (select from unnest(chain) as c where c.status = 'applied');
+$$;
+
+create or replace function earmark_private.is_explained_copy(report earmark_private.reports)
+returns boolean language plpgsql stable as $$
+declare
+    fill earmark_private.reports := earmark_private.standing_fill(report);
+    chain earmark_private.reports[] := earmark_private.all_corrections_of(report);
+begin
+    -- Does a correction explain why this fill has other figures than the one that came before it with its id?
+    return (fill.variant < report.variant) is true and (
+        earmark_private.first_corrected_to(report, chain) is not null
+        or earmark_private.first_corrected_to(fill, chain) is not null and earmark_private.may_give_way(fill, chain)
+    );
+end;
+$$;
+
+create or replace function earmark_private.restore_original(copy earmark_private.reports)
+returns boolean language plpgsql as $$
+declare
+    fill earmark_private.reports;
+    original earmark_private.reports;
+    chain earmark_private.reports[];
+begin
+    -- Gives the row that stands for this fill the original's figures. False if it has them.
+    if not exists (select from earmark_private.same_id_as(copy) as r where r.status = 'duplicate') then
+        return false;
+    end if;
+    fill := earmark_private.standing_fill(copy);
+    chain := earmark_private.all_corrections_of(copy);
+
+    -- The original matches no correction, or, where the venue has corrected the fill back again, only the last.
+    select * into original
+    from earmark_private.same_id_as(copy) as r
+    where r.status = 'duplicate' or r.variant = fill.variant
+    order by earmark_private.first_corrected_to(r, chain) desc nulls first, r.quantity desc, r.price desc, r.fee desc
+    limit 1;
+    if original.variant = fill.variant or not earmark_private.may_give_way(fill, chain) then
+        return false;
+    end if;
+
+    update earmark_private.reports as r
+    set quantity = swap.quantity, price = swap.price, fee = swap.fee
+    from (
+        values
+        (fill.variant, original.quantity, original.price, original.fee),
+        (original.variant, fill.quantity, fill.price, fill.fee)
+    ) as swap (variant, quantity, price, fee)
+    where r.account_id = fill.account_id and r.order_id = fill.order_id and r.kind = 'fill'
+        and r.report_id = fill.report_id and r.variant = swap.variant;
+    return true;
+end;
+$$;
+
+create or replace function earmark_private.merge_copy(
+    context earmark_private.config, before earmark_private.orders, copy earmark_private.reports
+)
+returns earmark_private.orders language plpgsql as $$
+declare
+    after earmark_private.orders := before;
+    fill earmark_private.reports := earmark_private.standing_fill(copy);
+    was_held boolean := copy.status is not distinct from 'held';
+    is_earlier boolean := copy.venue_time < fill.venue_time;
+    is_original boolean;
+    cause earmark_private.cause;
+begin
+    -- `copy` is an explained one, new or held. A new one that tells nothing leaves the order's version as it is.
+    perform earmark_private.touch_account(before.account_id);
+    perform earmark_private.store_report(context, copy, 'duplicate');
+    if is_earlier then
+        fill.venue_time := copy.venue_time;
+        perform earmark_private.store_report(
+            context, fill, fill.status, (fill.objection, fill.objection_detail)::earmark_private.objection
+        );
+        if fill.booked_quantity > 0 then
+            perform earmark_private.move_shares(context, before.account_id, before.symbol, 0, fill.venue_time);
+        end if;
+        after := earmark_private.with_fills_reviewed(after);
+    end if;
+    is_original := earmark_private.restore_original(copy);
+    if is_original then
+        after := earmark_private.restate_totals(after);
+    end if;
+    after.held_count := after.held_count - was_held::integer;
+    if not is_original and after is not distinct from before then
+        return before;
+    end if;
+    cause.event := 'fill_repeated';
+    cause.venue_time := fill.venue_time;
+    cause.detail := fill.report_id;
+    return earmark_private.save_order(context, earmark_private.lock_account(before.account_id), before, after, cause);
+end;
+$$;
+
+create or replace function earmark_private.receive_copy(
+    context earmark_private.config, before earmark_private.orders, copy earmark_private.reports
+)
+returns text language plpgsql as $$
+declare
+    is_repeat boolean := earmark_private.first_corrected_to(copy, earmark_private.all_corrections_of(copy)) is not null;
+begin
+    perform earmark_private.review_order(context, before, earmark_private.merge_copy(context, before, copy));
+    return case
+        when (earmark_private.standing_fill(copy)).status = 'held' then 'held'
+        when is_repeat then 'duplicate'
+        else 'applied'
+    end;
+end;
+$$;
