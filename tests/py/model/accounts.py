@@ -33,14 +33,14 @@ class Account:
         return deposited | {order.symbol for order in self.orders.values()}
 
     def trades(self, symbol):
-        """The signed quantity and cost of each trade, in execution order."""
+        """The signed quantity and cost of each trade: by time, and then as the orders were placed."""
         trades = []
         for name, at in self.acquired.items():
             _, deposited, quantity, price = self.transfers[name]
             if deposited == symbol:
                 trades.append((at, 0, name, "", quantity, cut(quantity * price)))
-        for name, order in self.orders.items():
-            rank, sign = (1, 1) if order.side == "buy" else (2, -1)
+        for rank, (name, order) in enumerate(self.orders.items(), start=1):
+            sign = 1 if order.side == "buy" else -1
             for fill, figures in order.fills if order.symbol == symbol else []:
                 trades.append((fill.at, rank, name, fill.id, sign * figures.quantity, order.cost(figures)))
         return [trade[-2:] for trade in sorted(trades)]

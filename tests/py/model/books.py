@@ -69,7 +69,7 @@ class Books(Outbox):
         require(account_id is None or account_id in self.accounts, "MK002")
         for name, order in self.orders().items():
             if account_id in (None, name[0]):
-                order.released |= order.awaits_window and self.window_passed(order.ended_at)
+                order.released |= order.awaits_window and self.window_passed(order.waits_since)
                 order.overdue = True
                 self.end_if_due(name, order)
                 self.review(*name)
@@ -84,7 +84,7 @@ class Books(Outbox):
     def deadlines(self):
         """Times for which a scheduler must be awake. It may wake for more."""
         window, orders = self.settings["late_fill_window"], self.orders().values()
-        releases = [order.ended_at + window for order in orders if order.awaits_window]
+        releases = [order.waits_since + window for order in orders if order.awaits_window]
         return releases + [o.expires_at for o in orders if o.expires_at and o.live and not o.cancels]
 
     def end_if_due(self, name, order):
@@ -167,7 +167,9 @@ class Books(Outbox):
         for name, order in self.orders().items():
             views["orders"][name] = {**order.row(), "needs_attention": any(i[:2] == name for i in incidents)}
             if order.awaits_window:
-                views["orders"][name]["release_due_at"] = order.ended_at + self.settings["late_fill_window"]
+                views["orders"][name]["release_due_at"] = (
+                    order.waits_since + self.settings["late_fill_window"]
+                )
             for fill, figures in order.fills:
                 row = {"quantity": figures.quantity, "price": figures.price, "fee": figures.fee}
                 views["fills"][(*name, fill.id)] = {**row, "executed_at": fill.at}

@@ -26,9 +26,13 @@ ANSWERS = {
 BATCHABLE = MONEY | CLIENT | TRADES | ANSWERS
 OUTBOX = {"claim_messages": 20, "extend_lease": 3, "fail_message": 4, "pause_channel": 1, "resume_channel": 3}
 OPERATOR = {"resolve_incident": 12, "adopt_order": 2, "close_order": 1, "configure": 1, "find_order": 1}
+COPIES = {"copy": 3, "correction_to_a_copy": 2, "report_correction": 1}
+CALLED = {"copy": "report_fill", "correction_to_a_copy": "report_correction", "wait_a_little": "set_clock"}
 # What to call instead, when a call has nothing to act on yet. By default an order is placed.
 FIRST = {
     "report_correction": "report_fill",
+    "copy": "report_fill",
+    "correction_to_a_copy": "report_fill",
     "report_cancel_rejected": "cancel_order",
     "report_amend_rejected": "amend_order",
     "cancel_order": "report_accepted",
@@ -74,7 +78,7 @@ class Calls:
             arguments = getattr(self, name)()
         except Premature:
             return self.draw({FIRST.get(name, "place_order"): 1})
-        return call(name, **{k: v for k, v in arguments.items() if v is not None})
+        return call(CALLED.get(name, name), **{k: v for k, v in arguments.items() if v is not None})
 
     def repeat(self, earlier):
         """An earlier call again: as it was, with other times, or with other content."""
@@ -94,6 +98,8 @@ class Calls:
             values += ["", "x" * 129, "a\nb", "nobody" if name in ("account_id", "order_id") else ""]
         elif name in POSITIVE | NOT_NEGATIVE:
             values += [Decimal(text) for text in ("-1", "NaN", "Infinity", "1e15", "1e-19")]
+        elif name == "fee":
+            values += [Decimal(text) for text in ("NaN", "-Infinity", "1e15", "-1e15", "-1e-19")]
         elif name in PAST:
             values += [self.books.now + timedelta(days=1, seconds=1)]
         elif name in ("symbol", "side", "kind", "time_in_force"):
@@ -112,10 +118,10 @@ class Calls:
 
     def time(self, order=None):
         marks = [report.at for report in order.reports if report.at] if order else []
-        return self.pick(self.books.now, *marks[-2:]) + self.pick(0, 0, -1, 1, -7, 4, -40) * SECOND
+        return self.pick(self.books.now, *marks[-2:]) + self.pick(0, 0, 0, -1, 1, -7, 4, -40, 70) * SECOND
 
     def fee(self):
-        return self.maybe(number(self.rng, 3), 0.3)
+        return self.maybe(number(self.rng, 3) * self.pick(1, 1, -1), 0.3)
 
     def target(self, suits=lambda order: order.live):
         """An order, most often a recent one that suits; and now and then an id that no order has."""
@@ -202,7 +208,9 @@ class Calls:
         return self.maybe(seen["version"] + self.pick(0, 0, 1), 0.3)
 
     def cancel_order(self):
-        names, _ = self.target(lambda order: order.live and order.reports)
+        amending = any(order.live and order.pending_amendment for order in self.books.orders().values())
+        behind = amending and self.rng.random() < 0.5
+        names, _ = self.target(lambda o: o.live and (o.pending_amendment if behind else o.reports))
         return {**names, "expected_version": self.version(names)}
 
     def new_terms(self, order):
@@ -245,6 +253,27 @@ class Calls:
         quantity = self.near(rest, 100) if self.rng.random() < 0.35 else number(self.rng, Fraction(rest, 2))
         terms = {"quantity": quantity, "price": self.price(order), "fee": self.fee()}
         return {**names, "fill_id": f"f{count}", **terms, "executed_at": self.time(order)}
+
+    def copy(self):
+        """A fill again: with the figures of a correction, or as it may have been before any."""
+        names, order = self.target(lambda order: order.arrived("fill"))
+        if not order or not (fills := order.arrived("fill")):
+            raise Premature
+        fill = self.pick(*fills)
+        figures = self.pick(*order.family(fill, order.arrived("correction"))[-2:])
+        quantity = self.maybe(figures.quantity, 0.7) or number(self.rng, 20)
+        terms = {"quantity": quantity, "price": figures.price or fill.price, "fee": figures.fee}
+        return {**names, "fill_id": fill.id, **terms, "executed_at": self.time(order)}
+
+    def correction_to_a_copy(self):
+        """A correction to figures that its fill has come with already."""
+        names, order = self.target(lambda order: order.arrived("fill"))
+        if not order or not (copies := [r for r in order.reports if r.kind == "fill"]):
+            raise Premature
+        copy, count = self.pick(*copies[-3:]), sum(r.kind == "correction" for r in order.reports)
+        terms = {"quantity": copy.quantity, "price": copy.price, "fee": copy.fee}
+        ids = {"fill_id": copy.id, "correction_id": f"c{count}"}
+        return {**names, **ids, **terms, "corrected_at": self.time(order)}
 
     def report_correction(self):
         names, order = self.target(lambda order: order.arrived("fill"))
@@ -332,6 +361,9 @@ class Calls:
 
     def set_clock(self):
         return {"at": self.books.now + self.pick(1, 5, 29, 30, 31, 60, 300, 900, 900, 72_000) * SECOND}
+
+    def wait_a_little(self):
+        return {"at": self.books.now + self.pick(1, 9, 10, 60) * SECOND}
 
     def configure(self):
         name, *values = self.pick(

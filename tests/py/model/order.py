@@ -1,7 +1,7 @@
 """One order: its facts, and what they imply. Nothing is kept that can be recomputed."""
 
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from fractions import Fraction
 
 from model.values import about, cut
@@ -9,6 +9,7 @@ from model.values import about, cut
 FINISHED = {"filled", "rejected", "cancelled"}
 REFUSALS = {"cancel_rejected", "amend_rejected"}
 TRADES = {"fill", "correction"}
+STANDING = {"applied", "held"}
 
 
 @dataclass(eq=False)
@@ -23,7 +24,7 @@ class Report:
     venue_id: str | None = None
     reason: str | None = None
     received_at: datetime | None = None
-    status: str = "held"  # Or applied, or dismissed.
+    status: str = "held"  # Or applied, or dismissed, or the duplicate of a corrected fill.
     incident: str = "unknown_order"  # Why it is held.
     reopened: bool = False  # Dismissed, and judged anew with its correction, which alone shows as held.
     overruled: bool = False  # An operator has booked another total in its place.
@@ -39,8 +40,17 @@ class Report:
         return all(mine == theirs or (may_omit and theirs is None) for mine, theirs in self.pairs(other))
 
     @property
+    def known_at(self):
+        """When its late-fill window starts."""
+        return min(self.at, self.received_at or self.at)
+
+    @property
     def trade(self):
         return self.quantity, self.price, self.fee
+
+    @trade.setter
+    def trade(self, figures):
+        self.quantity, self.price, self.fee = figures
 
 
 @dataclass
@@ -57,11 +67,15 @@ class Order:
     adopted: bool = False
     released: bool = False  # The wait for late fills is over.
     overdue: bool = False  # A sweep has found that missing fills are past their window.
-    was_finished: bool = False  # At some step of the present call, which withdrew its messages.
+    was_finished: bool = False  # Since its messages were last posted, which withdrew them.
     refusal: str | None = None  # Why it was rejected here.
     cancels: list = field(default_factory=list)  # The reason for each request.
     asked_at: datetime | None = None  # The time of the last one.
     amendments: dict = field(default_factory=dict)  # What the client asked for: id to (quantity, limit).
+    withdrawn: set = field(default_factory=set)  # The amendments that a cancel took back unsent.
+    overtaken: str | None = None  # The claimed amendment that a cancel has followed, until it is answered.
+    asked_again: bool = False  # The confirmation of such an amendment has renewed the cancel.
+    cancel_unsent: bool = False  # A cancel is in the outbox, and has never left it.
     reports: list = field(default_factory=list)
     given_up: Fraction = 0  # As much missing as an operator has released, and has not come after all.
     accepted: Fraction = 0  # As much above a total as an operator has seen, and is still booked.
@@ -71,7 +85,7 @@ class Order:
         return [r for r in self.reports if r.kind in kinds and r.status == "applied"]
 
     def arrived(self, *kinds):
-        return [r for r in self.reports if r.kind in kinds and r.status != "dismissed" and not self.reuses(r)]
+        return [r for r in self.reports if r.kind in kinds and r.status in STANDING and not self.reuses(r)]
 
     def held(self, incident=None):
         """In the venue's order, so that arrival does not decide which of two gets the room for one."""
@@ -83,7 +97,7 @@ class Order:
         if report.kind not in ("fill", "correction", "amended") or report.status == "applied":
             return False
         earlier = self.reports[: self.reports.index(report)]
-        same = [r for r in earlier if (r.kind, r.id) == (report.kind, report.id) and r.status != "dismissed"]
+        same = [r for r in earlier if (r.kind, r.id) == (report.kind, report.id) and r.status in STANDING]
         return any(self.differ(report, other) for other in same)
 
     def is_older(self, report, stray):
@@ -114,9 +128,46 @@ class Order:
             [r for r in self.reports if (r.kind, r.id) == (k, name)] for k in ("fill", "correction")
         )
         named = fills or corrections
-        if named and all(report.status == "dismissed" for report in named):
+        if named and all(report.status not in STANDING for report in named):
             named[0].status, named[0].reopened = "held", True
             self.reopen(named[0].corrects)
+
+    def standing(self, fill):
+        """The one report that stands for all the copies of a fill."""
+        copies = [r for r in self.reports if (r.kind, r.id) == ("fill", fill.id) and r.status != "duplicate"]
+        return min(copies, key=lambda r: r.status == "dismissed")
+
+    def corrected_to(self, copy):
+        """The times at which the venue gave a fill this copy's figures."""
+        corrections = self.family(copy, [r for r in self.reports if r.kind == "correction"])[1:]
+        return [c.at for c in corrections if c.trade == copy.trade]
+
+    def may_give_way(self, fill):
+        """Whether it can take another copy's figures without changing what is booked."""
+        corrections = self.family(fill, [r for r in self.reports if r.kind == "correction"])[1:]
+        return fill.status == "held" or any(c.status == "applied" for c in corrections)
+
+    def merge(self, copy):
+        """Take a held fill for a copy of an earlier one, if a correction explains their difference."""
+        fill = self.standing(copy)
+        explained = self.corrected_to(copy) or (self.corrected_to(fill) and self.may_give_way(fill))
+        if self.reports.index(fill) >= self.reports.index(copy) or not explained:
+            return False
+        copy.status, fill.at = "duplicate", min(fill.at, copy.at)
+        self.restore_original(fill)
+        return True
+
+    def restore_original(self, fill):
+        """The original is the copy whose figures no correction gave, or else gave last."""
+        copies = [r for r in self.reports if r.id == fill.id and r.status == "duplicate"]
+        if copies and self.may_give_way(fill):
+            never = datetime.max.replace(tzinfo=UTC)
+            original = max([fill, *copies], key=lambda r: (min(self.corrected_to(r), default=never), r.trade))
+            fill.trade, original.trade = original.trade, fill.trade
+
+    def restore_originals(self):
+        for fill in self.applied("fill"):
+            self.restore_original(fill)
 
     def figures(self, fill, corrections, at=None):
         """The member of a fill's family whose figures count: now, or as things stood at a time."""
@@ -166,7 +217,7 @@ class Order:
     @property
     def pending_amendment(self):
         answered = {r.id for r in self.reports if r.kind in ("amended", "amend_rejected") and not r.void}
-        return next((name for name in self.amendments if name not in answered), None)
+        return next((name for name in self.amendments if name not in answered | self.withdrawn), None)
 
     @property
     def venue_id(self):
@@ -177,6 +228,10 @@ class Order:
     @property
     def ended_at(self):
         return min((r.at for r in self.applied("cancelled")), default=None)
+
+    @property
+    def waits_since(self):
+        return min(r.known_at for r in self.applied("cancelled"))
 
     def totals(self, *kinds):
         return [r for r in self.applied(*kinds) if r.quantity is not None and not r.overruled]
@@ -204,12 +259,23 @@ class Order:
 
     def judge(self):
         """Apply every held report that the facts now admit."""
+        self.ask_again_if_replaced()
         while any(self.admit(report) for report in self.held()):
             pass
         self.given_up = min(self.given_up, self.widest_gap)
         self.accepted = min(self.accepted, self.filled)
         standing = {(fill.id, figures.trade) for fill, figures in self.fills}
         self.excused = {excuse for excuse in self.excused if excuse[1:] in standing}
+
+    def ask_again_if_replaced(self):
+        """A cancel that has overtaken an amendment is made anew if the amendment is confirmed after all."""
+        if self.overtaken in (None, self.pending_amendment):
+            return
+        confirmed = any((r.kind, r.id) == ("amended", self.overtaken) for r in self.reports)
+        if confirmed and not self.cancel_unsent:
+            self.cancels.append(self.cancels[-1])
+            self.asked_again = True
+        self.overtaken = None
 
     def hold_new_winners(self, report, filled, ordered):
         """A report has proved to be earlier. Hold what wins in its place and is not admissible."""
@@ -230,6 +296,8 @@ class Order:
         return [r for r in next((f for f in families if report in f), []) if r.status == "held"]
 
     def admit(self, report):
+        if report.kind == "fill" and self.merge(report):
+            return True
         group = self.together(report)
         if self.reuses(report) or not group:
             report.incident = "contradiction" if self.reuses(report) else "unknown_fill"
@@ -241,6 +309,8 @@ class Order:
         if objection:
             for member in group:
                 member.status, member.incident = "held", objection
+        elif report.kind in TRADES:
+            self.restore_originals()
         self.was_finished |= not objection and not self.live
         return not objection
 
@@ -308,6 +378,7 @@ class Order:
                 self.dismiss(rival)
         for member in self.together(report):
             member.status = "applied"
+        self.restore_originals()
         self.was_finished |= not self.live
 
     def dismiss(self, report):
@@ -351,7 +422,7 @@ class Order:
     @property
     def unmet(self):
         """The times of the totals that count more fills than have arrived."""
-        return [t.at for t in self.totals("cancelled", "status") if self.missing(t, self.arrived)]
+        return [t.known_at for t in self.totals("cancelled", "status") if self.missing(t, self.arrived)]
 
     @property
     def holds(self):

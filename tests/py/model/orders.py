@@ -70,6 +70,11 @@ class Orders(Accounts):
         order = self.order(account_id, order_id)
         order.cancels.append(reason)
         order.asked_at = self.now
+        if (pending := order.pending_amendment) and not order.overtaken:
+            if self.messages[account_id, order_id, "amend", pending].unsent:
+                order.withdrawn.add(pending)
+            else:
+                order.overtaken = pending
         submit = self.messages.get((account_id, order_id, "submit", None))
         if submit and not submit.attempt:
             order.reports.append(Report("cancelled", "unsent", at=self.now, quantity=0, status="applied"))
@@ -102,6 +107,8 @@ class Orders(Accounts):
             order = None  # Nor does its repeat land on an order that was placed later.
         reports = order.reports if order else account.strays.setdefault(order_id, [])
         report = next((r for r in reports if r.covers(new)), new)
+        if report.status == "duplicate":
+            report = order.standing(report)
         if order and report.void and not order.refuses_nothing(report):  # Now it has a request.
             report.status, report.void = "held", False
         was_held = report.status == "held" and not report.reopened
@@ -114,8 +121,14 @@ class Orders(Accounts):
             report.at = min(report.at, new.at)
             if order and report.status == "applied":
                 order.hold_new_winners(report, *before)
+                order.restore_originals()
+        is_repeat = order and report is new and new.kind == "fill" and order.corrected_to(new)
         if order:
             order.judge()
+        if report.status == "duplicate":
+            return (
+                "held" if order.standing(report).status == "held" else "duplicate" if is_repeat else "applied"
+            )
         return report.status if was_held else "duplicate"
 
     def report_accepted(self, account_id, order_id, venue_order_id=None):

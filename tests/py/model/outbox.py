@@ -14,6 +14,10 @@ class Message:
     deliver_at: datetime | Between | None = None
     attempt: int = 0
     unanswered: bool = False
+    leased_until: datetime | None = None
+    unsent: bool = (
+        True  # Nobody has claimed it, nor can have before its order finished and came back to life.
+    )
 
 
 class Outbox(Orders):
@@ -34,11 +38,21 @@ class Outbox(Orders):
         for name in [name for name in self.messages if name[:2] == (account_id, order_id)]:
             if name not in wanted or order.was_finished:
                 del self.messages[name]
-        order.was_finished = False
         for name in wanted:
             message = self.messages.setdefault(name, Message(self.now))
-            if name == wanted[0] and message.due_since is None:
-                message.due_since = message.deliver_at = self.now
+            if order.was_finished:
+                message.unsent, message.due_since = False, self.now
+            if name[2] == "amend" and order.overtaken:
+                message.deliver_at = None
+            elif not message.attempt and (wanted[0][2] != "submit" or name == wanted[0]):
+                self.let_go(message, self.messages[wanted[0]].leased_until if name != wanted[0] else None)
+        order.was_finished = not order.live
+        order.cancel_unsent = any(name[2] == "cancel" and self.messages[name].unsent for name in wanted)
+
+    def let_go(self, message, not_before):
+        """Time an unclaimed message that is not due yet."""
+        if message.deliver_at is None or message.deliver_at > self.now:
+            message.due_since = message.deliver_at = max(self.now, not_before or self.now)
 
     def delay(self, name, window, at_least):
         window = Between(max(window.low, at_least), max(window.high, at_least))
@@ -84,6 +98,8 @@ class Outbox(Orders):
         claimed = [] if self.paused[channel] else sorted(due, key=age)[:max_count]
         for name in claimed:
             self.messages[name].attempt += 1
+            self.messages[name].unsent, self.messages[name].leased_until = False, self.now + lease
+            self.post(*name[:2])
             self.delay(name, backoff(self.now, self.messages[name].attempt), self.now + lease)
         return {
             name: {"attempt": self.messages[name].attempt, "payload": self.payload(name)} for name in claimed
@@ -95,12 +111,17 @@ class Outbox(Orders):
 
     def extend_lease(self, message_id, lease):
         message = self.claimed(message_id)
-        if message:
-            message.deliver_at = max(message.deliver_at, self.now + lease)
-        return bool(message)
+        if not message or (message.deliver_at is None and message.leased_until <= self.now):
+            return False
+        message.leased_until = max(message.leased_until, self.now + lease)
+        message.deliver_at = message.deliver_at and max(message.deliver_at, self.now + lease)
+        self.post(*message_id[:2])
+        return True
 
     def fail_message(self, message_id, error):
         message = self.claimed(message_id)
         if message:
             self.delay(message_id, backoff(self.now, message.attempt), self.now)
+            message.leased_until = self.now
+            self.post(*message_id[:2])
         return bool(message)

@@ -25,7 +25,7 @@ FEATURES = {
     *("bust", "replacement trade", "replacement trade after the end"),
     *("amendment", "amendment refused", "restatement", "quantity kept", "new venue id"),
     *("cancel refused", "cancel with a total", "cancel with no total", "second confirmation"),
-    *("fill at the cancel", "skewed clock"),
+    *("fill at the cancel", "skewed clock", "rebate", "copy of a corrected fill"),
 }
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from model import rare
-from model.calls import ANSWERS, BATCHABLE, CLIENT, MONEY, OPERATOR, OUTBOX, TRADES, Calls
+from model.calls import ANSWERS, BATCHABLE, CLIENT, COPIES, MONEY, OPERATOR, OUTBOX, TRADES, Calls
 from model.lockstep import Lockstep, explained
 
 # Hypothesis chooses the kinds of step and their order; each step draws its arguments from a seed of its own.
@@ -79,6 +79,17 @@ class Trading(RuleBasedStateMachine):
         self.play(
             rng, {"amend_order": 1}, {"report_amended": 3, "cancel_order": 1}, TRADES | {"report_amended": 12}
         )
+
+    @rule(rng=RANDOM)
+    def read_the_history(self, rng):
+        self.play(rng, COPIES, COPIES | {"report_status": 2}, COPIES)
+
+    @rule(rng=RANDOM)
+    def overtake_an_amendment(self, rng):
+        lease = {"wait_a_little": 3, "extend_lease": 1, "fail_message": 2}
+        answers = {"report_amended": 2, "report_cancel_rejected": 2, "report_amend_rejected": 1}
+        claim = {"claim_messages": 1}
+        self.play(rng, {"amend_order": 1}, claim, {"cancel_order": 1}, lease, claim, answers | lease, answers)
 
     @rule(rng=RANDOM)
     def insist_on_a_cancel(self, rng):

@@ -18,7 +18,7 @@ KEYWORDS = {
 }
 IDS = {"account_id", "order_id", "transfer_id", "fill_id", "correction_id", "amend_id", "venue_order_id"}
 POSITIVE = {"amount", "quantity", "price", "limit_price", "previous_close"}
-NOT_NEGATIVE = {"cash", "fee", "filled_quantity"}
+NOT_NEGATIVE = {"cash", "filled_quantity"}
 PAST = {"acquired_at", "as_of", "executed_at", "effective_at", "corrected_at"}
 
 
@@ -56,6 +56,10 @@ def checked(call, name, value, now):
         value = Fraction(value)
         may_be_zero = name in NOT_NEGATIVE or (call, name) == ("report_correction", "quantity")
         require(0 <= value < 10**15 and value == cut(value) and (value or may_be_zero), "MK001")
+    elif name == "fee":  # Below 0 it is a rebate.
+        require(Decimal(value).is_finite(), "MK001")
+        value = Fraction(value)
+        require(abs(value) < 10**15 and value == cut(value), "MK001")
     elif name in PAST:
         require(value <= now + timedelta(days=1), "MK001")
     elif name == "request":

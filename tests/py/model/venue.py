@@ -67,6 +67,7 @@ class History:
         self.venue_id = "v0"
         self.tell("report_accepted", "acceptance", venue_order_id="v0")
         self.live()
+        self.copy_corrected_fills()
         self.repeat()
 
     def live(self):
@@ -101,7 +102,8 @@ class History:
     def figures(self, quantity):
         better = self.rng.choice([0, 0, number(self.rng, 1) / 2]) * (-1 if self.side == "buy" else 1)
         price = max(cut(self.limit * (1 + better)), TINY) if self.limit else number(self.rng, 20)
-        fee = self.rng.choice([0, 0, number(self.rng, 2)]) if quantity else 0
+        fee = self.rng.choice([0, 0, number(self.rng, 2), -number(self.rng, 1)]) if quantity else 0
+        self.features |= {"rebate"} if fee < 0 else set()
         return {"quantity": quantity, "price": price, "fee": fee}
 
     def part(self, whole):
@@ -219,6 +221,15 @@ class History:
         self.tell("report_cancelled", feature, effective_at=self.now, filled_quantity=self.total)
         if with_total and self.rng.random() < 0.5:
             self.tell("report_cancelled", "second confirmation", effective_at=self.now + SECOND / 2)
+
+    def copy_corrected_fills(self):
+        """The venue's history gives some fills as they stand corrected."""
+        for report in [report for report in self.reports if report["call"] == "report_fill"]:
+            trade = self.trades[report["fill_id"]]
+            if trade.corrected_at and trade.quantity and self.rng.random() < 0.5:
+                figures = {"quantity": trade.quantity, "price": trade.price, "fee": trade.fee}
+                names = {"fill_id": report["fill_id"], "executed_at": report["executed_at"]}
+                self.tell("report_fill", "copy of a corrected fill", **names, **figures)
 
     def repeat(self):
         """The venue's history tells some things again, stamped later than its stream did."""
