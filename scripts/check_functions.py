@@ -4,7 +4,7 @@ import sys
 
 import psycopg
 
-from earmark import sources
+from earmark import installer, sources
 from earmark.cluster import Cluster
 
 # A trigger function can be checked only against a table that uses it.
@@ -50,8 +50,8 @@ def main() -> int:
         cluster.create_database("lint", install=True)
         with psycopg.connect(cluster.dsn("lint"), autocommit=True) as conn:
             conn.execute("create extension plpgsql_check")
-            conn.execute(sources.read("install/installer.sql"))
-            conn.execute(sources.read(sources.INBOX))
+            for name in (*installer.PROGRAM, sources.INBOX):
+                conn.execute(sources.read(name))
             found = findings(conn)
     print(*found, f"plpgsql_check: {len(found)} findings", sep="\n")
     return 1 if found else 0

@@ -3,12 +3,18 @@
 import re
 from pathlib import Path
 
+from earmark.errors import EarmarkError
+
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the SQL inside the package. A checkout has it at the top, and it is read there live.
 ROOT = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parents[1] / "sql"
 INBOX = "inbox/inbox.sql"
 LOAD_ORDER = "functions/load_order.txt"
 HARDENING = "functions/harden.sql"
+
+
+class SourceError(EarmarkError, ValueError):
+    """Earmark's SQL files cannot be installed as they are."""
 
 
 def read(path: str | Path, root: Path = ROOT) -> str:
@@ -21,7 +27,7 @@ def migrations(root: Path = ROOT) -> dict[int, Path]:
     found: dict[int, Path] = {}
     for path in sorted(root.glob("migrations/*.sql")):
         if not re.fullmatch(r"\d{4}_\w+", path.stem) or int(path.name[:4]) in found:
-            raise ValueError(f"{path.name}: a migration is named NNNN_name.sql, with a number of its own")
+            raise SourceError(f"{path.name}: a migration is named NNNN_name.sql, with a number of its own")
         found[int(path.name[:4])] = path
     return found
 
@@ -38,7 +44,9 @@ def definitions(root: Path = ROOT) -> list[Path]:
     ):
         if paths:
             names = ", ".join(sorted(path.relative_to(root / "functions").as_posix() for path in paths))
-            raise ValueError(f"{LOAD_ORDER} {fault}: {names}")
+            raise SourceError(
+                f"{LOAD_ORDER} {fault}: {names}", "List each file once, after those that it uses."
+            )
     return listed
 
 

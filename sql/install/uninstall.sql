@@ -5,7 +5,7 @@ set local lock_timeout = '10s';
 
 do $$
 declare
-    schemas constant text[] := array['earmark', 'earmark_private', 'earmark_paper'];
+    schemas constant text[] := array['earmark', 'earmark_private', 'earmark_paper', 'earmark_gate'];
     ours constant text := '^(' || array_to_string(schemas, '|') || ')(\.|$)';
     dependants text;
     advice text;

@@ -1,5 +1,6 @@
 """Other releases of Earmark, as folders that hold `driver` and `sql`."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -40,6 +41,27 @@ def of_today(folder, migration=None):
     if migration:
         (folder / "sql/migrations/9000_later.sql").write_text(migration)
     return folder
+
+
+def define(sql, text):
+    """Give a release's `sql` folder one more file of functions, which is loaded last."""
+    (sql / "functions/core/zz_extra.sql").write_text(text)
+    order = sql / "functions/load_order.txt"
+    if "zz_extra" not in order.read_text():
+        order.write_text(order.read_text() + "core/zz_extra.sql\n")
+
+
+def edit(path, pattern, replacement):
+    text, count = re.subn(pattern, replacement, path.read_text(), count=1, flags=re.DOTALL)
+    assert count, f"{path} has no {pattern}"
+    path.write_text(text)
+
+
+def grow_place_order(sql):
+    """Give place_order another argument, and its result another column."""
+    orders = sql / "functions/orders"
+    edit(orders / "place_order.sql", r"\n\)\nreturns setof", r", desk text default null\g<0>")
+    edit(orders / "views/orders.sql", r"\nfrom earmark_private\.orders", r", true as grown\g<0>")
 
 
 def schema_of(cluster, dsn):

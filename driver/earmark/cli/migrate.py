@@ -15,7 +15,7 @@ DEFAULT_LOCK_TIMEOUT = installer.LOCK_TIMEOUT.total_seconds()
 
 
 def command(dsn: Dsn = "", lock_timeout: LockTimeout = DEFAULT_LOCK_TIMEOUT) -> None:
-    """Install or upgrade Earmark, in one transaction. Safe to repeat."""
+    """Install or upgrade Earmark, wholly or not at all. Safe to repeat."""
     with connect(dsn) as conn:
         for name in installer.migrate(conn, lock_timeout=timedelta(seconds=lock_timeout)):
             console.print(f"Applied {name}")

@@ -5,7 +5,7 @@ import psycopg
 import pytest
 
 from earmark import Earmark, WrongState, __version__, installer, migrate, sources
-from releases import schema_of
+from releases import of_today, schema_of
 
 
 def psql(cluster, dsn, script):
@@ -109,6 +109,40 @@ def test_two_migrations_cannot_share_a_number(release):
     (release / "migrations/0001_twin.sql").write_text("select 1;")
     with pytest.raises(ValueError, match="a number of its own"):
         installer.script(root=release)
+
+
+@pytest.mark.parametrize(
+    ("command", "complaint"),
+    [
+        ("touch core/new.sql", "does not list: core/new.sql"),
+        ("rm core/configure.sql", "lists what is no file: core/configure.sql"),
+        ("echo core/configure.sql >> load_order.txt", "lists twice: core/configure.sql"),
+    ],
+)
+def test_each_file_is_listed_once_in_the_load_order(release, command, complaint):
+    subprocess.run(command, shell=True, cwd=release / "functions", check=True)
+    with pytest.raises(sources.SourceError, match=complaint):
+        installer.script(root=release)
+
+
+def test_an_unlisted_file_is_one_line_from_the_command_and_nothing_is_installed(cli, empty_dsn, tmp_path):
+    (of_today(tmp_path) / "sql/functions/core/new.sql").touch()
+    done = cli("migrate", "--dsn", empty_dsn, env={"PYTHONPATH": str(tmp_path / "driver")})
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "load_order.txt does not list: core/new.sql" in done.stderr
+    with psycopg.connect(empty_dsn) as conn:
+        assert conn.execute("select to_regnamespace('earmark')").fetchone() == (None,)
+
+
+def test_files_are_loaded_as_listed_whatever_their_names(conn, release):
+    (release / "functions/z.sql").write_text("create view earmark_private.below as select 7 as seven;")
+    (release / "functions/a.sql").write_text(
+        "create view earmark_private.above as table earmark_private.below;"
+    )
+    with (release / "functions/load_order.txt").open("a") as order:
+        order.write("z.sql\na.sql\n")
+    migrate(conn, root=release)
+    assert conn.execute("table earmark_private.above").fetchall() == [(7,)]
 
 
 def test_the_inbox_is_printed_alone(cli, empty_dsn):

@@ -6,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 import psycopg
 import pytest
 
-from earmark import Earmark, PermissionDenied, WrongState, migrate
+from earmark import Earmark, PermissionDenied, WrongState, installer, migrate
 from earmark.cluster import OWNER, SUPERUSER, Cluster
+from releases import define, grow_place_order, schema_of
 from waiting import wait_until
 
 GREET = """
@@ -18,20 +19,18 @@ OLD_GREET = GREET.format("who text", "'hello ' || who")
 NEW_GREET = GREET.format("who text, mark text default '!'", "'hello ' || who || mark")
 
 
-def define(release, text):
-    (release / "functions/core/zz_extra.sql").write_text(text)
-
-
 def value(conn, query):
     return conn.execute(query).fetchone()[0]
 
 
-def test_a_failing_file_is_named_and_nothing_changes(conn, release):
+def test_a_failing_file_is_named_and_nothing_changes(cluster, conn, dsn, release):
+    before = schema_of(cluster, dsn)
     (release / "migrations/9000_more.sql").write_text("create table earmark_private.more ();")
     define(release, "select 1 / 0;")
     with pytest.raises(psycopg.errors.DivisionByZero, match="core/zz_extra.sql"):
         migrate(conn, root=release)
     assert value(conn, "select to_regclass('earmark_private.more')") is None
+    assert schema_of(cluster, dsn) == before
 
 
 def test_a_function_that_gains_an_argument_replaces_the_old_one_and_keeps_its_grants(conn, release):
@@ -47,11 +46,65 @@ def test_a_function_that_gains_an_argument_replaces_the_old_one_and_keeps_its_gr
     assert value(conn, "select count(*) from pg_proc where proname like 'replaced%'") == 0
 
 
-def test_a_users_view_on_a_replaced_function_is_named_not_dropped(conn, release):
+USERS_OWN = """
+create view public.welcome as select earmark.greet(who => 'you');
+create function public.hail() returns text language sql begin atomic select earmark.greet('all'); end;
+grant select on public.welcome to earmark_feed, earmark_worker;
+"""
+NEWEST_GREET = GREET.format("who text, mark text default '!', word text default 'hi '", "word || who || mark")
+FORWARDERS = "select count(*) from pg_proc where proname ~ '^greet.|^replaced'"
+
+
+def test_users_objects_follow_a_function_through_each_argument_that_it_gains(conn, superuser_dsn, release):
+    define(release, OLD_GREET)
+    migrate(conn, root=release)
+    conn.execute(USERS_OWN)
+    conn.execute("grant execute on function earmark.greet to earmark_feed")
+    for number, (definition, greeting) in enumerate(
+        [(NEW_GREET, "hello {}!"), (NEWEST_GREET, "hi {}!"), (NEWEST_GREET, "hi {}!")]
+    ):
+        define(release, definition)
+        (release / f"migrations/900{number}_more.sql").write_text("select;")
+        migrate(conn, root=release)
+        with psycopg.connect(superuser_dsn, autocommit=True) as user:
+            user.execute("set role earmark_feed")
+            answers = user.execute("select *, hail(), earmark.greet('me') from welcome").fetchone()
+            assert answers == tuple(map(greeting.format, ["you", "all", "me"]))
+            user.execute("set role earmark_worker")
+            with pytest.raises(psycopg.errors.InsufficientPrivilege):
+                user.execute("select * from welcome")
+
+    conn.execute("revoke all on function earmark.greet from earmark_feed")
+    with psycopg.connect(superuser_dsn) as user, pytest.raises(psycopg.errors.InsufficientPrivilege):
+        user.execute("set role earmark_feed; select * from welcome")
+    with pytest.raises(WrongState, match=r"public\.hail.*public\.welcome"):
+        installer.uninstall(conn)
+    conn.execute("drop view welcome; drop function hail")
+    migrate(conn, root=release)
+    assert value(conn, FORWARDERS) == 0
+    installer.uninstall(conn)
+
+
+def test_a_users_function_places_orders_after_place_order_and_its_result_have_grown(conn, earmark, release):
+    earmark.open_account("ann", 100)
+    conn.execute("""
+        create function buy(id text) returns text language sql
+        begin atomic
+            select state from earmark.place_order('ann', id, 'ACME', 'buy', 1, limit_price => 10);
+        end
+    """)
+    grow_place_order(release)
+    migrate(conn, root=release)
+    assert value(conn, "select buy('o1')") == "accepted"
+    assert value(conn, "select grown from earmark.place_order('ann', 'o2', 'ACME', 'buy', 1, 10, desk => '')")
+    assert earmark.account("ann").reserved == 20
+
+
+def test_a_users_view_on_a_function_with_another_result_is_named_not_dropped(conn, release):
     define(release, OLD_GREET)
     migrate(conn, root=release)
     conn.execute("create view public.welcome as select earmark.greet('you')")
-    define(release, NEW_GREET)
+    define(release, GREET.format("who text", "1").replace("returns text", "returns integer"))
     with pytest.raises(WrongState, match=r"view public\.welcome depends on function earmark\.greet"):
         migrate(conn, root=release)
     assert value(conn, "select * from welcome") == "hello you"

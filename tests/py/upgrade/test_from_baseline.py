@@ -3,8 +3,6 @@
 The file `baseline` names the commit to upgrade from. Set it to each release as it is made.
 """
 
-from pathlib import Path
-
 import psycopg
 import pytest
 
@@ -12,7 +10,6 @@ import in_flight
 import releases
 from earmark import Earmark
 
-BASELINE = Path(__file__).with_name("baseline")
 USERS_OWN = """
 create view public.my_orders as select order_id, state from earmark.orders;
 grant select on earmark.accounts to earmark_feed;
@@ -38,6 +35,7 @@ def upgrade(cli, cluster, empty_dsn):
                 database.commit()
             migrate(new, empty_dsn)
             in_flight.finish(Earmark(conn), conn)
+            assert conn.execute("select from my_orders").rowcount == len(in_flight.ORDERS) + 1
             assert conn.execute(SETTINGS).fetchall() == fresh.execute(SETTINGS).fetchall(), "settings differ"
         assert releases.schema_of(cluster, empty_dsn) == releases.schema_of(cluster, fresh_dsn), (
             "schemas differ"
@@ -48,13 +46,28 @@ def upgrade(cli, cluster, empty_dsn):
 
 
 @pytest.mark.slow
-def test_the_baseline_upgrades_to_today(upgrade, tmp_path):
-    commit = BASELINE.read_text(encoding="utf-8-sig").strip()
-    upgrade(releases.of_commit(commit, tmp_path / "baseline"), releases.REPOSITORY)
+def test_the_baseline_upgrades_to_today(upgrade, baseline):
+    upgrade(baseline, releases.REPOSITORY)
 
 
-def test_today_upgrades_to_a_release_with_another_migration(upgrade, tmp_path):
-    upgrade(releases.REPOSITORY, releases.of_today(tmp_path, releases.LATER_MIGRATION))
+# Views read these columns, and functions take these tables' rows. Public columns keep their types,
+# so most of the changes are undone again.
+BUSIEST_TABLES = """
+alter table earmark_private.orders add column desk text default 'main';
+alter table earmark_private.orders alter column time_in_force type varchar(9);
+alter table earmark_private.steps add column token uuid default gen_random_uuid();
+alter table earmark_private.steps drop column token;
+alter table earmark_private.reports add column source text default 'feed';
+alter table earmark_private.steps alter column detail type varchar(9000);
+alter table earmark_private.steps alter column detail type text;
+alter table earmark_private.orders alter column time_in_force type text;
+alter table earmark_private.reports alter column reason type varchar(9000);
+alter table earmark_private.reports alter column reason type text, alter column variant type bigint;
+"""
+
+
+def test_today_upgrades_to_a_release_that_changes_the_busiest_tables(upgrade, tmp_path):
+    upgrade(releases.REPOSITORY, releases.of_today(tmp_path, releases.LATER_MIGRATION + BUSIEST_TABLES))
 
 
 @pytest.mark.slow
@@ -77,7 +90,7 @@ def test_a_migration_that_harms_work_in_flight_is_caught(upgrade, tmp_path, migr
 @pytest.mark.slow
 def test_what_an_old_release_leaves_behind_is_caught(upgrade, tmp_path):
     old = releases.of_today(tmp_path)
-    (old / "sql/functions/core/zz.sql").write_text("create index stray on earmark_private.orders (symbol);")
+    releases.define(old / "sql", "create index left_behind on earmark_private.orders (symbol);")
     with pytest.raises(AssertionError, match="schemas differ"):
         upgrade(old, releases.REPOSITORY)
 

@@ -10,7 +10,9 @@ return coalesce(' (' || case reason
     else reason
 end || ')', '');
 
-create or replace function earmark_private.what_happened(s earmark_private.steps, side text, symbol text)
+create or replace function earmark_private.what_happened(
+    s earmark_private.steps, side text, symbol text, filled numeric
+)
 returns text language sql stable
 return case s.event
     when 'placed'
@@ -33,16 +35,16 @@ return case s.event
             when s.quantity = 0 then 'A fill arrived that the venue has already taken back.'
             else format(
                 '%s %s at %s, %s filled so far.', case side when 'buy' then 'Bought' else 'Sold' end, s.quantity,
-                earmark_private.as_money(s.price), s.filled_quantity
+                earmark_private.as_money(s.price), filled
             )
         end
     when 'correction'
         then case
             when s.quantity = 0
-                then format('The venue took back fill %s, leaving %s filled.', s.detail, s.filled_quantity)
+                then format('The venue took back fill %s, leaving %s filled.', s.detail, filled)
             else format(
                 'The venue corrected fill %s to %s at %s, making %s filled.', s.detail, s.quantity,
-                earmark_private.as_money(s.price), s.filled_quantity
+                earmark_private.as_money(s.price), filled
             )
         end
     when 'fill_repeated' then format('Fill %s came twice, as it was before and after a correction.', s.detail)
@@ -56,10 +58,10 @@ return case s.event
     when 'withdrawn' then 'Cancelled before it reached the venue, with 0 filled.'
     when 'cancelled'
         then format('The venue cancelled the order%s, with ', earmark_private.aside(s.detail)) || case
-            when s.quantity is null then format('%s filled so far. Earlier fills may still arrive.', s.filled_quantity)
-            when s.quantity > s.filled_quantity
-                then format('%s filled, of which %s has arrived.', s.quantity, s.filled_quantity)
-            else format('%s filled.', s.filled_quantity)
+            when s.quantity is null then format('%s filled so far. Earlier fills may still arrive.', filled)
+            when s.quantity > filled
+                then format('%s filled, of which %s has arrived.', s.quantity, filled)
+            else format('%s filled.', filled)
         end
     when 'cancel_rejected' then 'The venue refused the cancel' || earmark_private.aside(s.detail) || '.'
     when 'amend_requested'
@@ -76,9 +78,9 @@ return case s.event
     when 'held' then s.detail || ', and is held.'
     when 'retimed' then s.detail || ' came again with an earlier time.'
     when 'released'
-        then format('The wait for late fills is over: %s filled, %s cancelled.', s.filled_quantity, s.quantity)
+        then format('The wait for late fills is over: %s filled, %s cancelled.', filled, s.quantity)
     when 'fills_overdue' then 'Fills that the venue counted are overdue.'
-    when 'closed' then format('An operator closed the order, with %s filled.', s.filled_quantity)
+    when 'closed' then format('An operator closed the order, with %s filled.', filled)
     when 'resolved'
         then 'An operator ' || case s.detail
             when 'book' then 'accepted what the venue reported.'

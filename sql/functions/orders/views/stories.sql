@@ -1,5 +1,4 @@
--- The steps as they are read: with their zeros, which the table leaves out. The columns are the table's, in its
--- order, because the timeline makes a row of the table from them.
+-- The steps as they are read: with their zeros, which the table leaves out.
 create or replace view earmark_private.stories as
 select
     s.entry_id,

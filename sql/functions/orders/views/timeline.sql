@@ -8,7 +8,7 @@ select
     (t.step).received_at as received_at,
     concat_ws(
         ' ',
-        earmark_private.what_happened(t.step, o.side, o.symbol),
+        earmark_private.what_happened(t.step, o.side, o.symbol, coalesce((t.step).filled_quantity, 0)),
         earmark_private.what_moved(t.step, t.reserved, t.shares_freed)
     ) as summary,
     earmark_private.as_money(t.reserved) as reserved,
@@ -17,12 +17,12 @@ select
 from earmark_private.orders as o
 cross join lateral (
     select
-        row(s.*)::earmark_private.steps as step,
-        sum(s.reserved_change) over story as reserved,
-        sum(s.spent_change) over story as spent,
-        lag(s.reserved_quantity, 1, 0) over story - s.reserved_quantity
-        - greatest(s.filled_quantity - lag(s.filled_quantity, 1, 0) over story, 0) as shares_freed
-    from earmark_private.stories as s
+        s as step,  -- noqa: RF02
+        coalesce(sum(s.reserved_change) over story, 0) as reserved,
+        coalesce(sum(s.spent_change) over story, 0) as spent,
+        coalesce(lag(s.reserved_quantity) over story, 0) - coalesce(s.reserved_quantity, 0)
+        - greatest(coalesce(s.filled_quantity, 0) - coalesce(lag(s.filled_quantity) over story, 0), 0) as shares_freed
+    from earmark_private.steps as s
     where s.account_id = o.account_id and s.order_id = o.order_id
     window story as (order by s.version)
 ) as t;
