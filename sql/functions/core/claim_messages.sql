@@ -13,7 +13,8 @@ end;
 $$;
 
 comment on function earmark.claim_messages is
-'Leases a channel''s due messages, oldest first, passing over owners that another transaction has locked. '
+'Leases a channel''s due messages, oldest first. It passes over owners that another transaction has locked, but '
+'as the first write of its transaction it queues briefly for the one whose message has waited longest. '
 'Commit before you act on them. One that is not answered comes again after the lease, or after the backoff '
 'if that is longer, with a higher attempt.';
 grant execute on function earmark.claim_messages to earmark_venue, earmark_worker;

@@ -1,12 +1,59 @@
 -- Handing messages out.
 
--- Owners that are busy are passed over, so a claim waits for nobody and needs no order of locks.
+create or replace function earmark_private.first_to_deliver(due_by timestamptz, channel text, key text)
+returns earmark_private.owner language plpgsql as $$
+#variable_conflict use_variable
+declare
+    message record;
+begin
+    -- The owner of the oldest message that was due by then, or null. It leaves out owners under a long lock, and
+    -- messages that somebody is claiming or answering.
+    for message in
+        (
+            select m.owner_kind, m.key, m.xmax as changed_by
+            from earmark_private.messages as m
+            where key is null and m.channel = channel collate "C" and m.deliver_at <= due_by
+            order by m.deliver_at, m.ordinal
+        )
+        union all
+        -- "is true" keeps the planner off the index of the whole channel.
+        select m.owner_kind, m.key, m.xmax
+        from earmark_private.messages as m
+        where key is not null and m.key = key collate "C" and m.channel = channel collate "C"
+            and (m.deliver_at <= due_by) is true
+    loop
+        continue when earmark_private.open_transaction(message.changed_by) is not null;
+        continue when earmark_private.is_under_long_lock(message.owner_kind, message.key);
+        return earmark_private.owner_of(message.owner_kind, message.key);
+    end loop;
+    return null;
+end;
+$$;
+
+create or replace function earmark_private.queue_for_oldest_message(clock timestamptz, channel text, key text)
+returns void language plpgsql as $$
+declare
+    owner earmark_private.owner;
+begin
+    -- Most locks are gone by the next claim, so only a message that has waited a while is worth a wait. The paper
+    -- venue claims within the sweep, which does its own queueing.
+    if channel <> 'paper' and earmark_private.may_queue() then
+        owner := earmark_private.first_to_deliver(clock - interval '100 ms', channel, key);
+    end if;
+    if owner is not null then
+        perform earmark_private.queue_for_owner(owner, longest => '700 ms');
+    end if;
+end;
+$$;
+
 create or replace function earmark_private.choose_messages(
     clock timestamptz, channel text, max_count integer, key text
 )
 returns uuid[] language plpgsql as $$
 #variable_conflict use_variable
 begin
+    -- Locks the owners of the messages that it returns. It passes over those that are locked, so it needs no order
+    -- of locks.
     if key is null then
         return array(
             select due.message_id
@@ -45,7 +92,6 @@ begin
 end;
 $$;
 
--- The same for a subscriber: the heads of its queues.
 create or replace function earmark_private.choose_events(
     context earmark_private.config, channel text, max_count integer, key text
 )
@@ -56,6 +102,7 @@ declare
     seen text[] := array[]::text[];
     head uuid;
 begin
+    -- A subscriber's due events: the heads of its queues, locked.
     if key is not null then
         chosen := array_remove(array[earmark_private.take_head(context, channel, key)], null);
     else
@@ -99,6 +146,7 @@ begin
     elsif source.kind = 'subscriber' then
         chosen := earmark_private.choose_events(context, channel, max_count, key);
     else
+        perform earmark_private.queue_for_oldest_message(clock, channel, key);
         chosen := earmark_private.choose_messages(clock, channel, max_count, key);
     end if;
     if cardinality(chosen) = 0 then

@@ -1,34 +1,4 @@
--- What pg_cron runs. It sweeps at once and then `every` so often, drains a backlog a transaction at a time,
--- and returns when no further pass would begin before `until`.
---
--- A procedure that commits can have neither SECURITY DEFINER nor a SET clause, so it is the owner's alone.
-create or replace procedure earmark_private.keep_sweeping(every interval, until timestamptz)
-language plpgsql as $$
-declare
-    next_pass timestamptz := pg_catalog.clock_timestamp();
-    done integer;
-begin
-    loop
-        commit;
-        set transaction isolation level read committed;
-        -- Short passes, because a pass holds its owners' locks until it commits.
-        select s.done into done from earmark.sweep(max_count => 50) as s;
-        commit;
-        exit when pg_catalog.clock_timestamp() >= until;
-        continue when done > 0;
-
-        while next_pass <= pg_catalog.clock_timestamp() loop
-            next_pass := next_pass + every;
-        end loop;
-        exit when next_pass >= until;
-        -- In slices: any statement holds a snapshot, and an old one holds back vacuum.
-        while pg_catalog.clock_timestamp() < next_pass loop
-            perform pg_catalog.pg_sleep(least(0.5, extract(epoch from next_pass - pg_catalog.clock_timestamp())));
-            commit;
-        end loop;
-    end loop;
-end;
-$$;
+-- The pg_cron jobs: their names and commands, and whether pg_cron can be reached from here.
 
 create or replace function earmark_private.sweep_job_name()
 returns text language sql stable as $$
@@ -38,8 +8,9 @@ $$;
 create or replace function earmark_private.unscheduling_statement()
 returns text language sql stable as $$
     select format(
-        'select cron.unschedule(jobid) from cron.job where jobname in (%L, %L);',
-        earmark_private.sweep_job_name(), earmark_private.sweep_job_name() || ' (prune)'
+        'select cron.unschedule(jobid) from cron.job where jobname in (%L, %L, %L);',
+        earmark_private.sweep_job_name(), earmark_private.sweep_job_name() || ' (prune)',
+        earmark_private.sweep_job_name() || ' (watch)'
     );
 $$;
 
@@ -62,6 +33,7 @@ returns setof earmark.sweep_job language plpgsql stable as $$
 declare
     seconds numeric := extract(epoch from every);
     name text := earmark_private.sweep_job_name();
+    end_of_minute constant text := 'date_trunc(''minute'', now()) + interval ''1 minute''';
     has_seconds boolean := string_to_array(substring(cron_version from '^\d+\.\d+'), '.')::integer[] >= '{1,5}';
 begin
     if (seconds between 1 and 60 and seconds = trunc(seconds)) is not true then
@@ -74,7 +46,7 @@ begin
         case when has_seconds and seconds < 60 then seconds::integer || ' seconds' else '* * * * *' end,
         format('call earmark_private.keep_sweeping(%L, %s)', seconds::integer || ' seconds', case
             when has_seconds then format('now() + interval %L', seconds::integer || ' seconds')
-            else 'date_trunc(''minute'', now()) + interval ''1 minute'''
+            else end_of_minute
         end),
         current_database()::text
     );
@@ -82,9 +54,13 @@ begin
         name || ' (prune)', '17 * * * *'::text,
         -- By command, which this one matches too, because a job that is made anew has a new id. By runid,
         -- because a run that could not connect has no times.
-        'delete from cron.job_run_details where strpos(command, ''earmark_private.keep_sweeping('') > 0 and runid <= '
+        'delete from cron.job_run_details where command ~ ''earmark_private.(keep_sweeping|watch_sweep)'' and runid <= '
         '(select max(runid) from cron.job_run_details where start_time < now() - interval ''1 day'')'::text,
         null::text
+    );
+    return next (
+        name || ' (watch)', '* * * * *'::text, format('call earmark_private.watch_sweep(%s)', end_of_minute),
+        current_database()::text
     );
 end;
 $$;

@@ -1,0 +1,188 @@
+-- The sweep's kinds of due item: how each is found, done, and next due. Each is found by an index that holds only
+-- pending work, so an idle pass costs the same whatever the history.
+
+create or replace function earmark_private.due_items(context earmark_private.config, list text)
+returns setof earmark_private.due_item language sql stable as $$
+    -- One list, oldest first. Read it lazily, with sorting off: a backlog can be long, and a plan that was made
+    -- while it was short would sort it.
+    select due.*
+    from (
+        (
+            select d.kind, 'account' as owner_kind, d.account_id as owner_id, d.order_id as subject
+            from earmark_private.deadlines as d
+            where list in ('cancel', 'window') and d.kind = list collate "C" and d.failed_at is null
+                and d.since <= earmark_private.due_through(context, list)
+            order by d.since, d.account_id, d.order_id
+        )
+        union all
+        (
+            select d.kind, 'account', d.account_id, d.order_id
+            from earmark_private.deadlines as d
+            where list = 'failing' and d.failed_at is not null
+                and d.since <= earmark_private.due_through(context, d.kind)
+            order by d.failed_at
+        )
+        union all
+        (
+            select 'unanswered', m.owner_kind, m.key, m.message_id::text
+            from earmark_private.messages as m
+            where list = 'unanswered' and m.answer_due_at <= context.clock
+            order by m.answer_due_at
+        )
+        union all
+        (
+            select 'cost', 'account', p.account_id, p.symbol
+            from earmark_private.positions as p
+            where list = 'cost' and p.stale_from is not null
+            order by p.stale_from
+        )
+    ) as due;
+$$;
+
+create or replace function earmark_private.take_from_lists(
+    context earmark_private.config, lists text[], max_count integer, account_id text
+)
+returns earmark_private.due_item[] language plpgsql set enable_sort = off as $$
+declare
+    some_are_deferred boolean := exists (select from earmark_private.deferred_items);
+begin
+    return array(
+        select due.item
+        from (
+            select i::earmark_private.due_item as item
+            from unnest(lists) as list
+            cross join lateral (select * from earmark_private.due_items(context, list) offset 0) as i
+            where (account_id is null or i.owner_kind = 'account' and i.owner_id = account_id collate "C")
+                and not (some_are_deferred and earmark_private.is_deferred(context, i))
+            offset 0
+        ) as due
+        where earmark_private.lock_owner((due.item).owner_kind, (due.item).owner_id, false)
+        limit max_count
+    );
+end;
+$$;
+
+create or replace function earmark_private.take_due_items(
+    context earmark_private.config, stage text, max_count integer, account_id text
+)
+returns earmark_private.due_item[] language plpgsql as $$
+begin
+    -- Chooses a stage's items and locks their owners, passing over those that are locked. Items that have failed
+    -- come after the rest, the longest untried first, so that they starve nothing.
+    if max_count = 0 then
+        return array[]::earmark_private.due_item[];
+    elsif stage = 'deadlines' then
+        return earmark_private.take_from_lists(context, '{cancel,window,failing}', max_count, account_id);
+    elsif stage = 'upkeep' then
+        return earmark_private.take_from_lists(context, '{unanswered,cost}', max_count, account_id);
+    end if;
+    return array(
+        select item::earmark_private.due_item
+        from (
+            select 'paper' as kind, 'account' as owner_kind, t.account_id as owner_id, t.order_id as subject
+            from unnest(earmark_paper.begin_pass(max_count, account_id, retry => true)) as t
+        ) as item
+        where not earmark_private.is_deferred(context, item)
+    );
+end;
+$$;
+
+create or replace function earmark_private.meet_due_deadlines(
+    context earmark_private.config, items earmark_private.due_item[]
+)
+returns integer language plpgsql as $$
+declare
+    released integer[] := array[]::integer[];
+    met integer;
+begin
+    -- The sweep's one call on the order engine. Returns how many of the deadlines were still due.
+    if cardinality(items) > 1 then
+        released := earmark_private.release_by_set(
+            context,
+            array(select (i.kind, i.owner_kind, i.owner_id, i.subject)::earmark_private.chore from unnest(items) as i)
+        );
+    end if;
+    met := cardinality(released);
+    for ordinal in 1..cardinality(items) loop
+        continue when ordinal = any(released);
+        met := met + earmark_private.meet_deadline(
+            context, items[ordinal].owner_id, items[ordinal].subject, items[ordinal].kind
+        )::integer;
+    end loop;
+    return met;
+end;
+$$;
+
+create or replace function earmark_private.do_due_items(
+    context earmark_private.config, items earmark_private.due_item[], result earmark_private.pass
+)
+returns earmark_private.pass language plpgsql as $$
+declare
+    item earmark_private.due_item;
+begin
+    -- Does items of one stage, whose owners are locked, and adds them to `result`. An item counts as done unless
+    -- its work has gone meanwhile, or changes nothing that shows.
+    if items[1].kind in ('cancel', 'window') then
+        result.done := result.done + earmark_private.meet_due_deadlines(context, items);
+        return result;
+    end if;
+    foreach item in array items loop
+        case item.kind
+        when 'paper' then
+            result.done := result.done + earmark_paper.take_turn(item.owner_id, item.subject)::integer;
+        when 'unanswered' then
+            result.done := result.done + earmark_private.flag_unanswered(context, item.subject::uuid)::integer;
+        when 'cost' then
+            perform earmark_private.store_replayed_cost(item.owner_id, item.subject);
+            result.costs := result.costs + 1;
+        end case;
+    end loop;
+    return result;
+end;
+$$;
+
+create or replace function earmark_private.has_stale_costs(context earmark_private.config, account_id text)
+returns boolean language plpgsql stable as $$
+begin
+    return exists (
+        select from earmark_private.due_items(context, 'cost') as i
+        where account_id is null or i.owner_id = account_id collate "C"
+    );
+end;
+$$;
+
+create or replace function earmark_private.next_due_at(context earmark_private.config, account_id text)
+returns timestamptz language plpgsql stable set enable_sort = off as $$
+#variable_conflict use_variable
+begin
+    if account_id is not null then
+        return least(
+            (
+                select min(d.since + (context.clock - earmark_private.due_through(context, d.kind)))
+                from earmark_private.deadlines as d
+                where d.account_id = account_id collate "C"
+            ),
+            (
+                select min(m.answer_due_at + interval '0')  -- the sum keeps the planner on the account's rows
+                from earmark_private.messages as m
+                where m.key = account_id collate "C" and m.owner_kind = 'account'
+            )
+        );
+    end if;
+    -- The first of each list, and not its min(): planned while a list was short, that would read a whole backlog.
+    return least(
+        (
+            select d.since from earmark_private.deadlines as d
+            where d.kind = 'cancel' and d.failed_at is null
+            order by d.since limit 1
+        ),
+        (
+            select d.since from earmark_private.deadlines as d
+            where d.kind = 'window' and d.failed_at is null
+            order by d.since limit 1
+        ) + context.late_fill_window,
+        (select d.failed_at from earmark_private.deadlines as d where d.failed_at is not null order by 1 limit 1),
+        (select m.answer_due_at from earmark_private.messages as m where m.answer_due_at is not null order by 1 limit 1)
+    );
+end;
+$$;
