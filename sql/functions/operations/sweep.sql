@@ -17,7 +17,9 @@ begin
     result.failed := pass.failed;
     -- Storing a cost changes nothing that shows, so it does not count as done. But callers stop when done is 0, and
     -- must not while a backlog of costs is left.
-    if pass.done = 0 and pass.costs = max_count and earmark_private.has_stale_costs(context, account_id) then
+    if pass.done = 0 and pass.costs = max_count
+        and earmark_private.has_backlog_of_costs(context, account_id, pass.costs)
+    then
         result.done := pass.costs;
     end if;
     result.next_due_at := least(

@@ -54,6 +54,6 @@ def test_the_prune_job_deletes_the_old_runs_of_the_sweep_and_no_others(needs_pg_
             (prune,) = conn.execute("select command from cron.job where jobname ~ 'prune'").fetchone()
             conn.execute(prune)
             left = conn.execute("select return_message from cron.job_run_details where return_message ~ ': '")
-            jobs = ("earmark sweep app", "earmark sweep app (prune)", "theirs")
+            jobs = ("earmark sweep app", "earmark sweep app (prune)", "earmark sweep app (watch)", "theirs")
             recent = {f"{job}: {label}" for job in jobs for label in ("new", "new failure")}
             assert {run for (run,) in left} == recent | {"theirs: old", "theirs: old failure"}

@@ -1,6 +1,12 @@
 -- The sweep's kinds of due item: how each is found, done, and next due. Each is found by an index that holds only
 -- pending work, so an idle pass costs the same whatever the history.
 
+create or replace function earmark_private.backlog_size()
+returns integer language sql immutable as $$
+    -- So many due items are a backlog. It is also pg_cron's pass, which holds its owners' locks until it commits.
+    select 50;
+$$;
+
 create or replace function earmark_private.due_items(context earmark_private.config, list text)
 returns setof earmark_private.due_item language sql stable as $$
     -- One list, oldest first. Read it lazily, with sorting off: a backlog can be long, and a plan that was made
@@ -141,12 +147,15 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.has_stale_costs(context earmark_private.config, account_id text)
-returns boolean language plpgsql stable as $$
+create or replace function earmark_private.has_backlog_of_costs(
+    context earmark_private.config, account_id text, just_stored integer
+)
+returns boolean language plpgsql stable set enable_sort = off as $$
 begin
     return exists (
         select from earmark_private.due_items(context, 'cost') as i
         where account_id is null or i.owner_id = account_id collate "C"
+        offset greatest(earmark_private.backlog_size() - just_stored, 0)
     );
 end;
 $$;

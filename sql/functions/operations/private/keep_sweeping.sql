@@ -44,7 +44,7 @@ create or replace function earmark_private.scheduled_pass(queue boolean)
 returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     began timestamptz := clock_timestamp();
-    max_count constant integer := 50;  -- A pass holds its owners' locks until it commits.
+    max_count integer := earmark_private.backlog_size();
 begin
     -- True if there is more to do. SECURITY DEFINER gives it the planner settings of the other writers.
     return (earmark_private.run_pass(earmark_private.context(), max_count, account_id => null, queue => queue)).more;

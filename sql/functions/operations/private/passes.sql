@@ -85,15 +85,14 @@ $$;
 
 create or replace function earmark_private.should_go_one_by_one(items earmark_private.due_item[])
 returns boolean language plpgsql as $$
-declare
-    backlog_size constant integer := 50;
 begin
     -- A set is quicker, but if it times out, nobody knows which item was slow. So under a statement_timeout only a
     -- backlog goes by set.
     if earmark_private.statement_timeout() is null then
         return false;
     end if;
-    return cardinality(items) < backlog_size or (select s.last_value = 1 from earmark_private.seeking_slow_item as s);
+    return cardinality(items) < earmark_private.backlog_size()
+        or (select s.last_value = 1 from earmark_private.seeking_slow_item as s);
 end;
 $$;
 
