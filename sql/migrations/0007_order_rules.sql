@@ -19,6 +19,45 @@ alter table earmark_private.messages add column leased_until timestamptz;
 comment on column earmark_private.messages.leased_until is
 'When its last lease ends or ended. deliver_at is later if the backoff is longer.';
 
+-- The words that the rules branch on. Domains, because a table's CHECK is parsed again for every statement. Each gets
+-- its constraint last, so that the tables are read and not rewritten.
+create domain earmark_private.side as text;
+create domain earmark_private.time_in_force as text;
+create domain earmark_private.order_state as text;
+create domain earmark_private.report_kind as text collate "C";
+create domain earmark_private.report_status as text;
+create domain earmark_private.objection_kind as text;
+create domain earmark_private.deadline_kind as text collate "C";
+
+alter table earmark_private.orders
+alter column side type earmark_private.side,
+alter column time_in_force type earmark_private.time_in_force,
+alter column state type earmark_private.order_state;
+
+alter table earmark_private.reports
+alter column kind type earmark_private.report_kind,
+alter column status type earmark_private.report_status,
+alter column objection type earmark_private.objection_kind;
+
+alter table earmark_private.deadlines alter column kind type earmark_private.deadline_kind;
+
+alter domain earmark_private.side add constraint is_a_side check (value in ('buy', 'sell'));
+alter domain earmark_private.time_in_force add constraint is_a_time_in_force
+check (value in ('gtc', 'day', 'ioc', 'fok'));
+alter domain earmark_private.order_state add constraint is_an_order_state
+check (value in ('accepted', 'filled', 'working', 'partially_filled', 'cancel_requested', 'cancelled', 'rejected'));
+alter domain earmark_private.report_kind add constraint is_a_kind_of_report check (
+    value in (
+        'fill', 'accepted', 'cancelled', 'status', 'correction', 'amended', 'rejected', 'cancel_rejected',
+        'amend_rejected'
+    )
+);
+alter domain earmark_private.report_status add constraint is_a_status_of_a_report
+check (value in ('applied', 'held', 'dismissed', 'duplicate'));
+alter domain earmark_private.objection_kind add constraint is_a_reason_to_hold
+check (value in ('unknown_order', 'unknown_fill', 'overfill', 'contradiction'));
+alter domain earmark_private.deadline_kind add constraint is_a_kind_of_deadline check (value in ('cancel', 'window'));
+
 -- Windows that a time in the future has kept from starting.
 update earmark_private.orders as o
 set cancel_received_at = confirmed.received_at

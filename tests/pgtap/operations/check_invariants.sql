@@ -8,6 +8,7 @@ select test.buy(50);
 select test.fill('f', 20, fee => 1);
 select test.sell(30, 10, 's');
 select test.fill('f', 10, id => 's');
+select earmark.place_order('ann', 'expiring', 'XYZ', 'buy', 1, 1, expires_at => test.at(60));
 select earmark.open_account('bob', 10, 'broker');
 select earmark.charge_fee('bob', 'fee', 15);
 select earmark.open_account('sound', 10, 'broker');
@@ -16,7 +17,10 @@ select throws_ok('update earmark_private.' || corruption, '23514', null, 'the da
 from
     unnest(array[
         'accounts set reserved = -1', 'positions set reserved_quantity = -1', 'orders set reserved = -1',
-        'orders set reserved_quantity = -1', 'orders set filled_quantity = -1'
+        'orders set reserved_quantity = -1', 'orders set filled_quantity = -1',
+        $$orders set side = 'banana'$$, $$orders set state = 'Filled'$$, $$orders set time_in_force = ''$$,
+        $$reports set kind = 'banana'$$, $$reports set status = 'banana'$$, $$reports set objection = 'banana'$$,
+        $$deadlines set kind = 'banana'$$
     ]) as corruption;
 
 -- Some corruptions can come about only once that guard is gone.

@@ -75,7 +75,7 @@ begin
         perform earmark_private.touch_account(account.account_id);
         return before;
     end if;
-    cause := (report.kind, report.venue_time, report.quantity, report.price, report.reason, null::text);
+    cause := (report.kind::text, report.venue_time, report.quantity, report.price, report.reason, null::text);
     if report.kind = 'amended' then
         cause.quantity := after.ordered_quantity;
         cause.price := after.limit_price;

@@ -62,7 +62,7 @@ begin
         where r.report_id = report.report_id and r.kind <> report.kind and r.status = 'applied';
         if found and report.kind = 'amend_rejected' then
             perform earmark_private.store_report(context, report, 'applied');
-            cause := (report.kind, report.venue_time, report.quantity, report.price, report.reason, null::text);
+            cause := (report.kind::text, report.venue_time, report.quantity, report.price, report.reason, null::text);
             return earmark_private.save_order(
                 context, earmark_private.lock_account(ord.account_id), ord,
                 earmark_private.with_terms_restored(context, ord), cause

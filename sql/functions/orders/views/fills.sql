@@ -4,7 +4,7 @@ select
     f.order_id,
     f.report_id as fill_id,
     o.symbol,
-    o.side,
+    o.side::text as side,
     f.booked_quantity as quantity,
     earmark_private.as_money(f.booked_price) as price,
     earmark_private.as_money(f.booked_fee) as fee,

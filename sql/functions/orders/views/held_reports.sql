@@ -2,9 +2,9 @@ create or replace view earmark.held_reports as
 select
     r.account_id,
     r.order_id,
-    r.kind,
+    r.kind::text as kind,
     nullif(r.report_id, '') as report_id,
-    r.objection as incident_kind,
+    r.objection::text as incident_kind,
     r.objection_detail as why,
     r.quantity,
     earmark_private.as_money(r.price) as price,

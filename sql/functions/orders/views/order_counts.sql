@@ -1,7 +1,7 @@
 -- Orders by state, for the metrics. Reads the live orders and the accounts, and never the history.
 create or replace view earmark_private.order_counts as
 select
-    o.state,
+    o.state::text as state,
     count(*) as orders,
     min(o.placed_at) as oldest_placed_at
 from earmark_private.orders as o

@@ -3,8 +3,8 @@ select
     o.account_id,
     o.order_id,
     o.symbol,
-    o.side,
-    o.state,
+    o.side::text as side,
+    o.state::text as state,
     case
         when
             o.state in ('cancelled', 'cancel_requested') and o.cancel_pending
@@ -41,7 +41,7 @@ select
     o.version,
     o.placed_at,
     o.reserved_quantity::numeric as reserved_quantity,
-    o.time_in_force,
+    o.time_in_force::text as time_in_force,
     o.expires_at,
     o.pending_amend_id,
     o.live
