@@ -23,8 +23,7 @@ def main(arguments: list[str]) -> int:
         sys.exit("no pgTAP file was found")
     with Cluster() as cluster:
         if not cluster.has_extension("pgtap"):
-            print(f"pgTAP tests skipped: the server in {cluster.bin} has no pgtap extension")
-            return 0
+            sys.exit(f"the server in {cluster.bin} has no pgtap extension, so the rules cannot be tested")
         cluster.create_database("pgtap", install=True)
         dsn = cluster.dsn("pgtap")
         with psycopg.connect(dsn) as conn:

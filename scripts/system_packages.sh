@@ -17,7 +17,7 @@ find_missing_server_packages() {
     local major extensions=(pg_cron:cron) extension
     major=$(newest_installed_major)
     if [[ -z $major ]]; then
-        # A server from another source brings its own extensions, or the tests that need them skip.
+        # A server from another source brings its own extensions.
         if have initdb; then return; fi
         major=MAJOR
         missing+=(postgresql-MAJOR)

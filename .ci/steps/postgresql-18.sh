@@ -15,7 +15,7 @@ chmod 755 "$folder"
 micromamba create --yes --quiet --prefix "$folder/server" --override-channels --channel conda-forge 'postgresql=18'
 bin=$folder/server/bin
 
-# pgTAP is plain SQL, so the system's copy serves. Without it, `make pgtap` would skip and pass.
+# pgTAP is plain SQL, so the system's copy serves.
 scripts/system_packages.sh test
 control=$(printf '%s\n' /usr/share/postgresql/*/extension/pgtap.control | sort -V | tail -1)
 if [[ ! -e $control ]]; then
@@ -25,4 +25,5 @@ fi
 cp "$(dirname "$control")"/pgtap* "$("$bin/pg_config" --sharedir)/extension/"
 
 "$bin/postgres" --version
-make PG_BIN="$bin" "${@:-test}"
+# conda-forge has no pg_cron, and prometheus.sh runs the tests that need promtool.
+EXCUSED="pg_cron promtool" make PG_BIN="$bin" "${@:-test}"

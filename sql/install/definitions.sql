@@ -163,6 +163,10 @@ begin
     end if;
 exception when others then
     get stacked diagnostics reason = pg_exception_detail, advice = pg_exception_hint;
+    if file.migration = 1 and sqlstate = '42501' then
+        advice := 'Earmark''s roles belong to the cluster. Making them takes CREATEROLE and, from PostgreSQL 16, '
+            'ADMIN on each earmark_ role that exists already. Nothing was changed.';
+    end if;
     raise exception '%: %', file.path, concat_ws(': ', sqlerrm, nullif(reason, ''))
         using errcode = sqlstate, hint = coalesce(nullif(advice, ''), 'Nothing was changed.');
 end;

@@ -47,6 +47,29 @@ begin
 end;
 $$;
 
+-- From PostgreSQL 16 only a role's maker may grant it, and another database's owner may have made Earmark's.
+create function pg_temp.earmark_warn_of_foreign_roles()
+returns void
+language plpgsql
+as $$
+declare
+    roles constant text := (
+        select string_agg(quote_ident(r.rolname), ', ' order by r.rolname)
+        from pg_roles as r
+        where r.rolname ~ '^earmark_(reader|client|cashier|feed|venue|worker|operator)$'
+            and not pg_has_role(r.oid, 'member with admin option')
+    );
+begin
+    if current_setting('server_version_num')::integer >= 160000 and roles is not null then
+        raise warning 'role % may not grant Earmark''s roles, which another role of this cluster made', current_user
+            using hint = format(
+                'As that role, or a superuser: grant %s to %I with admin true, inherit false, set false;',
+                roles, current_user
+            );
+    end if;
+end;
+$$;
+
 create function pg_temp.earmark_apply_files()
 returns void
 language plpgsql
@@ -92,6 +115,7 @@ as $$
 declare
     deadline timestamptz;
     started timestamptz;
+    is_first boolean;
     changes boolean;
     ungated text[];
     default_privileges text[];
@@ -103,6 +127,7 @@ begin
     default_privileges := pg_temp.earmark_suspend_default_privileges();
     perform pg_temp.earmark_create_bookkeeping();
     perform pg_temp.earmark_refuse_mismatch(release);
+    is_first := not exists (select from earmark_private.migrations);
     changes := not pg_temp.earmark_is_installed();
     if exists (select from pg_temp.earmark_gated) then
         ungated := pg_temp.earmark_open_transactions();
@@ -127,6 +152,9 @@ begin
         end;
         perform pg_sleep_for(least(clock_timestamp() - started, deadline - clock_timestamp()));
     end loop;
+    if is_first then
+        perform pg_temp.earmark_warn_of_foreign_roles();
+    end if;
     if not tidy_follows then
         perform pg_temp.earmark_drop_unused_forwarders();
     end if;

@@ -12,6 +12,7 @@ import pytest
 from hypothesis.internal.conjecture import providers
 from psycopg.conninfo import make_conninfo
 
+import releases
 from earmark import Earmark
 from earmark.cluster import SUPERUSER, Cluster
 
@@ -25,6 +26,28 @@ for _name in [name for name in os.environ if name.startswith("PG") and name != "
 os.environ["PGHOST"] = "/nonexistent"
 # A shell starts a background job with SIGINT ignored, and the children that we interrupt would inherit it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def _fail_unexcused_skip(report):
+    """In CI a skip is a failure, unless its reason has one of the words in EXCUSED."""
+    if os.environ.get("CI") == "true" and report.skipped and not hasattr(report, "wasxfail"):
+        *_, reason = report.longrepr
+        if not any(word in reason for word in os.environ.get("EXCUSED", "").split()):
+            report.outcome, report.longrepr = (
+                "failed",
+                f"CI skips nothing that EXCUSED does not name. {reason}",
+            )
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return _fail_unexcused_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return _fail_unexcused_skip((yield))
 
 
 @pytest.fixture(autouse=True)
@@ -118,6 +141,27 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("../shared/data is absent: outside data is not kept in the project")
     return folder
+
+
+@pytest.fixture(scope="session")
+def baseline(tmp_path_factory):
+    """The folder of the last release, whose commit `upgrade/baseline` names."""
+    commit = (REPOSITORY / "tests/py/upgrade/baseline").read_text(encoding="utf-8-sig").strip()
+    return releases.of_commit(commit, tmp_path_factory.mktemp("releases") / "baseline")
+
+
+@pytest.fixture(scope="session")
+def baseline_template(cluster, cli, baseline):
+    dsn = cluster.create_database("baseline")
+    done = cli("migrate", "--dsn", dsn, env={"PYTHONPATH": str(baseline / "driver")})
+    assert done.returncode == 0, done.stderr
+    return "baseline"
+
+
+@pytest.fixture
+def old_dsn(cluster, baseline_template):
+    """A fresh database of the last release, as its owner."""
+    yield from _database(cluster, baseline_template)
 
 
 def _require(cluster, extension):

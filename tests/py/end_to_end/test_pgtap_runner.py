@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from earmark.cluster import Cluster
+from scripts import pgtap
+
 REPOSITORY = Path(__file__).resolve().parents[3]
 FILE = "begin; select plan(1); select has_view('earmark', '{}', ''); select finish(); rollback;"
 
@@ -18,3 +21,10 @@ def test_a_file_runs_on_the_private_cluster_and_decides_the_exit_code(
     finished = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True)
     assert finished.returncode == code, finished.stderr
     assert "Tests=1," in finished.stdout and f"Result: {verdict}" in finished.stdout
+
+
+@pytest.mark.slow
+def test_a_server_without_pgtap_is_a_failure(monkeypatch):
+    monkeypatch.setattr(Cluster, "has_extension", lambda *_: False)
+    with pytest.raises(SystemExit, match="has no pgtap extension"):
+        pgtap.main([])
