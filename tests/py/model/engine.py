@@ -46,6 +46,8 @@ class Engine:
         conn.prepare_threshold = None  # psycopg would forget every plan at each rollback.
         set_json_loads(lambda text: json.loads(text, parse_float=Decimal, object_hook=_with_times), conn)
         conn.execute("set timezone = 'UTC'; set jit = off")
+        # It runs after every call, on a few rows, where planning it anew would cost ten times its work.
+        conn.execute("alter function earmark.check_invariants set plan_cache_mode = force_generic_plan")
         conn.execute("select earmark.configure('allow_set_clock', 'on')")
         conn.execute("select earmark.set_clock(%s), earmark.create_channel(%s, 'venue')", [START, VENUE])
 

@@ -96,6 +96,20 @@ def test_an_idle_sweep_reads_no_more_after_a_long_history(stage, conn):
     assert work_after(LONG) <= short * 1.5
 
 
+def test_checking_one_account_reads_no_more_among_many(stage, conn):
+    story = [*one_order(3), amended("m", 6000), corrected("f1", "c", 2), cancelled(total=4)]
+
+    def work_among(numbers):
+        for number in numbers:
+            open_account(stage, f"a{number}")
+        stage.batch([one | {"account_id": f"a{number}"} for one in story for number in numbers])
+        conn.execute("analyze")
+        return reads(conn, lambda: conn.execute("select earmark.check_invariants('a0')"))
+
+    few = work_among(range(SHORT))
+    assert work_among(range(SHORT, LONG)) <= few * 1.5
+
+
 def test_a_batch_of_fills_reads_no_more_once_statistics_from_a_young_database_are_stale(stage, conn):
     accounts = [f"a{number}" for number in range(300)]
     for account in accounts:
