@@ -185,6 +185,17 @@ class Outbox:
         [(at,)] = self._connection.execute(query, (self._channel,))
         self.next_delivery = second(at)
 
+    def overtaken_amendments(self) -> list[tuple[str, str, str, str]]:
+        """The account, order, id and ref of each amendment that is not sent again, and has an incident."""
+        query = """
+            select account_id, order_id, m.payload ->> 'amend_id', m.payload ->> 'ref'
+            from earmark.messages as m
+            join earmark.orders as o using (account_id, order_id)
+            where m.channel = %s and m.kind = 'amend' and m.deliver_at is null and o.needs_attention
+            order by account_id, order_id
+        """
+        return self._connection.execute(query, (self._channel,)).fetchall()
+
 
 class Sweeper(Process):
     """Stands for pg_cron, which does not follow a frozen clock."""

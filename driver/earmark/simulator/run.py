@@ -51,6 +51,7 @@ class Run:
         faults = None
         while faults != (faults := sum(injector.counts.total() for injector in self._injectors)):
             self._play_until(self._clock.now + _PATIENCE_SECONDS)
+        self._refuse_lost_amendments()
         if not self.journal.errors:
             orders, calls = list(self._exchange.orders.values()), self.journal.acknowledged()
             for account_id in self._plan.accounts:
@@ -61,6 +62,12 @@ class Run:
         counts = self._exchange.counts + auditor.count_reports(self.journal.acknowledged())
         counts["venue orders"] = len(self._exchange.orders)
         return sum((injector.counts for injector in self._injectors), counts)
+
+    def _refuse_lost_amendments(self) -> None:
+        """The runbook's step for an amendment that a cancel overtook and that never reached the venue."""
+        for account_id, order_id, amend_id, ref in self._outbox.overtaken_amendments():
+            if ref not in self._exchange.answers:
+                self._earmark.report_amend_rejected(account_id, order_id, amend_id, "never received")
 
     def _connect(self) -> RecordingEarmark:
         connection = next(self._connections)

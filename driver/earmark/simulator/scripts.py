@@ -19,7 +19,7 @@ _LAGS = (0, 0, 0, 0, 0, 1, 2, 5, 12, 45, 90, 400)
 class Step:
     """Something that the venue does, `after` so many seconds. `share` is a fill's part of the order."""
 
-    kind: Literal["fill", "correct", "bust", "status", "cancel"]
+    kind: Literal["fill", "correct", "copy", "bust", "status", "cancel"]
     after: int = 0
     share: Decimal = Decimal(1)
     lag: int | None = None
@@ -49,6 +49,7 @@ def draw_script(chance: Random) -> Script:
         Step(chance.choice(_KINDS), chance.choice((0, 1, 3, 8, 15, 30, 60, 150)), chance.choice(_SHARES))
         for _ in range(chance.randint(0, 6))
     ]
+    steps += [Step("copy", step.after + 1) for step in steps if step.kind == "correct"]
     last_fills = [Step("fill", share=chance.choice(_SHARES)) for _ in range(chance.choice((0, 0, 1, 1, 2)))]
     return Script(tuple(steps), tuple(last_fills), rejects=chance.random() < 0.05)
 

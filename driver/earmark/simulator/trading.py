@@ -24,7 +24,7 @@ from earmark.venue import (
 )
 
 MARKET_PRICE = Decimal(50)
-_FEES = tuple(map(Decimal, ("0", "0", "0.01", "1.25")))
+_FEES = tuple(map(Decimal, ("0", "0", "0.01", "1.25", "-0.02")))
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ class VenueOrder:
         self.quantity = submit.quantity
         self.limit_price = submit.limit_price
         self.trades: dict[str, Trade] = {}
+        self.fills: dict[str, Fill] = {}
         self.corrections = 0
         self.ending: Rejected | Cancelled | None = None
         self._stamp = stamp
@@ -90,6 +91,8 @@ class VenueOrder:
         """Take a step of the script, if the order's state allows it."""
         if step.kind == "fill":
             return self._fill(step.share)
+        if step.kind == "copy":
+            return self._copy()
         if step.kind == "cancel":
             return self._end("cancelled by the venue") if self.open else None
         if step.kind == "status":
@@ -124,7 +127,16 @@ class VenueOrder:
             return None
         fill_id = f"f{len(self.trades) + 1}"
         trade = self.trades[fill_id] = Trade(quantity, self._price(), self._fee(), fill_id)
-        return Fill(self.submit.ref, fill_id, quantity, trade.price, self._stamp(), trade.fee)
+        self.fills[fill_id] = Fill(self.submit.ref, fill_id, quantity, trade.price, self._stamp(), trade.fee)
+        return self.fills[fill_id]
+
+    def _copy(self) -> Report | None:
+        """The history gives a fill as it stands corrected."""
+        corrected = [name for name, trade in self.trades.items() if trade.quantity and trade.last_id != name]
+        if not corrected:
+            return None
+        trade = self.trades[fill_id := self.chance.choice(corrected)]
+        return replace(self.fills[fill_id], quantity=trade.quantity, price=trade.price, fee=trade.fee)
 
     def _correct(self, *, bust: bool) -> Report | None:
         standing = [fill_id for fill_id, trade in self.trades.items() if trade.quantity]

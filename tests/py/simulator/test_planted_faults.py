@@ -40,7 +40,10 @@ PLANTED = {
         before("report_correction", "if quantity = 0 then return 'applied'; end if;"),
         "fill",
     ),
-    "fees are forgotten": (before("report_fill", "fee := 0;"), "spent"),
+    "fees are forgotten": (
+        ";".join(before(function, "fee := 0;") for function in ("report_fill", "report_correction")),
+        "spent",
+    ),
     "a working order holds nothing": (
         before(
             "report_accepted", "perform earmark.report_cancelled(account_id, order_id, earmark.clock(), 0);"
@@ -89,8 +92,11 @@ def test_a_failure_prints_its_seed_and_a_tape_that_fails_alike_and_passes_once_m
 
 
 def test_a_tape_rebuilds_every_step_with_its_claims_leases_and_sweeps(simulator, scratch):
-    text = "".join(simulator.run(seed, Options(orders=6, faults=Faults(0.2, 0.2))).tape for seed in range(3))
-    assert all(f'"{call}"' in text for call in ("claim_messages", "extend_lease", "fail_message", "sweep"))
+    text, seeds = "", iter(range(12))
+    while not all(
+        f'"{call}"' in text for call in ("claim_messages", "extend_lease", "fail_message", "sweep")
+    ):
+        text += simulator.run(next(seeds), Options(orders=6, faults=Faults(0.2, 0.2))).tape
     copy = scratch()
     assert replayed(copy, text) == []
 
