@@ -124,6 +124,10 @@ class OrderMethods:
     def find_order(self, venue: str, ref: str) -> None:
         """Find an order by a message's `ref` or by the venue's own id."""
 
+    @function(many(Order))
+    def unsettled_orders(self, venue: str) -> None:
+        """Read a venue's orders that are open, wait for something, or need attention, oldest first."""
+
     @view("orders", one(Order))
     def order(self, account_id: str, order_id: str) -> None:
         """Read one order, or raise `NotFound`."""

@@ -1,14 +1,15 @@
 """What a venue reports. Each method returns `applied`, `duplicate` or `held`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from typing import Literal, cast
 
-from earmark.methods import Shape, function, many, scalar, view
+from earmark.methods import Shape, function, many, nothing, scalar, view
 from earmark.values import Json, Number
 
-__all__ = ["HeldReport", "Outcome", "UnreadableReport"]
+__all__ = ["DeferredReport", "HeldReport", "Outcome", "UnreadableReport"]
 
 Outcome = Literal["applied", "duplicate", "held"]
 outcome = cast(Shape[Outcome], scalar(str))
@@ -45,6 +46,17 @@ class UnreadableReport:
     received_at: datetime
     incident_id: int
     dismissed_at: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class DeferredReport:
+    """A row of `earmark.deferred_reports`: not stored yet, for the reason in `error`."""
+
+    venue: str
+    report_id: str
+    payload: Json
+    error: str
+    deferred_at: datetime
 
 
 class ReportMethods:
@@ -128,6 +140,22 @@ class ReportMethods:
     @function(outcome)
     def report_unreadable(self, venue: str, report_id: str, payload: Json, error: str) -> None:
         """Keep a report that cannot be read, placed or stored, and open an incident for it."""
+
+    @function(nothing)
+    def defer_reports(self, venue: str, reports: Json) -> None:
+        """For a worker: keep reports that cannot be stored yet, each `{"report_id", "payload", "error"}`."""
+
+    @function(nothing)
+    def clear_deferred_reports(self, venue: str, report_ids: Sequence[str]) -> None:
+        """For a worker: forget deferred reports that are now stored."""
+
+    @function(nothing)
+    def set_poll_error(self, venue: str, error: str | None = None) -> None:
+        """For a worker: open the incident that says that it cannot get the venue's reports, or close it."""
+
+    @view("deferred_reports", many(DeferredReport), order_by="ordinal")
+    def deferred_reports(self, venue: str | None = None) -> None:
+        """Read the reports that a worker could not store yet, oldest first."""
 
     @view("unreadable_reports", many(UnreadableReport), order_by="incident_id")
     def unreadable_reports(self, venue: str | None = None) -> None:

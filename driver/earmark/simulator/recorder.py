@@ -21,6 +21,7 @@ REFUSALS = (InsufficientFunds, StaleVersion, WrongState)
 _MAY_BE_REFUSED = {"withdraw", "amend_order", "cancel_order"}
 _CALL = re.compile(r"select \* from earmark\.(\w+)\(")
 _CHANGE_NOTHING = {"find_order", "clock", "version", "schema_version", "check_invariants", "lock_accounts"}
+_CHANGE_NO_BOOKS = {"set_poll_error", "unsettled_orders"}
 
 
 @dataclass
@@ -86,7 +87,7 @@ class RecordingEarmark(Earmark):
 
     def fetch(self, query: Query) -> list[Row]:
         match = _CALL.match(query.sql)
-        if match is None or match[1] in _CHANGE_NOTHING:
+        if match is None or match[1] in _CHANGE_NOTHING | _CHANGE_NO_BOOKS:
             return super().fetch(query)
         call: dict[str, Any] = {"call": match[1], **query.parameters}
         if call.get("venue_options") is not None:
@@ -102,9 +103,13 @@ class RecordingEarmark(Earmark):
         return rows
 
     def _entries_of(self, call: dict[str, Any], rows: list[Row]) -> list[Entry]:
-        if call["call"] == "batch":
+        if call["call"] in ("batch", "try_batch"):
             results = zip(from_json(call["calls"]), rows, strict=True)
-            return [Entry(each, row["outcome"]) for each, row in results if row["outcome"] != "error"]
+            return [
+                Entry(each, row["outcome"])
+                for each, row in results
+                if row["outcome"] not in ("error", "busy")
+            ]
         if call["call"] == "claim_messages":
             for row in rows:
                 name = {

@@ -3,7 +3,6 @@
 from datetime import datetime
 
 from earmark import Order
-from earmark.methods import many
 from earmark.sessions import Query, Row
 from earmark.worker import Shift
 
@@ -22,12 +21,8 @@ class Books:
 
     def unsettled(self) -> list[Order]:
         """The orders that the venue has acknowledged and may have more to say about, oldest first."""
-        rows = self._fetch(f"""
-            select * from earmark.orders
-            where {_AT_THE_VENUE} and venue_order_id is not null
-                and (open_quantity > 0 or waiting_for is not null or needs_attention)
-            order by placed_at""")
-        return many(Order).read(rows)
+        orders = self._shift.earmark.unsettled_orders(self._shift.channel)
+        return [order for order in orders if order.venue_order_id is not None]
 
     def last_fill_at(self) -> datetime | None:
         """When the newest booked fill was executed: where to take up the venue's history after a start."""

@@ -1,7 +1,6 @@
 """Runs a ``Venue`` in a worker: look up, send, report, poll."""
 
 import logging
-from collections import deque
 from collections.abc import Iterable
 from datetime import timedelta
 
@@ -9,12 +8,15 @@ from earmark import EarmarkError
 from earmark.venue.books import Books
 from earmark.venue.commands import Command, read_command
 from earmark.venue.protocol import Venue
-from earmark.venue.recording import record
-from earmark.venue.reports import Report
+from earmark.venue.reports import Report, Unreadable
+from earmark.venue.storing import ReportQueue
+from earmark.venue.unreadable import as_text
 from earmark.worker import Handler, Message, Shift
-from earmark.worker.faults import describe, is_passing
+from earmark.worker.faults import describe
 
 log = logging.getLogger("earmark.venue")
+
+_POLL_INCIDENT_AFTER_SECONDS = 30
 
 
 class VenueHandler(Handler):
@@ -29,13 +31,15 @@ class VenueHandler(Handler):
     batch_size = 10
     lease = timedelta(seconds=30)
     longest_idle = timedelta(milliseconds=100)
+    passes_over_locked_accounts = True
 
     def __init__(self, venue: Venue, *, unknown_orders_to: str | None = None) -> None:
         self._venue = venue
-        self._unknown_orders_to = unknown_orders_to
         self._started = False
-        # A venue says some things only once, so its reports wait here while the database is away.
-        self._unstored: deque[Report] = deque()
+        self._reports = ReportQueue(unknown_orders_to)
+        self._failed_polls = 0
+        self._failing_since = 0.0
+        self._may_have_poll_incident = True  # An earlier worker's.
 
     def check_channel(self, channel: str) -> None:
         if channel == "paper":
@@ -52,21 +56,30 @@ class VenueHandler(Handler):
         command = read_command(message)
         if not (message.attempt > 1 and self._look_up(command, shift)):
             self._send(command, message, shift)
-        self._store(shift)
+        self._reports.store(shift)
 
     def poll(self, shift: Shift) -> int:
-        self._start(shift)
-        stored = self._store(shift)
         try:
-            self._take(self._venue.poll())
-        except Exception:
-            self._store(shift)
+            self._start(shift)
+            self._take(self._venue.poll(), shift)
+        except Exception as error:
+            self._reports.store(shift)
+            self._note_failed_poll(error, shift)
             raise
-        return stored + self._store(shift)
+        stored = self._reports.store(shift)
+        self._note_poll(shift)
+        return stored
+
+    def catch_up(self, shift: Shift, *, stopping: bool = False) -> int:
+        return self._reports.store(shift, stopping=stopping)
+
+    def unsaved(self) -> int:
+        return len(self._reports.only_in_memory())
 
     def close(self) -> None:
-        for report in self._unstored:
-            log.error("stopping with a report that is not stored: %r", report)
+        for report in self._reports.only_in_memory():
+            whole = vars(report) if isinstance(report, Unreadable) else report
+            log.error("stopping with a report that is not stored: %s", as_text(whole))
         if hasattr(self._venue, "close"):
             self._venue.close()
 
@@ -80,7 +93,7 @@ class VenueHandler(Handler):
         found = self._venue.look_up(command)
         shift.counters["looked_up"] += 1
         if found is not None:
-            self._take(found)
+            self._take(found, shift)
         shift.reach("after_look_up", command)
         return found is not None
 
@@ -90,35 +103,25 @@ class VenueHandler(Handler):
             shift.counters["skipped"] += 1
             return
         shift.reach("before_send", command)
-        self._take(self._venue.send(command))
+        self._take(self._venue.send(command), shift)
         shift.counters["sent"] += 1
         shift.reach("after_send", command)
 
-    def _take(self, reports: Iterable[Report]) -> None:
+    def _take(self, reports: Iterable[Report], shift: Shift) -> None:
         # One by one, so that what a generator gave before it failed is kept.
         for report in reports:
-            self._unstored.append(report)
+            self._reports.take(report, shift)
 
-    def _store(self, shift: Shift) -> int:
-        count = len(self._unstored)
-        while self._unstored:
-            report = self._unstored[0]
-            outcome = self._store_one(report, shift)
-            self._unstored.popleft()
-            shift.counters[f"reports_{outcome}"] += 1
-            if outcome != "refused":
-                log.log(logging.WARNING if outcome == "held" else logging.DEBUG, "%s: %r", outcome, report)
-                shift.reach("after_report_commit", report)
-        return count
+    def _note_failed_poll(self, error: Exception, shift: Shift) -> None:
+        self._failed_polls += 1
+        if self._failed_polls == 1:
+            self._failing_since = shift.clock()
+        elif self._failed_polls >= 3 and shift.clock() - self._failing_since >= _POLL_INCIDENT_AFTER_SECONDS:
+            self._may_have_poll_incident = True
+            shift.earmark.set_poll_error(shift.channel, describe(error))
 
-    def _store_one(self, report: Report, shift: Shift) -> str:
-        try:
-            with shift.connection.transaction():
-                outcome = record(report, shift, self._unknown_orders_to)
-                shift.reach("before_report_commit", report)
-        except Exception as error:
-            if is_passing(error) or shift.connection.closed:
-                raise
-            log.error("refused: %r: %s", report, describe(error))
-            return "refused"
-        return outcome
+    def _note_poll(self, shift: Shift) -> None:
+        self._failed_polls = 0
+        if self._may_have_poll_incident:
+            shift.earmark.set_poll_error(shift.channel)
+            self._may_have_poll_incident = False

@@ -23,7 +23,7 @@ def unreadable(report: object, error: str) -> Unreadable:
         values = {each.name: getattr(report, each.name) for each in fields(report)}
         payload = {"report": type(report).__name__, **values}
     # Made of the content, so that the venue's repeat is known for one.
-    return Unreadable(f"{type(report).__name__} {_digest(as_text(payload))}", payload, error)
+    return Unreadable(f"{type(report).__name__} {digest(as_text(payload))}", payload, error)
 
 
 def store_unreadable(report: Unreadable, shift: Shift) -> str:
@@ -36,9 +36,9 @@ def store_unreadable(report: Unreadable, shift: Shift) -> str:
     except (InvalidInput, LimitExceeded, ValueError, psycopg.DataError, psycopg.errors.StatementTooComplex):
         pass
     text = as_text({"report_id": report.report_id, "payload": report.payload})
-    report_id = printable(str(report.report_id))[:128] or _digest(text)
+    report_id = printable(str(report.report_id))[:128] or digest(text)
     parts = [text[start : start + _PART_LENGTH] for start in range(0, len(text), _PART_LENGTH)]
-    whole = {"parts": len(parts), "digest": _digest(text)}
+    whole = {"parts": len(parts), "digest": digest(text)}
     with shift.connection.transaction():
         outcomes = [
             shift.earmark.report_unreadable(
@@ -64,7 +64,7 @@ def as_text(value: object) -> str:
         elif isinstance(item, Mapping | list | tuple):
             open_containers[id(item)] = _pieces(item)
         else:
-            pieces.append(str(Decimal(item)) if type(item) is int else ascii(item))
+            pieces.append(_ascii(item))
     return "".join(pieces)
 
 
@@ -84,5 +84,13 @@ def _pieces(
         yield "]"
 
 
-def _digest(text: str) -> str:
+def _ascii(value: object) -> str:
+    try:
+        return str(Decimal(value)) if type(value) is int else ascii(value)
+    except Exception:
+        return f"<a {type(value).__name__} that cannot be printed>"
+
+
+def digest(text: str) -> str:
+    """An id that stands for the text."""
     return hashlib.sha256(text.encode()).hexdigest()[:24]

@@ -17,6 +17,9 @@ class Handler(ABC):
     batch_size: int = 100
     lease: timedelta = timedelta(seconds=10)
     longest_idle: timedelta = timedelta(seconds=1)
+    # For a channel whose keys are accounts: ``shift.renew`` raises rather than wait long for one's lock, and
+    # the worker serves the others before it hands over that message again.
+    passes_over_locked_accounts: bool = False
 
     @abstractmethod
     def handle(self, message: Message, shift: Shift) -> None:
@@ -31,6 +34,14 @@ class Handler(ABC):
 
     def poll(self, shift: Shift) -> int:
         """Do work that no message asks for, once a pass and once more at a stop. Return how much."""
+        return 0
+
+    def catch_up(self, shift: Shift, *, stopping: bool = False) -> int:
+        """Store what it has in memory, and return how much. Called once a pass, and last at a stop."""
+        return 0
+
+    def unsaved(self) -> int:
+        """How many things it has only in memory. A worker does not stop quietly with any."""
         return 0
 
     def close(self) -> None:  # noqa: B027 - optional

@@ -6,19 +6,23 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 
 import psycopg
 
-from earmark import Earmark, Message
+from earmark import Earmark, EarmarkError, Message
 from earmark.worker.faults import Backoff, TryAgain, describe, is_passing
 from earmark.worker.handlers import BatchHandler, Handler, run_batch
+from earmark.worker.locks import AccountBusy
 from earmark.worker.shift import Connection, Hook, Shift
 
 log = logging.getLogger("earmark.worker")
 
 _SUMMARY_SECONDS = 60
+# Less than the 10 seconds after which Docker follows SIGTERM with SIGKILL.
+_STOPPING_SECONDS = 5
+_STOPPED = "the worker stopped before it got to this message"
 
 
 class Worker:
@@ -42,8 +46,16 @@ class Worker:
         handler.check_channel(channel)
         self._handler = handler
         self._batch_size = handler.batch_size if batch_size is None else batch_size
-        self._shift = Shift(channel, handler.lease if lease is None else lease, clock, hook, driver)
+        self._shift = Shift(
+            channel,
+            handler.lease if lease is None else lease,
+            clock,
+            hook,
+            driver,
+            handler.passes_over_locked_accounts,
+        )
         self._stopping = threading.Event()
+        self._give_up_at: float | None = None
         self._poll_backoff = Backoff(0.5, 30)
         self._next_poll = self._next_summary = clock()
         self._summarised: Counter[str] = Counter()
@@ -60,18 +72,28 @@ class Worker:
         self._shift.attach(connection)
         room = self._handler.room()
         count = self._batch_size if room is None else min(room, self._batch_size)
-        return (self._serve(count) if count > 0 else 0) + self._poll()
+        resumed = self._resume(count)
+        served = self._serve(count - resumed) if count > resumed else 0
+        return resumed + served + self._handler.catch_up(self._shift) + self._poll()
 
     def run(self, dsn: str = "") -> None:
-        """Work until stopped. The first connection must succeed; a lost one is made again."""
+        """Work until stopped. The first connection must succeed; a lost one is made again.
+
+        Raises ``EarmarkError`` if it has to stop with something that the database could not take.
+        """
         try:
             connection: Connection | None = _connect(dsn)
             backoff = Backoff(0.1, 5)
             while connection is not None:
                 with connection:
                     if self._work(connection, backoff):
-                        return
+                        break
                 connection = self._reconnect(dsn, backoff)
+            if unsaved := self._handler.unsaved():
+                raise EarmarkError(
+                    f"the worker stopped with {unsaved} report(s) that the database could not take",
+                    "The log has each in full. Check that the next worker gets them from the venue again.",
+                )
         finally:
             self._handler.close()
             self._summarise()
@@ -81,7 +103,7 @@ class Worker:
         self._stopping.set()
 
     def _work(self, connection: Connection, backoff: Backoff) -> bool:
-        """True after a clean stop, False if the database failed."""
+        """True after a clean stop. False if the database failed, or has not taken all that it should."""
         idle = Backoff(0.005, self._handler.longest_idle.total_seconds())
         self._shift.attach(connection)
         try:
@@ -94,15 +116,21 @@ class Worker:
                 if self._shift.clock() >= self._next_summary:
                     self._summarise()
             self._poll()
-        except psycopg.Error as error:
-            if not (is_passing(error) or connection.closed):
+            self._handler.catch_up(self._shift, stopping=True)
+            for message in list(self._shift.put_off.values()):
+                self._shift.give_back(message, _STOPPED)
+            self._shift.give_back_waiting()
+        except Exception as error:
+            if not (isinstance(error, psycopg.Error) and (is_passing(error) or connection.closed)):
+                with suppress(psycopg.Error):
+                    self._handler.catch_up(self._shift, stopping=True)
                 raise
             log.warning("the database failed, connecting again: %s", describe(error))
             return False
-        return True
+        return not self._handler.unsaved()
 
     def _reconnect(self, dsn: str, backoff: Backoff) -> Connection | None:
-        while not self._stopping.wait(backoff.take()):
+        while not self._stopping.wait(backoff.take()) or self._lingers():
             try:
                 connection = _connect(dsn)
             except psycopg.OperationalError as error:
@@ -111,6 +139,24 @@ class Worker:
                 self.counters["reconnects"] += 1
                 return connection
         return None
+
+    def _lingers(self) -> bool:
+        """After a stop: whether to try the database again, for the sake of what is only in memory."""
+        self._give_up_at = self._give_up_at or time.monotonic() + _STOPPING_SECONDS
+        if not self._handler.unsaved() or time.monotonic() >= self._give_up_at:
+            return False
+        time.sleep(0.2)
+        return True
+
+    def _resume(self, count: int) -> int:
+        """Take up messages whose account was locked. Returns how many of them wait no longer."""
+        shift = self._shift
+        shift.give_back_waiting()
+        waiting = list(shift.put_off.values())
+        keys = shift.locks.worth_trying(shift.earmark, {message.key for message in waiting})
+        ready = [message for message in waiting if message.key in keys or not shift.holds(message)]
+        self._handle_singly(ready[: max(count, 0)], locked=set())
+        return len(waiting) - len(shift.put_off)
 
     def _serve(self, count: int) -> int:
         handler = self._handler
@@ -170,20 +216,27 @@ class Worker:
             raise psycopg.OperationalError(describe(error)) from error
         log.warning("a batch was rolled back, and its messages are tried singly: %s", describe(error))
 
-    def _handle_singly(self, messages: Sequence[Message]) -> None:
+    def _handle_singly(self, messages: Sequence[Message], locked: set[str] | None = None) -> None:
+        """An account's messages keep their order: behind one that is put off, the others are too."""
+        locked = {message.key for message in self._shift.put_off.values()} if locked is None else locked
         for message in messages:
             if self._stopping.is_set():
-                self._shift.give_back(message, "the worker stopped before it got to this message")
+                self._shift.give_back(message, _STOPPED)
                 continue
             self._shift.renew_waiting()
-            if self._shift.holds(message):
-                self._handle(message)
-            else:
+            if not self._shift.holds(message):
                 self.counters["skipped"] += 1
+                self._shift.let_go(message)
+            elif message.key in locked or not self._handle(message):
+                locked.add(message.key)
+                self._shift.put_off[message.message_id] = message
 
-    def _handle(self, message: Message) -> None:
+    def _handle(self, message: Message) -> bool:
+        """False if its account is locked."""
         try:
             self._handler.handle(message, self._shift)
+        except AccountBusy:
+            return False
         except Exception as error:
             if self._shift.connection.closed:
                 raise psycopg.OperationalError(describe(error)) from error
@@ -191,6 +244,7 @@ class Worker:
         else:
             self.counters["handled"] += 1
             self._shift.let_go(message)
+        return True
 
     def _poll(self) -> int:
         if self._shift.clock() < self._next_poll:

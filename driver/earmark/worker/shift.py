@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import timedelta
 from typing import Literal
 from uuid import UUID
@@ -12,6 +13,7 @@ from psycopg.rows import TupleRow
 
 from earmark import Earmark, Message
 from earmark.worker.faults import TryAgain, describe
+from earmark.worker.locks import AccountBusy, AccountLocks
 
 log = logging.getLogger("earmark.worker")
 
@@ -45,11 +47,17 @@ class Shift:
         clock: Callable[[], float],
         hook: Hook | None,
         driver: Callable[[Connection], Earmark],
+        passes_over_locked_accounts: bool = False,
     ) -> None:
         self.channel = channel
         self.lease = lease
         self.clock = clock
         self.counters: Counter[str] = Counter()
+        self.locks = AccountLocks(clock)
+        self.put_off: dict[UUID, Message] = {}  # Claimed, and not handled because their account was locked.
+        self._passes_over_locked_accounts = passes_over_locked_accounts
+        self._to_give_back: dict[UUID, tuple[Message, str]] = {}
+        self._keys: dict[UUID, str] = {}
         self._hook = hook
         self._driver = driver
         self._deadlines: dict[UUID, float] = {}
@@ -64,12 +72,21 @@ class Shift:
         if self._hook is not None:
             self._hook(boundary, subject)
 
+    def holding(self, account_id: str) -> AbstractContextManager[None]:
+        """A transaction in which the account is locked. Raises ``AccountBusy`` rather than wait long."""
+        return self.locks.hold(self.connection, self.earmark, account_id)
+
     def claim(self, max_count: int) -> list[Message]:
-        """Claim messages in the open transaction, forgetting those claimed before."""
+        """Claim messages in the open transaction, forgetting earlier ones unless they wait for a lock."""
         # Read first, so that the lease ends here no later than it does in the database.
         deadline = self.clock() + self.lease.total_seconds()
         messages = self.earmark.claim_messages(self.channel, max_count, self.lease)
-        self._deadlines = {message.message_id: deadline for message in messages}
+        waiting = {*self.put_off, *self._to_give_back}.intersection(self._deadlines)
+        self._deadlines = {each: self._deadlines[each] for each in waiting}
+        self._keys = {each: self._keys[each] for each in waiting}
+        for message in messages:
+            self.let_go(message)  # An earlier delivery of it, whose lease ran out.
+            self._deadlines[message.message_id], self._keys[message.message_id] = deadline, message.key
         return messages
 
     def holds(self, message: Message) -> bool:
@@ -84,11 +101,13 @@ class Shift:
         """Renew each lease that is half gone, so that slow work does not lose the messages behind it."""
         half = self.lease.total_seconds() / 2
         for message_id in [each for each in self._deadlines if self._remaining(each) < half]:
-            self._renew(message_id)
+            with suppress(AccountBusy):
+                self._renew(message_id)
 
     def let_go(self, message: Message) -> None:
         """Stop renewing the lease. Unless it is answered, the message comes again when the lease ends."""
-        self._deadlines.pop(message.message_id, None)
+        for table in (self._deadlines, self.put_off, self._to_give_back):
+            table.pop(message.message_id, None)
 
     def fail(self, message: Message, error: Exception) -> None:
         """Log and count a failure, and have the message delivered again after its backoff."""
@@ -105,16 +124,35 @@ class Shift:
 
     def give_back(self, message: Message, why: str) -> None:
         """End the lease early, unless it has ended already: it could be another worker's by now."""
-        if self.holds(message):
-            self.earmark.fail_message(message.message_id, why)
-        self.let_go(message)
+        self.put_off.pop(message.message_id, None)
+        try:
+            if self.holds(message):
+                with self._owner_of(message.message_id):
+                    # Asked again, because the lock may have been waited for.
+                    if self.holds(message):
+                        self.earmark.fail_message(message.message_id, why)
+        except AccountBusy:
+            self._to_give_back[message.message_id] = message, why
+        else:
+            self.let_go(message)
+
+    def give_back_waiting(self) -> None:
+        """Try again to give back the messages whose account was locked."""
+        for message, why in list(self._to_give_back.values()):
+            self.give_back(message, why)
+
+    def _owner_of(self, message_id: UUID) -> AbstractContextManager[None]:
+        return self.holding(self._keys[message_id]) if self._passes_over_locked_accounts else nullcontext()
 
     def _remaining(self, message_id: UUID) -> float:
         return self._deadlines[message_id] - self.clock() if message_id in self._deadlines else 0
 
     def _renew(self, message_id: UUID) -> bool:
         deadline = self.clock() + self.lease.total_seconds()
-        extended = self._remaining(message_id) > 0 and self.earmark.extend_lease(message_id, self.lease)
+        extended = False
+        if self._remaining(message_id) > 0:
+            with self._owner_of(message_id):
+                extended = self.earmark.extend_lease(message_id, self.lease)
         # Asked again, because the call may have waited for a lock until after the old lease's end.
         if extended and self._remaining(message_id) > 0:
             self._deadlines[message_id] = deadline

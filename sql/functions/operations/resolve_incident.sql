@@ -4,7 +4,7 @@ returns text[] language sql stable as $$
         when incident.owner_kind = 'saga' then earmark_private.saga_actions(incident)
         when incident.owner_kind = 'event' then array['retry', 'skip']
         when incident.kind in ('overfill', 'contradiction') then array['book', 'dismiss']
-        when incident.kind in ('unknown_order', 'unknown_fill', 'unreadable_report') then array['dismiss']
+        when incident.kind in ('unknown_order', 'unknown_fill', 'unreadable_report', 'poll_failing') then array['dismiss']
         when incident.kind = 'missing_fills' then array['release']
         else array[]::text[]
     end;
@@ -53,7 +53,7 @@ begin
     if incident.owner_kind = 'event' then
         select * into event from earmark_private.messages as m where m.message_id = incident.subject::uuid for update;
     elsif incident.owner_kind = 'venue' then
-        perform from earmark_private.incidents as i where i.incident_id = incident_id for update;
+        perform earmark_private.lock_venue(incident.owner_id);
     end if;
     select * into incident from earmark_private.incidents as i where i.incident_id = incident_id;
     if incident.resolution is distinct from action then

@@ -164,17 +164,24 @@ def test_two_workers_send_each_order_once(rig, venue):
         (lambda ref: fill(ref, "bad\0"), "NUL"),
         (lambda ref: Fill(ref, "bad", 1, 1, datetime(2026, 1, 1)), "time zone"),
         (CancelRejected, "request must be given"),
+        (lambda ref: Fill(ref, "bad", 1, 1, datetime.now(UTC), fee=None), "fee"),
+        (lambda ref: fill("a\tb", "bad"), "control character"),
+        (lambda ref: fill(None, "bad"), "ref"),
+        (lambda ref: {"fill_id": "bad"}, "got a dict"),
     ],
 )
-def test_a_refused_report_is_logged_in_full_and_counted_and_stops_no_other(
-    rig, venue, ref, caplog, make, cause
-):
+def test_a_refused_report_is_kept_as_unreadable_and_stops_no_other(rig, venue, ref, caplog, make, cause):
     refused = make(ref)
     venue.news = [refused, fill(ref)]
     rig.step()
     [error] = [record.getMessage() for record in caplog.records if record.levelno == logging.ERROR]
     assert repr(refused) in error and cause in error.removeprefix(f"refused: {refused!r}")
     assert (rig.worker.counters["reports_refused"], rig.order.state) == (1, "filled")
+    venue.news = [refused]
+    rig.step()
+    [kept] = rig.earmark.unreadable_reports()
+    assert cause in kept.error and (ref if make is CancelRejected else "bad") in str(kept.payload)
+    assert rig.incidents() == ["unreadable_report"]
 
 
 def test_a_report_waits_for_a_lock_timeout_to_pass(rig, venue, ref, conn):
@@ -209,9 +216,11 @@ def test_among_several_accounts_an_unknown_order_goes_only_to_the_one_named(rig,
     rig.start(venue, unknown_orders_to=account)
     venue.news = [fill("stray")]
     rig.step()
-    assert [incident.account_id for incident in rig.earmark.open_incidents()] == (
-        [account] if account else []
-    )
+    assert [(incident.kind, incident.account_id) for incident in rig.earmark.open_incidents()] == [
+        ("unknown_order" if account else "unreadable_report", account)
+    ]
+    kept = [(row.payload["ref"], row.payload["quantity"]) for row in rig.earmark.unreadable_reports()]
+    assert kept == ([] if account else [("stray", 100)])
     assert rig.worker.counters["reports_refused"] == (0 if account else 1)
 
 

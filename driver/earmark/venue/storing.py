@@ -1,0 +1,229 @@
+"""Stores a venue's reports: in batches, in their order, and with none dropped.
+
+A report ends in its ``report_*`` function, or in ``report_unreadable`` if its content is refused. Until then
+it waits here, and holds up only what must follow it: a locked account's reports wait together, and a report
+that fails keeps its own order's later reports behind it.
+"""
+
+import json
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+
+from earmark import InvalidInput, LimitExceeded
+from earmark.values import JsonText
+from earmark.venue.deferring import DeferredReports
+from earmark.venue.pending import Address, Pending, as_arguments
+from earmark.venue.recording import place, record
+from earmark.venue.reports import Report, Unreadable
+from earmark.venue.unreadable import as_text, unreadable
+from earmark.worker import Shift
+from earmark.worker.faults import describe
+from earmark.worker.locks import AccountBusy
+
+log = logging.getLogger("earmark.venue")
+
+# A batch keeps its accounts locked until it ends.
+_BATCH_SIZE = 500
+_DEFER_AFTER_SECONDS = 5
+_RECALL_EVERY_SECONDS = 5
+_SECONDS_FOR_RETRIES = 1
+# A subclass of a report may have fields that its function does not take.
+_ABOUT_CONTENT = (InvalidInput, LimitExceeded, TypeError)
+
+
+class _SomeCallFailed(Exception):
+    """Rolls a batch back, so that no report overtakes the one that failed."""
+
+
+class ReportQueue:
+    """The reports that a worker has taken from its adapter, and has not stored."""
+
+    def __init__(self, unknown_orders_to: str | None) -> None:
+        self._unknown_orders_to = unknown_orders_to
+        self._queue: list[Pending] = []
+        self._deferred = DeferredReports()
+        self._busy: dict[str, None] = {}  # Accounts, in the order in which they were found locked.
+        self._failing: set[Address | None] = set()
+        self._next_recall = self._next_deferral = float("-inf")
+
+    def take(self, report: Report, shift: Shift) -> None:
+        """Add whatever the adapter gave."""
+        pending = Pending(report, shift.clock())
+        try:
+            if not isinstance(report, Unreadable):
+                pending.arguments = as_arguments(report)
+        except ValueError as error:
+            self._refuse(pending, error, shift)
+        if self._deferred.has(pending.report):
+            shift.counters["reports_duplicate"] += 1
+        else:
+            self._queue.append(pending)
+
+    def only_in_memory(self) -> list[Report]:
+        """What would be lost if the process ended now."""
+        return [each.report for each in self._queue if each.deferred_id is None]
+
+    def store(self, shift: Shift, *, stopping: bool = False) -> int:
+        """Store what can be stored, and return how many. Raises only if the connection is lost."""
+        if shift.clock() >= self._next_recall:
+            self._next_recall = shift.clock() + _RECALL_EVERY_SECONDS
+            with _tolerated(shift, "reading the deferred reports"):
+                self._queue[:0] = self._deferred.recall(shift)
+        count = len(self._queue)
+        try:
+            if any(each.retry_at is None or each.retry_at <= shift.clock() for each in self._queue):
+                self._store_queue(shift)
+        finally:
+            self._queue = [each for each in self._queue if not each.is_stored]
+        if stopping or shift.clock() >= self._next_deferral:
+            self._defer(shift, stopping)
+        return count - len(self._queue)
+
+    def _store_queue(self, shift: Shift) -> None:
+        try:
+            for pending, refusal in place(self._queue, shift, self._unknown_orders_to):
+                self._refuse(pending, refusal, shift)
+            named = {each.account_id for each in self._queue}
+            busy = [account_id for account_id in self._busy if account_id in named]
+            worth_trying = shift.locks.worth_trying(shift.earmark, busy)
+        except Exception as error:
+            for pending in self._queue:
+                self._fail(pending, error, shift)
+            return
+        self._busy = dict.fromkeys(busy)
+        self._failing.clear()
+        self._store_all(self._queue, shift)
+        # After the others, because these may be waited for.
+        for account_id in list(self._busy):
+            if account_id in worth_trying or shift.locks.may_wait_for(account_id):
+                del self._busy[account_id]
+                self._store_all([each for each in self._queue if each.account_id == account_id], shift)
+
+    def _store_all(self, reports: Sequence[Pending], shift: Shift) -> None:
+        retries_end = shift.clock() + _SECONDS_FOR_RETRIES
+        for start in range(0, len(reports), _BATCH_SIZE):
+            part = [each for each in reports[start : start + _BATCH_SIZE] if self._is_ready(each, shift)]
+            self._store_together(part, {each.account_id for each in part if each.goes_alone}, shift)
+            for each in part:
+                if each.retry_at is not None and shift.clock() > retries_end:
+                    self._failing.add(each.address)
+                elif self._is_ready(each, shift):
+                    self._store_alone(each, shift)
+
+    def _is_ready(self, pending: Pending, shift: Shift) -> bool:
+        if pending.is_stored:
+            return False
+        if pending.retry_at is not None and shift.clock() < pending.retry_at:
+            self._failing.add(pending.address)
+        elif pending.account_id in self._busy:
+            pending.waits_because = f"account {pending.account_id!r} is locked by another transaction"
+        elif pending.address is not None and pending.address in self._failing:
+            pending.waits_because = "an earlier report of its order is not stored"
+        else:
+            return True
+        return False
+
+    def _store_together(self, reports: Sequence[Pending], apart: set[str | None], shift: Shift) -> None:
+        """Store in one batch all but the reports of the accounts ``apart``, and of those where one fails."""
+        batch = [each for each in reports if each.account_id not in apart]
+        if len(batch) < 2:
+            return
+        calls = JsonText(json.dumps([{"call": each.report.function, **each.call()} for each in batch]))
+        try:
+            with self._transaction(batch, shift):
+                outcomes = list(
+                    zip(batch, (row.outcome for row in shift.earmark.try_batch(calls)), strict=True)
+                )
+                if failed := {each.account_id for each, outcome in outcomes if outcome == "error"}:
+                    raise _SomeCallFailed
+                done = [(each, outcome) for each, outcome in outcomes if outcome != "busy"]
+                for each, _ in done:
+                    shift.reach("before_report_commit", each.report)
+        except _SomeCallFailed:
+            self._store_together(batch, failed, shift)
+        except AccountBusy:
+            self._busy[str(batch[0].account_id)] = None
+        except Exception as error:
+            if shift.connection.closed:
+                raise
+            log.warning("a batch was rolled back, and its reports are tried singly: %s", describe(error))
+        else:
+            self._busy |= {str(each.account_id): None for each, outcome in outcomes if outcome == "busy"}
+            self._note_stored(done, shift)
+
+    def _store_alone(self, pending: Pending, shift: Shift) -> None:
+        try:
+            with self._transaction([pending], shift):
+                outcome = record(pending, shift)
+                shift.reach("before_report_commit", pending.report)
+        except AccountBusy as error:
+            self._busy[str(pending.account_id)] = None
+            pending.waits_because = describe(error)
+        except Exception as error:
+            if isinstance(error, _ABOUT_CONTENT) and not isinstance(pending.report, Unreadable):
+                self._refuse(pending, error, shift)
+                self._store_alone(pending, shift)
+            else:
+                self._fail(pending, error, shift)
+        else:
+            self._note_stored([(pending, outcome)], shift)
+
+    @staticmethod
+    def _transaction(reports: Sequence[Pending], shift: Shift) -> AbstractContextManager[object]:
+        """One account may be waited for, since no other is locked meanwhile."""
+        first, *others = {each.account_id for each in reports}
+        return shift.connection.transaction() if others or first is None else shift.holding(first)
+
+    def _note_stored(self, outcomes: Sequence[tuple[Pending, str]], shift: Shift) -> None:
+        for pending, outcome in outcomes:
+            pending.is_stored = True
+            self._deferred.note_stored(pending)
+            counted = (
+                "unreadable" if outcome == "held" and isinstance(pending.report, Unreadable) else outcome
+            )
+            shift.counters[f"reports_{counted}"] += 1
+            log.log(
+                logging.WARNING if outcome == "held" else logging.DEBUG, "%s: %r", outcome, pending.report
+            )
+        for pending, _ in outcomes:
+            shift.reach("after_report_commit", pending.report)
+
+    @staticmethod
+    def _refuse(pending: Pending, error: Exception, shift: Shift) -> None:
+        log.error("refused: %s: %s", as_text(pending.report)[:2000], describe(error))
+        shift.counters["reports_refused"] += 1
+        pending.report = unreadable(pending.report, describe(error))
+        pending.address = pending.introduces = None
+
+    def _fail(self, pending: Pending, error: Exception, shift: Shift) -> None:
+        if shift.connection.closed:
+            raise error
+        if pending.waits_because != describe(error):
+            log.warning("not stored yet, and will be tried again: %r: %s", pending.report, describe(error))
+        pending.waits_because = describe(error)
+        if pending.retry_at is None or pending.retry_at <= shift.clock():
+            pending.retry_at = shift.clock() + pending.backoff.take()
+        self._failing.add(pending.address)
+
+    def _defer(self, shift: Shift, stopping: bool) -> None:
+        # Most locks are gone in a moment, and need no incident.
+        taken_by = shift.clock() - _DEFER_AFTER_SECONDS
+        overdue = [
+            each for each in self._queue if stopping or each.retry_at is not None or each.taken_at <= taken_by
+        ]
+        self._next_deferral = shift.clock() + _DEFER_AFTER_SECONDS
+        with _tolerated(shift, "deferring reports"):
+            self._deferred.add(overdue, shift)
+            self._deferred.clear(shift)
+            self._next_deferral = shift.clock()
+
+
+@contextmanager
+def _tolerated(shift: Shift, work: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if shift.connection.closed:
+            raise
+        log.warning("%s failed, and will be tried again: %s", work, describe(error))
