@@ -24,7 +24,7 @@ create table earmark_private.deferred_reports (
     venue text collate "C" not null,
     report_id text collate "C" not null,
     payload jsonb not null,
-    error text not null,
+    error text,  -- null while the wait is too short to need an incident
     primary key (venue, report_id)
 );
 

@@ -55,7 +55,7 @@ class DeferredReport:
     venue: str
     report_id: str
     payload: Json
-    error: str
+    error: str | None
     deferred_at: datetime
 
 

@@ -1,6 +1,6 @@
 """Copies waiting reports into ``earmark.deferred_reports``, where they show, and outlive the worker."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -29,28 +29,26 @@ class DeferredReports:
         """Whether this very report waits already, as when a backfill says it again."""
         return bool(self._waiting) and _id_of(_payload_of(report)) in self._waiting
 
-    def add(self, waiting: Sequence[Pending], shift: Shift) -> None:
-        """Write those that are not there, or that now wait for another reason."""
+    def add(self, errors: Mapping[Pending, str | None], shift: Shift) -> None:
+        """Write the reports that are not there, or have a new error. One with none opens no incident."""
         changed = [
-            each for each in waiting if not each.deferred_id or each.deferred_because != each.waits_because
+            each
+            for each, error in errors.items()
+            if not each.deferred_id or error not in (None, each.deferred_because)
         ]
         for start in range(0, len(changed), _MOST_AT_ONCE):
             part = changed[start : start + _MOST_AT_ONCE]
             payloads = [_payload_of(each.report) for each in part]
             rows = [
-                {
-                    "report_id": _id_of(payload),
-                    "payload": payload,
-                    "error": each.waits_because or "the worker stopped",
-                }
+                {"report_id": _id_of(payload), "payload": payload, "error": errors[each]}
                 for each, payload in zip(part, payloads, strict=True)
             ]
             shift.earmark.defer_reports(shift.channel, rows)
             for each, row in zip(part, rows, strict=True):
                 shift.counters["reports_deferred"] += each.deferred_id is None
-                # What was read under another id has now been written again, under its own.
+                # If it was recalled under another id, that copy is no longer needed.
                 self.note_stored(each)
-                each.deferred_id, each.deferred_because = str(row["report_id"]), each.waits_because
+                each.deferred_id, each.deferred_because = str(row["report_id"]), errors[each]
                 self._waiting.add(each.deferred_id)
                 self._stored.discard(each.deferred_id)
 

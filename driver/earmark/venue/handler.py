@@ -11,7 +11,7 @@ from earmark.venue.protocol import Venue
 from earmark.venue.reports import Report, Unreadable
 from earmark.venue.storing import ReportQueue
 from earmark.venue.unreadable import as_text
-from earmark.worker import Handler, Message, Shift
+from earmark.worker import Handler, Message, Shift, TryAgain
 from earmark.worker.faults import describe
 
 log = logging.getLogger("earmark.venue")
@@ -61,6 +61,9 @@ class VenueHandler(Handler):
     def poll(self, shift: Shift) -> int:
         try:
             self._start(shift)
+            # An adapter may take a poll for its word that the last one's reports are safe.
+            if self._reports.only_in_memory():
+                raise TryAgain("the database has not taken the earlier reports")
             self._take(self._venue.poll(), shift)
         except Exception as error:
             self._reports.store(shift)

@@ -25,7 +25,8 @@ log = logging.getLogger("earmark.venue")
 
 # A batch keeps its accounts locked until it ends.
 _BATCH_SIZE = 500
-_DEFER_AFTER_SECONDS = 5
+_INCIDENT_AFTER_SECONDS = 5
+_SECONDS_AFTER_A_FAILED_DEFERRAL = 1
 _RECALL_EVERY_SECONDS = 5
 _SECONDS_FOR_RETRIES = 1
 # A subclass of a report may have fields that its function does not take.
@@ -208,13 +209,16 @@ class ReportQueue:
 
     def _defer(self, shift: Shift, stopping: bool) -> None:
         # Most locks are gone in a moment, and need no incident.
-        taken_by = shift.clock() - _DEFER_AFTER_SECONDS
-        overdue = [
-            each for each in self._queue if stopping or each.retry_at is not None or each.taken_at <= taken_by
-        ]
-        self._next_deferral = shift.clock() + _DEFER_AFTER_SECONDS
+        taken_by = float("inf") if stopping else shift.clock() - _INCIDENT_AFTER_SECONDS
+        errors = {
+            each: (each.waits_because or "its worker has not got to it")
+            if each.retry_at is not None or each.taken_at <= taken_by
+            else None
+            for each in self._queue
+        }
+        self._next_deferral = shift.clock() + _SECONDS_AFTER_A_FAILED_DEFERRAL
         with _tolerated(shift, "deferring reports"):
-            self._deferred.add(overdue, shift)
+            self._deferred.add(errors, shift)
             self._deferred.clear(shift)
             self._next_deferral = shift.clock()
 

@@ -4,7 +4,8 @@ returns void language plpgsql security definer set search_path = pg_catalog, pg_
 declare
     context earmark_private.config := earmark_private.context();
     has_only_text constant jsonpath := 'strict $[*] ? (
-        @.report_id.type() == "string" && @.error.type() == "string" && @.payload.type() == "object"
+        @.report_id.type() == "string" && (@.error.type() == "string" || @.error == null)
+        && @.payload.type() == "object"
         && !exists(@.payload.* ? (@.type() != "string" && @.type() != "null"))
     )'::jsonpath;
 begin
@@ -29,7 +30,7 @@ begin
             context.clock, venue, earmark_private.checked_id('report_id', reports -> ordinal ->> 'report_id'),
             reports -> ordinal -> 'payload', earmark_private.plain_text(reports -> ordinal ->> 'error')
         )
-        on conflict on constraint deferred_reports_pkey do update set error = excluded.error
+        on conflict on constraint deferred_reports_pkey do update set error = coalesce(excluded.error, r.error)
         where r.payload = excluded.payload;
         if not found then
             perform earmark_private.id_conflict('report_id', reports -> ordinal ->> 'report_id', 'another payload');
@@ -41,5 +42,6 @@ $$;
 
 comment on function earmark.defer_reports is
 'For a venue''s worker: keeps reports that it cannot store yet, so that they outlive it. Each is {"report_id", '
-'"payload", "error"}, and a repeat updates the error. A deferred_reports incident is open while the venue has any.';
+'"payload", "error"}, and a repeat updates the error. A deferred_reports incident is open while the venue has '
+'any whose error is not null.';
 grant execute on function earmark.defer_reports to earmark_venue;

@@ -13,9 +13,11 @@ create function test.open_details() returns text language sql as $$
     select string_agg(i.kind || ': ' || i.detail, ', ') from earmark.incidents as i where i.resolved_at is null;
 $$;
 
-select test.defer('z');
+select test.defer('z', error => null);
+select is(test.open_details(), null, 'a wait with no error needs nobody');
 select test.defer('a', '{"fee": null}', 'behind');
 select test.defer('z', error => 'a trigger');
+select test.defer('z', error => null);
 select is(string_agg(report_id || ' ' || error, ', ' order by ordinal), 'z a trigger, a behind', 'kept once, in order')
 from earmark.deferred_reports;
 select matches(test.open_details(), '^deferred_reports: 2 report.* because: a trigger$', 'under one incident');

@@ -176,6 +176,7 @@ def test_a_locked_accounts_reports_wait_in_order_and_show_if_it_lasts(rig, venue
     venue.news = [Cancelled("V", datetime.now(UTC), 40)]
     rig.step()
     assert (filled(rig)["C"], rig.earmark.open_incidents()) == (100, [])
+    assert len(rig.earmark.deferred_reports()) == 3
     rig.later(6)
     [incident] = rig.earmark.open_incidents()
     assert "3 report(s)" in incident.detail and "'ann' is locked" in incident.detail
@@ -287,6 +288,19 @@ def test_a_stopping_worker_leaves_its_waiting_reports_to_the_next(rig, venue, re
     with running(rig, Accepting()):
         wait_for(lambda: rig.order.state == "filled")
     assert rig.incidents() == []
+
+
+def test_the_venue_is_not_polled_again_until_the_last_reports_are_in_the_database(rig, venue, refs, conn):
+    with refusing(conn):
+        conn.execute("revoke execute on function earmark.defer_reports from earmark_venue")
+        venue.news = [fill(refs["A"])]
+        rig.step()
+        venue.news = [fill(refs["B"], "g")]
+        for _ in range(3):
+            rig.later(20)
+        assert (len(venue.news), rig.incidents()) == (1, ["poll_failing"])
+    rig.later()
+    assert (filled(rig), rig.incidents()) == ({"A": 100, "B": 100, "C": 0}, [])
 
 
 def test_a_worker_that_must_stop_with_a_report_nowhere_stored_fails(

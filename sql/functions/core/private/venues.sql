@@ -30,7 +30,7 @@ begin
     )
     into detail
     from earmark_private.deferred_reports as r
-    where r.venue = venue collate "C"
+    where r.venue = venue collate "C" and r.error is not null
     order by r.ordinal
     limit 1;
     perform earmark_private.set_incident(context, 'venue', venue, '', 'deferred_reports', detail);
