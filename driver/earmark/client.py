@@ -1,5 +1,10 @@
 """The two clients. Their methods are declared once, by subject, in `earmark.api`."""
 
+from typing import Any
+
+import psycopg
+from psycopg_pool import AsyncConnectionPool
+
 from earmark.api.accounts import AccountMethods
 from earmark.api.health import HealthMethods
 from earmark.api.operations import OperationMethods
@@ -8,7 +13,9 @@ from earmark.api.outbox import OutboxMethods
 from earmark.api.paper import PaperMethods
 from earmark.api.reports import ReportMethods
 from earmark.api.sagas import SagaMethods
-from earmark.sessions import AsyncSession, Session
+from earmark.gathering import gatherer_of
+from earmark.methods import FunctionCall
+from earmark.sessions import AsyncSession, Query, Row, Session
 
 
 class Methods(
@@ -33,4 +40,25 @@ class Earmark(Methods, Session):
 
 
 class AsyncEarmark(Methods, AsyncSession):
-    """`Earmark` for asyncio: the same methods, awaited, over an async connection or pool."""
+    """`Earmark` for asyncio: the same methods, awaited, over an async connection or pool.
+
+    With `gather`, on a pool, the calls that pile up while one batch is in flight are sent as the next batch.
+    Each caller still gets its own row or exception, after the commit.
+    """
+
+    def __init__(
+        self, connection: psycopg.AsyncConnection[Any] | AsyncConnectionPool[Any], gather: bool = False
+    ) -> None:
+        super().__init__(connection)
+        self._gatherer = None
+        if gather:
+            if not isinstance(connection, AsyncConnectionPool):
+                raise TypeError(
+                    "gather=True needs an AsyncConnectionPool: a call on a connection is in your transaction"
+                )
+            self._gatherer = gatherer_of(connection, Methods)
+
+    async def fetch(self, query: Query) -> list[Row]:
+        if self._gatherer is not None and isinstance(query, FunctionCall):
+            return await self._gatherer.fetch(query)
+        return await super().fetch(query)

@@ -130,6 +130,17 @@ class Method(Generic[P, R]):
             raise NotFound(f"{self.target} has no row with {wanted}") from None
 
 
+class FunctionCall(Query):
+    """A query that is one call of a declared function, with its arguments by name."""
+
+    __slots__ = ()
+
+    @property
+    def function(self) -> str:
+        """The function's name, with its schema unless that is `earmark`."""
+        return self.sql.partition("(")[0].removeprefix("select * from ").removeprefix("earmark.")
+
+
 class function(Generic[R]):
     """Declare a method that calls the SQL function of the same name, or the one called `name`."""
 
@@ -145,7 +156,9 @@ class function(Generic[R]):
             named = ", ".join(f'"{name}" => %({name})s' for name in names)
             return f"select * from {target}({named})"
 
-        return Method(declaration, target, lambda arguments: Query(sql(*arguments), arguments), self.shape)
+        return Method(
+            declaration, target, lambda arguments: FunctionCall(sql(*arguments), arguments), self.shape
+        )
 
 
 class view(Generic[R]):
