@@ -104,18 +104,34 @@ begin
 end;
 $$;
 
--- Each symbol's last close, with the one before it if the file has that. Change the time for another market.
+-- Change the time for another market.
+create temporary table timed on commit drop as
+select c.line, c.symbol, c.close, (c.day + time '16:00') at time zone 'America/New_York' as as_of
+from closes as c;
+
+-- A file that was fetched during the day ends with that day's last trade, which would count as its close.
+do $$
+declare
+    r record;
+begin
+    for r in delete from timed as t where t.as_of > earmark.clock() returning t.* loop
+        if r.as_of > earmark.clock() + interval '24 hours' then
+            raise exception 'line %: the date is more than a day ahead', r.line;
+        end if;
+        raise warning 'line % is passed over: its day has not closed yet', r.line;
+    end loop;
+end;
+$$;
+
+-- Each symbol's last close, with the one before it if the file has that.
 select p.symbol, p.price, p.previous_close, p.fresh
 from (
     select distinct on (d.symbol)
-        d.symbol, d.day, d.close, lag(d.close) over (partition by d.symbol order by d.day) as previous
-    from (select distinct c.symbol, c.day, c.close from closes as c) as d
-    order by d.symbol asc, d.day desc
+        d.symbol, d.as_of, d.close, lag(d.close) over (partition by d.symbol order by d.as_of) as previous
+    from (select distinct t.symbol, t.as_of, t.close from timed as t) as d
+    order by d.symbol asc, d.as_of desc
 ) as latest
-cross join lateral earmark.set_price(
-    latest.symbol, latest.close, (latest.day + time '16:00') at time zone 'America/New_York', 'end_of_day',
-    latest.previous
-) as p
+cross join lateral earmark.set_price(latest.symbol, latest.close, latest.as_of, 'end_of_day', latest.previous) as p
 order by p.symbol;
 
 commit;

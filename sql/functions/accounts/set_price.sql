@@ -11,11 +11,11 @@ declare
 begin
     quote.symbol := earmark_private.checked_symbol(symbol);
     quote.price := earmark_private.checked_positive('price', price);
-    quote.as_of := earmark_private.checked_past('as_of', coalesce(as_of, clock), clock);
     quote.kind := earmark_private.checked_keyword('kind', kind, '{live,end_of_day}');
+    quote.as_of := earmark_private.checked_price_time(quote.kind, coalesce(as_of, clock), clock);
     quote.previous_close := earmark_private.optional_positive('previous_close', previous_close);
     quote.valid_until := earmark_private.optional_time('valid_until', valid_until);
-    if quote.valid_until < quote.as_of then
+    if quote.valid_until < coalesce(as_of, clock) then
         perform earmark_private.invalid(
             'valid_until', 'no earlier than as_of', earmark_private.iso(valid_until),
             'Leave it out, and the price is fresh for the maximum age of its kind.'
@@ -23,22 +23,24 @@ begin
     end if;
 
     quote.changed_by := pg_current_xact_id();
-    insert into earmark_private.prices as p
-    select quote.*
-    on conflict on constraint prices_pkey do update
-    set
-        price = excluded.price, as_of = excluded.as_of, previous_close = excluded.previous_close,
-        valid_until = excluded.valid_until, changed_by = excluded.changed_by,
-        replaced_close = case
-            when p.kind = 'end_of_day' and excluded.as_of >= p.as_of + interval '12 hours' then p.price
-            else p.replaced_close  -- a close restated within its day keeps the one before it
-        end
-    where p.as_of <= excluded.as_of;
+    perform earmark_private.store_price(quote);
+
     return query select * from earmark.prices as p where p.symbol = quote.symbol;
+    if not found then
+        -- The symbol has only closes that are still ahead. Callers rely on getting a row.
+        return query
+        select
+            quote.symbol, earmark_private.as_money(quote.price) as price, quote.kind, quote.as_of,
+            earmark_private.as_money(quote.previous_close) as previous_close,
+            coalesce(quote.valid_until, quote.as_of + c.end_of_day_price_max_age) as valid_until, false as fresh
+        from earmark_private.config as c
+        where c.only_row;
+    end if;
 end;
 $$;
 
 comment on function earmark.set_price is
-'Stores a symbol''s live or end_of_day price, unless a newer one of that kind is stored. as_of defaults to '
-'the clock. Returns the symbol''s price, which may be the other kind''s.';
+'Stores a symbol''s live or end_of_day price. as_of defaults to the clock. A live price up to 5 minutes ahead is '
+'dated at the clock, and further ahead is MK001. A close may be a day ahead, and counts from its as_of. Returns '
+'the symbol''s price, which may be another; or, if it has none yet, this close, as not fresh.';
 grant execute on function earmark.set_price to earmark_feed;

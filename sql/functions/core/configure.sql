@@ -52,6 +52,9 @@ begin
     perform from earmark_private.config as c where c.only_row for update;
     update earmark_private.settings as s set value = value where s.name = setting.name;
     perform earmark_private.refresh_config();
+    if setting.name in ('live_price_max_age', 'end_of_day_price_max_age') then
+        perform earmark_paper.note_change(symbol => null);  -- any stale price may be fresh again
+    end if;
     perform earmark_private.record_action('configure', setting.name, value);
     return query select * from earmark.settings as s where s.name = setting.name;
 end;

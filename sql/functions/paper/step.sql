@@ -1,5 +1,3 @@
--- There is no exception block: after a place_order in the same transaction it would make a multixact. So a
--- fault is the caller's to see, and orders that the sweep has found failing are left to the sweep.
 create or replace function earmark_paper.step(account_id text default null)
 returns integer language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
@@ -8,6 +6,8 @@ declare
     turn earmark_paper.turn;
     turns integer := 0;
 begin
+    -- There is no exception block: after a place_order in the same transaction it would make a multixact. So a
+    -- fault is the caller's to see, and orders that the sweep has found failing are left to the sweep.
     if account_id is not null and not exists (select from earmark.lock_accounts(array[account_id])) then
         -- The engine refuses a malformed or unknown account_id, in its own words.
         perform from earmark.check_invariants(account_id);

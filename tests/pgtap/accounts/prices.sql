@@ -1,4 +1,4 @@
--- The price is the newest fresh one, else the newest, and each kind has its own age.
+-- The price is the newest, fresh or not, and each kind has its own age.
 begin;
 select no_plan();
 
@@ -25,13 +25,12 @@ select test.price_is('price=10', 'an older price never replaces a newer one');
 select test.go(299);
 select test.price_is('price=10', 'it is still fresh');
 select test.go(301);
-select test.price_is('price=9 kind=end_of_day fresh=true', 'once it is stale, the fresh close is the price');
+select test.price_is('price=10 kind=live fresh=false', 'once it is stale, the older close does not count again');
 select test.buy(1, null);
-select test.order_is('price_cap=9.45', 'for orders too');
+select test.order_is('state=rejected reason=stale_price', 'not for orders');
 select test.own(10);
-select test.position_is('price=9', 'and for positions');
+select test.position_is('price=10', 'nor for positions');
 select test.go(6 * 86400);
-select test.price_is('price=10 kind=live fresh=false', 'with none fresh, the newest');
 select earmark.set_price('XYZ', 12, valid_until => earmark.clock() + interval '1 hour');
 select test.go(6 * 86400 + 3599);
 select test.price_is('price=12 fresh=true', 'valid_until overrides the age');
@@ -39,10 +38,11 @@ select earmark.set_price('XYZ', 13, kind => 'end_of_day');
 select test.price_is('price=13', 'of two fresh ones, the newer');
 select earmark.configure('end_of_day_price_max_age', '1 hour');
 select earmark.configure('live_price_max_age', '2 hours');
-select earmark.set_price('XYZ', 14, earmark.clock() - interval '1 minute');
-select earmark.set_price('XYZ', 15, earmark.clock() + interval '1 second', 'end_of_day');
-select test.go(6 * 86400 + 9000);
-select test.price_is('price=14 fresh=true', 'both ages are settings');
+select test.go(6 * 86400 + 7200);
+select test.price_is('price=13 fresh=false', 'a close''s age is a setting');
+select earmark.set_price('XYZ', 14);
+select test.go(6 * 86400 + 14400);
+select test.price_is('price=14 fresh=true', 'and so is a live price''s');
 
 select test.finish();
 rollback;

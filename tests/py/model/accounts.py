@@ -107,8 +107,9 @@ class Accounts:
         return self.accounts[account_id].row()
 
     def price(self, symbol):
-        known = [{**p, "fresh": self.now <= p["valid_until"]} for p in self.prices.get(symbol, {}).values()]
-        return max(known, key=lambda p: (p["fresh"], p["as_of"], p["kind"] == "live"), default=None)
+        past = [p for p in self.prices.get(symbol, {}).values() if p["as_of"] <= self.now]
+        known = [{**p, "fresh": self.now <= p["valid_until"]} for p in past]
+        return max(known, key=lambda p: (p["as_of"], p["fresh"], p["kind"] == "live"), default=None)
 
     def set_clock(self, at):
         self.now = at
@@ -144,10 +145,17 @@ class Accounts:
 
     def set_price(self, symbol, price, as_of=None, kind="live", previous_close=None, valid_until=None):
         as_of = as_of or self.now
+        require(valid_until is None or valid_until >= as_of, "MK001")
+        if kind == "live":
+            require(as_of <= self.now + timedelta(minutes=5), "MK001")
+            as_of = min(as_of, self.now)
         valid_until = valid_until or as_of + self.settings[f"{kind}_price_max_age"]
-        require(valid_until >= as_of, "MK001")
-        kinds = self.prices.setdefault(symbol, {})
-        if kind not in kinds or as_of >= kinds[kind]["as_of"]:
-            kinds[kind] = {"price": price, "kind": kind, "as_of": as_of, "valid_until": valid_until}
-            kinds[kind]["previous_close"] = previous_close
-        return self.price(symbol)
+        quote = {"price": price, "kind": kind, "as_of": as_of, "valid_until": valid_until}
+        quote["previous_close"] = previous_close
+        # A symbol has one live price, and a close for each time.
+        stored = self.prices.setdefault(symbol, {})
+        if kind == "end_of_day":
+            stored[as_of] = quote
+        elif "live" not in stored or not as_of < stored["live"]["as_of"] <= self.now:
+            stored["live"] = quote
+        return self.price(symbol) or {**quote, "fresh": False}

@@ -151,7 +151,7 @@ class Books(Outbox):
         """Each view's rows by key, with the columns that the contract fixes."""
         incidents = self.incidents()
         views = {
-            "prices": {(symbol,): self.price(symbol) for symbol in self.prices},
+            "prices": {(symbol,): self.price(symbol) for symbol in self.prices if self.price(symbol)},
             "incidents": {name: {} for name in incidents},
             "messages": {
                 name: {"attempt": m.attempt, "created_at": m.created_at, "deliver_at": m.deliver_at}

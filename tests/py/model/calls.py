@@ -165,10 +165,11 @@ class Calls:
         return {**self.transfer(), **terms, "acquired_at": self.maybe(self.time())}
 
     def set_price(self):
+        age = self.pick(0, 1, 300, 301, 72_000, 500_000, -1, -30, -300, -301, -72_000)
         return {
             "symbol": self.pick(*SYMBOLS, " acme "),
             "price": number(self.rng, 10),
-            "as_of": self.maybe(self.books.now - self.pick(0, 1, 300, 301, 72_000, 500_000) * SECOND),
+            "as_of": self.maybe(self.books.now - age * SECOND),
             "kind": self.pick(None, "live", "end_of_day", " End_Of_Day"),
             "previous_close": self.maybe(number(self.rng, 10), 0.2),
             "valid_until": self.maybe(self.books.now + self.pick(1, 30, 900) * SECOND, 0.2),

@@ -1,7 +1,7 @@
 """examples/paper_game/load_closes.sql, run as its header says."""
 
 import subprocess
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -64,6 +64,7 @@ def test_each_symbol_gets_its_last_close_and_the_one_before(load, earmark, text)
         (SAMPLE + 'X,2025-03-14,"1,234"\n', 'line 8: write the close as 1234.50, got "1,234"'),
         (SAMPLE + "X,2025-03-14,1,234.50\n", "line 8: 4 values, for 3 columns"),
         (SAMPLE + "ACME,2025-03-14,1\n", "lines {3,8} give different closes for ACME"),
+        (SAMPLE + "X,2925-03-14,1\n", "line 8: the date is more than a day ahead"),
         (lines(*ROWS), "line 1 must be a header"),
         ("", "got nothing"),
         (lines(HEADER, ",,"), "a header and no closes"),
@@ -81,6 +82,7 @@ def test_each_symbol_gets_its_last_close_and_the_one_before(load, earmark, text)
         "ambiguous number",
         "split number",
         "two closes",
+        "far ahead",
         "no header",
         "empty",
         "header alone",
@@ -98,6 +100,15 @@ def test_a_doubtful_file_loads_nothing_and_says_why(load, earmark, text, message
     assert finished.returncode != 0
     assert message in finished.stderr.decode()
     assert earmark.prices() == []
+
+
+def test_a_day_that_has_not_closed_is_passed_over_and_the_day_before_counts(load, earmark):
+    earmark.configure("allow_set_clock", "on")
+    earmark.set_clock(FRIDAYS_CLOSE - timedelta(hours=2))
+    finished = load(SAMPLE)
+    assert (finished.returncode, finished.stderr.count(b"has not closed yet")) == (0, 3)
+    earmark.set_clock(FRIDAYS_CLOSE)
+    assert [p.price for p in earmark.prices()] == [Decimal("101.20"), Decimal("48.10"), Decimal("12.04")]
 
 
 def test_the_file_can_be_named_and_no_copy_of_it_stays(load, earmark, conn):

@@ -19,6 +19,7 @@ IDLE = [
     "select earmark.sweep(account_id => 'me')",
     "select earmark_paper.step('me')",
 ]
+PRICES = "select earmark.set_price('S' || n, 100, kind => 'end_of_day') from generate_series(0, 4) as n"
 
 
 def pages(conn, statement):
@@ -45,9 +46,7 @@ def costs(conn, statements):
 
 @pytest.fixture(autouse=True)
 def market(earmark, conn):
-    conn.execute(
-        "select earmark.set_price('S' || n, 100, kind => 'end_of_day') from generate_series(0, 4) as n"
-    )
+    conn.execute(PRICES)
     earmark.open_account("me", 10**9)
     earmark.place_order("me", "first", "S0", "buy", 1)
     conn.execute("select count(*) from generate_series(0, 199) as n, earmark.open_account(n::text, 1e9)")
@@ -61,11 +60,13 @@ def test_resting_orders_do_not_slow_an_idle_pass(earmark, conn, resting, analyse
     if analysed == "while empty":
         conn.execute("analyze")
     place(earmark, conn, 35, "'me'", "50")
+    conn.execute(PRICES)  # New prices, so that a pass has to look at the book of each symbol.
     few = {statement: pages(conn, statement) for statement in IDLE}
     place(earmark, conn, resting, "case when n % 4 = 0 then 'me' else (n % 200)::text end", "1 + n % 90")
     if analysed == "when full":
         # So long a burst leaves dead entries in the queues' indexes, until a vacuum comes by.
         conn.execute("vacuum (analyze, index_cleanup on)")
+    conn.execute(PRICES)
     # A larger index is a level or two deeper.
     as_planned = [(statement, pages(conn, statement)) for statement in IDLE]
     for statement, cost in [*as_planned, *costs(conn, IDLE).items()]:

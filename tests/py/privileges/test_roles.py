@@ -143,6 +143,7 @@ DOORS = {
     "postpone_as_worker": "worker",
     "book_fill_calls": "venue",  # report_fill, for many calls at once
     "replayed_basis": READERS,  # what the positions view shows
+    "close_at": READERS,  # what the prices view shows, or will at that time
 }
 
 

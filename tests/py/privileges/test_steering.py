@@ -70,7 +70,9 @@ set local intervalstyle = 'sql_standard';
 set local extra_float_digits = -10
 """
 UUID = r"[0-9a-f]{8}-[-0-9a-f]{27}"
-RANDOM = re.compile(rf'{UUID}|(ref|changed_by)": "[^"]*"|(ordinal":|action_id":|incident_id":|incident) \d+')
+RANDOM = re.compile(
+    rf'{UUID}|(ref|changed_by)": "[^"]*"|(ordinal":|action_id":|change_id":|incident_id":|incident) \d+'
+)
 
 
 @pytest.fixture(scope="module")

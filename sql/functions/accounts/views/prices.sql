@@ -1,11 +1,12 @@
-create or replace view earmark.quotes as
+-- The clock is read once, in the FROM list. Planner: the offset keeps each column from looking the close up again.
+create or replace view earmark_private.quotes as
 select
     p.symbol,
-    earmark_private.as_money(p.price) as price,
+    earmark_private.as_money((q.quote).price) as price,
     p.kind,
-    p.as_of,
-    earmark_private.as_money(p.previous_close) as previous_close,
-    coalesce(p.valid_until, p.as_of + case p.kind
+    (q.quote).as_of as as_of,
+    earmark_private.as_money((q.quote).previous_close) as previous_close,
+    coalesce((q.quote).valid_until, (q.quote).as_of + case p.kind
         when 'live'
             then (
                 select c.live_price_max_age from earmark_private.config as c
@@ -16,14 +17,56 @@ select
             where c.only_row
         )
     end) as valid_until,
-    earmark_private.as_money(p.replaced_close) as replaced_close,
-    p.changed_by
-from earmark_private.prices as p;
+    (q.quote).changed_by as changed_by,
+    q.clock
+from earmark_private.prices as p
+cross join
+    lateral (  -- noqa: ST05
+        select
+            now.clock,
+            case
+                when p.as_of <= now.clock then p  -- noqa: RF03
+                when p.kind = 'end_of_day' then earmark_private.close_at(p.symbol, now.clock)
+            end as quote
+        from earmark.clock() as now (clock)
+        offset 0  -- noqa: AM09
+    ) as q
+where (q.quote).as_of is not null;
+
+comment on view earmark_private.quotes is
+'Each symbol''s newest price of each kind that is not after the clock. The closes are read only while the latest '
+'is still ahead.';
+
+create or replace view earmark.quotes as
+select
+    q.symbol,
+    q.price,
+    q.kind,
+    q.as_of,
+    q.previous_close,
+    q.valid_until,
+    case
+        when q.kind = 'end_of_day'
+            then (
+                -- A close within 12 hours of this one is of the same day.
+                select
+                    earmark_private.as_money(
+                        case when c.as_of <= q.as_of - interval '12 hours' then c.price else c.replaced_close end
+                    )
+                from earmark_private.closes as c
+                where
+                    c.symbol = q.symbol and c.as_of <= q.as_of
+                    and (c.as_of <= q.as_of - interval '12 hours' or c.replaced_close is not null)
+                order by c.as_of desc
+                limit 1
+            )
+    end as replaced_close,
+    q.changed_by
+from earmark_private.quotes as q;
 
 comment on view earmark.quotes is
-'The stored prices, a live one and a close at most for each symbol. earmark.prices says which one counts. '
-'replaced_close is the earlier day''s close that a close took the place of. changed_by is the transaction '
-'that wrote the row, for readers that want only what is new to a snapshot.';
+'Each symbol''s newest live price and newest close that are not after the clock. earmark.prices says which one '
+'counts. replaced_close is the close of the day before a close. changed_by is the transaction that wrote the row.';
 grant select on earmark.quotes to earmark_reader;
 
 -- The one place that decides which price is *the* price, and whether it is fresh.
@@ -35,9 +78,11 @@ select distinct on (q.symbol)
     q.as_of,
     q.previous_close,
     q.valid_until,
-    (select earmark.clock()) <= q.valid_until as fresh
-from earmark.quotes as q
-order by q.symbol asc, fresh desc, q.as_of desc, q.kind desc;
+    q.clock <= q.valid_until as fresh
+from earmark_private.quotes as q
+order by q.symbol asc, q.as_of desc, fresh desc, q.kind desc;
 
-comment on view earmark.prices is 'Each symbol''s price: the newest fresh one, or else the newest.';
+comment on view earmark.prices is
+'Each symbol''s price: the newest that is not after the clock, fresh or not. Of a live price and a close with the '
+'same as_of, the live one, unless only the close is fresh.';
 grant select on earmark.prices to earmark_reader;

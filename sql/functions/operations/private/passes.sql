@@ -236,7 +236,7 @@ begin
         end if;
     end if;
     if nothing_is_due then
-        stages := array['paper'];  -- The venue still notes which prices it has seen.
+        stages := array['paper'];  -- The venue still clears its list of changed symbols.
     end if;
 
     result := earmark_private.usual_pass(context, stages, max_count, account_id, queue_for);

@@ -66,6 +66,9 @@ begin
     if context.subscribed_to_orders or earmark_private.has_errands(before) or earmark_private.has_errands(after) then
         perform earmark_private.follow_up(context, account.venue, before, after, cause);
     end if;
+    if after.live and not before.live and before.version > 0 then
+        perform earmark_paper.note_reopened(after.account_id, after.order_id, after.venue_options);
+    end if;
     return after;
 end;
 $$;

@@ -13,8 +13,8 @@ begin
 end;
 $$;
 
-create or replace function earmark_paper.accept(c earmark_paper.conditions, o earmark_paper.book, terms jsonb)
-returns earmark_paper.book language plpgsql as $$
+create or replace function earmark_paper.opened(c earmark_paper.conditions, o earmark_paper.book, terms jsonb)
+returns earmark_paper.book language plpgsql stable as $$
 begin
     o.state := 'open';
     o.symbol := terms ->> 'symbol';
@@ -26,7 +26,56 @@ begin
         from earmark.orders as e
         where e.account_id = o.account_id and e.order_id = o.order_id;
     end if;
-    return earmark_paper.send(c, earmark_paper.with_terms(o, terms), 'accepted');
+    return earmark_paper.with_terms(o, terms);
+end;
+$$;
+
+create or replace function earmark_paper.objection_to_options(message jsonb)
+returns text language sql immutable as $$
+    -- The venue has no options. To trade without one, such as a stop price, would be to trade another order.
+    select 'unsupported venue_options: ' || string_agg(o.name, ', ' order by o.name collate "C")
+    from jsonb_array_elements_text(nullif(message -> 'options', 'null')) as o (name);
+$$;
+
+create or replace function earmark_paper.submit(c earmark_paper.conditions, o earmark_paper.book, message jsonb)
+returns earmark_paper.book language plpgsql as $$
+begin
+    if message ->> 'options' is not null then
+        o.state := 'ended';
+        return earmark_paper.send(c, o, 'rejected', reason => earmark_paper.objection_to_options(message));
+    end if;
+    return earmark_paper.send(c, earmark_paper.opened(c, o, message), 'accepted');
+end;
+$$;
+
+create or replace function earmark_paper.reopen(c earmark_paper.conditions, o earmark_paper.book, message jsonb)
+returns earmark_paper.book language plpgsql as $$
+declare
+    engine earmark.orders;
+    adopted boolean;
+begin
+    -- The engine had finished this order, and counts it as live again. The venue may have forgotten it.
+    select * into engine from earmark.orders as e where e.account_id = o.account_id and e.order_id = o.order_id;
+    if o.state in ('open', 'filled') then
+        return o;  -- it has not, and caught_up() sees to the rest
+    elsif not engine.live or earmark_paper.is_on_its_way(o, '{cancelled,rejected}') then
+        return o;  -- the venue has ended it
+    end if;
+    select bool_or(t.event = 'adopted'), max(t.venue_time) filter (where t.event = 'amended')
+    into adopted, o.amended_at
+    from earmark.timeline as t
+    where t.account_id = o.account_id and t.order_id = o.order_id;
+    if o.symbol is null and (adopted or engine.venue_order_id is not null) then
+        return o;  -- another program has it
+    end if;
+
+    -- Each earlier fill made a version, so a new fill cannot take the id of a busted one.
+    o.fills := greatest(o.fills, engine.version);
+    o := earmark_paper.opened(c, o, to_jsonb(engine));
+    if message ->> 'options' is not null then
+        return earmark_paper.end_order(c, o, earmark_paper.objection_to_options(message));
+    end if;
+    return o;
 end;
 $$;
 
@@ -47,7 +96,7 @@ begin
     o := earmark_paper.with_terms(o, terms);
     if o.quantity <= filled then
         o.quantity := filled;
-        o.state := 'ended';
+        o.state := 'filled';
     end if;
     -- The latest amendment wins, so on a frozen clock two must not share a time.
     o.amended_at := greatest(c.clock, o.amended_at + interval '1 microsecond');
@@ -58,24 +107,26 @@ begin
 end;
 $$;
 
--- `message` is a payload with its kind.
 create or replace function earmark_paper.answer(c earmark_paper.conditions, o earmark_paper.book, message jsonb)
 returns earmark_paper.book language plpgsql as $$
 declare
     kind text := message ->> 'kind';
 begin
-    if o.answered_ref = message ->> 'ref' then
+    -- `message` is a payload with its kind, as post() left it.
+    if kind = 'reopened' then
+        return earmark_paper.reopen(c, o, message);
+    elsif o.answered_ref = message ->> 'ref' then
         return o;  -- delivered again, while the answer is on its way
     end if;
     o.answered_ref := message ->> 'ref';
 
     if kind = 'submit' then
-        return case when o.state = 'unknown' then earmark_paper.accept(c, o, message) else o end;
+        return case when o.state = 'unknown' then earmark_paper.submit(c, o, message) else o end;
     elsif kind = 'amend' and o.state = 'open' then
         return earmark_paper.amend(c, o, message);
     elsif kind = 'amend' then
         return earmark_paper.send(c, o, 'amend_rejected', message ->> 'amend_id', reason => 'not_open');
-    elsif o.state = 'ended' then
+    elsif o.state in ('filled', 'ended') then
         return earmark_paper.send(c, o, 'cancel_rejected', message ->> 'request', reason => 'not_open');
     end if;
     return earmark_paper.end_order(c, o);

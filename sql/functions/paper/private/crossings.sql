@@ -1,49 +1,53 @@
 -- Which resting orders a price can fill. One probe of an index answers that for a symbol's side, so the
--- orders out of reach cost nothing. With sorting off, only the index made for a probe can serve it.
+-- orders out of reach cost nothing.
+--
+-- The book has two indexes for each way to find work: one for the whole venue, and one that begins with the account.
+-- A plan may be made while the book is empty and all indexes look alike. So each query, here and in passes.sql and
+-- next_due_at.sql, is ordered by the key of its index, with sorting off, and no other index can serve it.
 
--- Each step of the recursion jumps in the index to the next symbol.
-create or replace function earmark_paper.resting_symbols(account_id text)
-returns text[] language plpgsql stable set enable_sort = off as $$
-#variable_conflict use_variable
+create or replace function earmark_paper.first_resting_symbol(account text, after text)
+returns text language plpgsql stable set enable_sort = off set enable_incremental_sort = off as $$
 begin
-    return array(
-        with recursive resting (symbol) as (
-            select '' collate "C"
-            union all
-            select case
-                when account_id is null then (
-                    select b.symbol from earmark_paper.book as b
-                    where b.state = 'open' and b.failed_at is null and b.symbol > r.symbol
-                    order by b.symbol
-                    limit 1
-                )
-                else (
-                    select b.symbol from earmark_paper.book as b
-                    where b.state = 'open' and b.last_error is null and b.symbol > r.symbol
-                        and b.account_id = account_id collate "C"
-                    order by b.symbol
-                    limit 1
-                )
-            end
-            from resting as r
-            where r.symbol is not null
-        )
-
-        select r.symbol collate "default" from resting as r where r.symbol <> ''
+    -- Of one account, or of the venue if that is null.
+    if account is null then
+        return (
+            select b.symbol from earmark_paper.book as b
+            where b.state = 'open' and b.failed_at is null and b.symbol > after collate "C"
+            order by b.symbol
+            limit 1
+        );
+    end if;
+    return (
+        select b.symbol from earmark_paper.book as b
+        where b.state = 'open' and b.failed_at is null and b.symbol > after collate "C"
+            and b.account_id = any(array[account collate "C"])  -- planner: "=" would drop it from the order
+        order by b.account_id, b.symbol
+        limit 1
     );
 end;
 $$;
 
--- The sides on which a stored price reaches an order, and from when: now if it is the symbol's price, or else
--- when the newer price before it goes stale.
-create or replace function earmark_paper.crossings(account text, clock timestamptz)
-returns table (symbol text, side text, reach numeric, due_at timestamptz) language plpgsql stable set enable_sort
-= off as $$
+create or replace function earmark_paper.resting_symbols(account text)
+returns text[] language plpgsql stable as $$
 declare
-    symbols text[] := case
-        when account is null then earmark_paper.suspects(clock) else earmark_paper.resting_symbols(account)
-    end;
+    symbols text[] := array[]::text[];
+    symbol text := earmark_paper.first_resting_symbol(account, after => '');
 begin
+    -- A jump in the index for each symbol, however many orders rest in it.
+    while symbol is not null loop
+        symbols := symbols || symbol;
+        symbol := earmark_paper.first_resting_symbol(account, after => symbol);
+    end loop;
+    return symbols;
+end;
+$$;
+
+create or replace function earmark_paper.crossings(symbols text[], account text, clock timestamptz)
+returns table (symbol text, side text, reach numeric, due_at timestamptz) language plpgsql stable
+set enable_sort = off set enable_incremental_sort = off as $$
+begin
+    -- The sides of these symbols on which a fresh price reaches an order, and from when. That is now, except for a
+    -- price that shares its as_of with the symbol's price, and takes over when that goes stale.
     if symbols = '{}' then
         return;
     end if;
@@ -52,12 +56,12 @@ begin
         x.symbol collate "default", x.side, x.reach,
         case when x.kind = p.kind then clock else p.valid_until + interval '1 microsecond' end
     from (
-        select s.symbol, sides.side, q.kind, q.valid_until, earmark_paper.reach(sides.side, q.price) as reach
+        select s.symbol, sides.side, q.kind, q.as_of, q.valid_until, earmark_paper.reach(sides.side, q.price) as reach
         from (select distinct u.symbol collate "C" as symbol from unnest(symbols) as u (symbol)) as s
         cross join lateral (
-            select r.kind, r.price, r.valid_until from earmark.quotes as r
+            select r.kind, r.price, r.as_of, r.valid_until from earmark.quotes as r
             where r.symbol = s.symbol and r.valid_until >= clock
-            offset 0
+            offset 0  -- planner: look each symbol up by index
         ) as q
         cross join (values ('buy'), ('sell')) as sides (side)
         where earmark_paper.reach(sides.side, q.price) <= case
@@ -69,16 +73,18 @@ begin
             )
             else (
                 select b.reach from earmark_paper.book as b
-                where b.state = 'open' and b.last_error is null and b.symbol = s.symbol and b.side = sides.side
-                    and b.account_id = account collate "C"
-                order by b.reach desc
+                where b.state = 'open' and b.failed_at is null and b.symbol = s.symbol and b.side = sides.side
+                    and b.account_id = any(array[account collate "C"])  -- planner: "=" would drop it from the order
+                order by b.account_id, b.reach desc
                 limit 1
             )
         end
-        offset 0
+        offset 0  -- planner: read earmark.prices only for these
     ) as x
-    cross join lateral (select r.kind, r.valid_until from earmark.prices as r where r.symbol = x.symbol offset 0) as p
-    where x.kind = p.kind or x.valid_until > p.valid_until
+    cross join lateral (
+        select r.kind, r.as_of, r.valid_until from earmark.prices as r where r.symbol = x.symbol offset 0
+    ) as p
+    where x.as_of = p.as_of and (x.kind = p.kind or x.valid_until > p.valid_until)
     order by x.symbol, x.side;
 end;
 $$;

@@ -1,29 +1,29 @@
 -- How the venue trades. Every function here is pure: try one with a SELECT.
 
--- A price as one side sees it, so that one comparison and one index serve both: an order can fill if its
--- reach is at least the price's. A market sale has no bound, and takes any price.
 create or replace function earmark_paper.reach(side text, bound numeric)
 returns numeric language sql immutable as $$
+    -- A price as one side sees it, so that one comparison and one index serve both: an order can fill if its
+    -- reach is at least the price's. A market sale has no bound, and takes any price.
     select case side when 'buy' then bound else -coalesce(bound, 0) end;
 $$;
 
--- The first end of a trading day after `placed_at`.
 create or replace function earmark_paper.end_of_day(placed_at timestamptz, day_ends_at interval)
 returns timestamptz language sql stable as $$
+    -- The first end of a trading day after `placed_at`.
     select date_trunc('day', placed_at - day_ends_at, 'UTC') + day_ends_at + interval '24 hours';
 $$;
 
--- Some of what is unfilled, and never all of it if it can be split. The parts have no more decimals than
--- the order, so whole shares stay whole.
 create or replace function earmark_paper.part_of(unfilled numeric, quantity numeric, chance numeric)
 returns numeric language sql immutable as $$
+    -- Some of what is unfilled, and never all of it if it can be split. The parts have no more decimals than
+    -- the order, so whole shares stay whole.
     select trim_scale(u.unit + trunc(chance * (unfilled - u.unit), d.decimals))
     from (select greatest(min_scale(unfilled), min_scale(quantity)) as decimals) as d
     cross join lateral (select ('1e-' || d.decimals::text)::numeric as unit) as u;
 $$;
 
--- Cut to cents, so that it stays within a reserve of the same rate, and kept a number that the engine takes.
 create or replace function earmark_paper.fee_for(quantity numeric, price numeric, fee_rate numeric)
 returns numeric language sql immutable as $$
+    -- Cut to cents, so that it stays within a reserve of the same rate, and kept a number that the engine takes.
     select least(trunc(quantity * price * fee_rate, 2), 1e15 - 1);
 $$;

@@ -1,13 +1,13 @@
 -- An order's turn: its reports arrive, its messages are answered, and it fills if it can. A turn makes at
 -- most one fill. The account is locked throughout.
 
--- Others may have reported on the order, or closed it. The engine's word counts, but for terms that the
--- venue has changed and whose confirmation is on its way.
 create or replace function earmark_paper.caught_up(o earmark_paper.book)
 returns earmark_paper.book language plpgsql stable as $$
 declare
     engine record;
 begin
+    -- Others may have reported on the order, or closed it. The engine's word counts, but for terms that the
+    -- venue has changed and whose confirmation is on its way.
     select e.live, e.quantity, coalesce(e.limit_price, e.price_cap) as bound into engine
     from earmark.orders as e
     where e.account_id = o.account_id and e.order_id = o.order_id;
@@ -15,12 +15,12 @@ begin
     if not engine.live then
         o.state := 'ended';
         o.mail := '{}';
-    elsif o.state = 'open' and not exists (
-        select from earmark_paper.wire as w
-        where w.account_id = o.account_id and w.order_id = o.order_id and w.kind = 'amended' and w.lane < 2
-    ) then
+    elsif o.state in ('open', 'filled') and not earmark_paper.is_on_its_way(o, '{amended}') then
         o.quantity := engine.quantity;
         o.reach := earmark_paper.reach(o.side, engine.bound);
+    end if;
+    if o.state = 'filled' and o.quantity > earmark_paper.filled(o) then
+        o.state := 'open';  -- a fill was busted or dismissed, or the quantity was raised
     end if;
     return o;
 end;
@@ -45,7 +45,7 @@ begin
     end if;
 
     if quantity = unfilled then
-        o.state := 'ended';
+        o.state := 'filled';
     end if;
     if quantity > 0 then
         o.fills := o.fills + 1;
@@ -55,11 +55,11 @@ begin
 end;
 $$;
 
--- A cancel or an amendment that the next pass will claim goes before a fill. The order is asked first, because
--- finding its message means reading all of the account's.
-create or replace function earmark_paper.has_request_at_the_door(o earmark_paper.book)
+create or replace function earmark_paper.has_unclaimed_request(o earmark_paper.book)
 returns boolean language plpgsql stable as $$
 begin
+    -- A cancel or an amendment that the next pass will claim goes before a fill. The order is asked first, because
+    -- finding its message means reading all of the account's.
     perform from earmark.orders as e
     where e.account_id = o.account_id and e.order_id = o.order_id
         and (e.state = 'cancel_requested' or e.pending_amend_id is not null);
@@ -81,15 +81,38 @@ begin
     elsif o.time_in_force in ('ioc', 'fok') then
         o := earmark_paper.fill(c, o);
         return case when o.state = 'open' then earmark_paper.end_order(c, o, 'not_filled_at_once') else o end;
-    elsif earmark_paper.has_request_at_the_door(o) then
+    elsif earmark_paper.has_unclaimed_request(o) then
         return o;
     end if;
     return earmark_paper.fill(c, o);
 end;
 $$;
 
-create or replace function earmark_paper.store(o earmark_paper.book)
+create or replace function earmark_paper.with_next_turn(o earmark_paper.book, clock timestamptz)
+returns earmark_paper.book language plpgsql stable as $$
+declare
+    next_arrival_at timestamptz := (
+        select min(w.arrives_at) from earmark_paper.wire as w
+        where w.account_id = o.account_id and w.order_id = o.order_id
+    );
+begin
+    o.wake_at := least(next_arrival_at, case when o.state = 'open' then o.ends_at end);
+    if o.state = 'filled' and next_arrival_at is null then
+        -- The engine has heard everything, and the venue may forget the order only if the engine agrees.
+        o := earmark_paper.caught_up(o);
+        o.wake_at := case o.state
+            when 'open' then clock  -- a bust was waiting for the last fill
+            when 'filled' then clock + interval '1 minute'  -- a fill is held, and an operator may yet dismiss it
+        end;
+    end if;
+    return o;
+end;
+$$;
+
+create or replace function earmark_paper.store(before earmark_paper.book, o earmark_paper.book)
 returns void language plpgsql as $$
+declare
+    rested_already boolean := before.state = 'open' and before.failed_at is null and before.reach = o.reach;
 begin
     if o.state <> 'open' and o.wake_at is null then
         delete from earmark_paper.book as b where b.account_id = o.account_id and b.order_id = o.order_id;
@@ -100,13 +123,14 @@ begin
         wake_at = o.wake_at, failed_at = null, last_error = null, ends_at = o.ends_at, amended_at = o.amended_at,
         last_arrival_at = o.last_arrival_at, fills = o.fills, reports = o.reports, state = o.state,
         symbol = o.symbol, side = o.side, time_in_force = o.time_in_force, quantity = o.quantity, reach = o.reach,
-        mail = o.mail, answered_ref = o.answered_ref,
-        changed_by = case when o.state = 'open' then pg_current_xact_id() end
+        mail = o.mail, answered_ref = o.answered_ref
     where b.account_id = o.account_id and b.order_id = o.order_id;
+    if o.state = 'open' and not rested_already then
+        perform earmark_paper.note_change(o.symbol);
+    end if;
 end;
 $$;
 
--- False if there was nothing to do after all.
 create or replace function earmark_paper.take_turn(account_id text, order_id text)
 returns boolean language plpgsql as $$
 #variable_conflict use_variable
@@ -117,6 +141,7 @@ declare
     message jsonb;
     delivered boolean;
 begin
+    -- Returns false if there was nothing to do after all.
     select * into before
     from earmark_paper.book as b
     where b.account_id = account_id collate "C" and b.order_id = order_id collate "C";
@@ -135,21 +160,18 @@ begin
     end if;
     perform earmark_paper.deliver_arrivals(o, c.clock);
 
-    o.wake_at := least(case when o.state = 'open' then o.ends_at end, (
-        select min(w.arrives_at) from earmark_paper.wire as w
-        where w.account_id = o.account_id and w.order_id = o.order_id
-    ));
+    o := earmark_paper.with_next_turn(o, c.clock);
     if o is not distinct from before and before.failed_at is null then
         return delivered;
     end if;
-    perform earmark_paper.store(o);
+    perform earmark_paper.store(before, o);
     return true;
 end;
 $$;
 
--- Until a turn succeeds, the order comes after all others.
 create or replace function earmark_paper.note_failed_turn(account_id text, order_id text, error text)
 returns void language sql as $$
+    -- Until a turn succeeds, the order comes after all others.
     update earmark_paper.book as b
     set failed_at = earmark.clock(), last_error = error
     where b.account_id = note_failed_turn.account_id collate "C" and b.order_id = note_failed_turn.order_id collate "C";

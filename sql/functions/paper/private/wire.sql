@@ -6,6 +6,8 @@ begin
     case r.kind
     when 'accepted' then
         perform earmark.report_accepted(r.account_id, r.order_id);
+    when 'rejected' then
+        perform earmark.report_rejected(r.account_id, r.order_id, r.reason);
     when 'fill' then
         perform earmark.report_fill(r.account_id, r.order_id, r.report_id, r.quantity, r.price, r.venue_time, r.fee);
     when 'cancelled' then
@@ -20,7 +22,6 @@ begin
 end;
 $$;
 
--- False if none had arrived.
 create or replace function earmark_paper.deliver_arrivals(o earmark_paper.book, clock timestamptz)
 returns boolean language plpgsql as $$
 declare
@@ -37,12 +38,10 @@ begin
     loop
         perform earmark_paper.deliver(report);
     end loop;
-    return found;
+    return found;  -- had any arrived?
 end;
 $$;
 
--- Reports keep their order unless chance holds one back. None takes longer than the delay, and a copy never
--- comes before its original.
 create or replace function earmark_paper.send(
     c earmark_paper.conditions, o earmark_paper.book, kind text, report_id text default null,
     quantity numeric default null, price numeric default null, reason text default null,
@@ -50,12 +49,24 @@ create or replace function earmark_paper.send(
 )
 returns earmark_paper.book language plpgsql as $$
 declare
-    report earmark_paper.wire := (
-        c.clock, coalesce(venue_time, c.clock), o.reports + 1, 0, o.account_id, o.order_id, kind, report_id,
-        quantity, price, case kind when 'fill' then earmark_paper.fee_for(quantity, price, c.fee_rate) end, reason
-    );
+    report earmark_paper.wire;
 begin
-    o.reports := report.number;
+    o.reports := o.reports + 1;
+    report.account_id := o.account_id;
+    report.order_id := o.order_id;
+    report.number := o.reports;
+    report.kind := kind;
+    report.report_id := report_id;
+    report.quantity := quantity;
+    report.price := price;
+    report.fee := case kind when 'fill' then earmark_paper.fee_for(quantity, price, c.fee_rate) end;
+    report.reason := reason;
+    report.venue_time := coalesce(venue_time, c.clock);
+
+    -- Reports keep their order unless chance holds one back. None takes longer than the delay, and a copy never
+    -- comes before its original.
+    report.lane := 0;
+    report.arrives_at := c.clock;
     if c.reorder_rate > 0 and earmark_paper.chance(c.seed, o, 'overtaken', o.reports) < c.reorder_rate then
         report.lane := 1;
         report.arrives_at := c.clock + c.delay;
@@ -81,11 +92,22 @@ begin
 end;
 $$;
 
--- The venue's total: what the engine has booked, and the venue's fills that it has yet to book. Counted so,
--- a fill or a correction that somebody reported by hand is part of it.
+create or replace function earmark_paper.is_on_its_way(o earmark_paper.book, kinds text[])
+returns boolean language plpgsql stable as $$
+begin
+    -- Has the engine yet to hear a report of one of these kinds? A copy tells it nothing.
+    return exists (
+        select from earmark_paper.wire as w
+        where w.account_id = o.account_id and w.order_id = o.order_id and w.kind = any(kinds) and w.lane < 2
+    );
+end;
+$$;
+
 create or replace function earmark_paper.filled(o earmark_paper.book)
 returns numeric language plpgsql stable as $$
 begin
+    -- The venue's total: what the engine has booked, and the venue's fills that it has yet to book. Counted so,
+    -- a fill or a correction that somebody reported by hand is part of it.
     return (
         select e.filled_quantity from earmark.orders as e where e.account_id = o.account_id and e.order_id = o.order_id
     ) + case when o.fills = 0 then 0 else (
