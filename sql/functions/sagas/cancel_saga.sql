@@ -6,6 +6,7 @@ declare
     saga earmark_private.sagas;
     context earmark_private.config;
     definition earmark_private.saga_definitions;
+    change earmark_private.saga_change;
 begin
     name := earmark_private.checked_id('name', name);
     select * into saga
@@ -19,10 +20,11 @@ begin
     end if;
 
     definition := earmark_private.definition_of(saga);
-    if saga.state = 'running' and not earmark_private.pivot_was_sent(saga, definition.pivot) then
+    if earmark_private.can_turn_back(saga, definition.pivot) then
         context := earmark_private.context();
-        saga := earmark_private.turn_back(context, saga, definition.steps, 'cancelled', saga.current_step, null);
-        perform earmark_private.save_saga(context, saga, definition.steps);
+        change.saga := saga;
+        change := earmark_private.turn_back(change, definition.steps, context.clock, 'cancelled', saga.current_step);
+        perform earmark_private.write_sagas(context, array[change]);
     end if;
     return query select * from earmark.sagas as s where s.saga_id = saga.saga_id;
 end;

@@ -6,27 +6,21 @@ returns text language plpgsql security definer set search_path = pg_catalog, pg_
 declare
     saga earmark_private.sagas;
     message earmark_private.messages;
+    context earmark_private.config;
+    change earmark_private.saga_change;
 begin
-    outcome := earmark_private.checked_keyword('outcome', outcome, '{succeeded,failed}');
-    result := earmark_private.checked_result(result);
-    error := earmark_private.plain_text(error);
-
     select * into saga
     from earmark_private.sagas as s
     where s.saga_id = (select o.saga_id from earmark_private.saga_of(message_id) as o)
     for update of s;
-    if not found then
-        perform earmark_private.not_found(
-            'message_id', message_id::text, 'reply answers a saga''s message. earmark.ack_message answers an event.'
-        );
-    end if;
-
     select * into message from earmark_private.messages as m where m.message_id = message_id;
-    if not found then
-        return earmark_private.answer_again(earmark_private.context(), saga, message_id, outcome, result, error);
-    end if;
-    perform earmark_private.take_answer(earmark_private.context(), saga, message, outcome, result, error);
-    return 'applied';
+    context := earmark_private.context();
+
+    change := earmark_private.decide_reply(
+        saga, earmark_private.definition_of(saga), message, context.clock, message_id, outcome, result, error
+    );
+    perform earmark_private.write_sagas(context, array[change]);
+    return change.outcome;
 end;
 $$;
 

@@ -1,10 +1,10 @@
--- Checks the list's form. What each reply says is checked in its turn.
 create or replace function earmark_private.checked_replies(replies jsonb)
 returns earmark_private.reply[] language plpgsql stable as $$
 declare
     fields text[] := array['message_id', 'outcome', 'result', 'error'];
     hint text := 'Write [{"message_id": "...", "outcome": "succeeded", "result": {}, "error": null}].';
 begin
+    -- Checks the list's form. What each reply says is checked in its turn.
     if jsonb_typeof(replies) is distinct from 'array' then
         perform earmark_private.invalid('replies', 'a JSON array', jsonb_typeof(replies), hint);
     elsif jsonb_array_length(replies) > 1000 then
@@ -31,16 +31,76 @@ exception when invalid_text_representation then
 end;
 $$;
 
+create or replace function earmark_private.take_replies(
+    context earmark_private.config, replies earmark_private.reply[]
+)
+returns text[] language plpgsql as $$
+declare
+    given record;
+    saga earmark_private.sagas;
+    definition earmark_private.saga_definitions;
+    change earmark_private.saga_change;
+    changes earmark_private.saga_change[] := array[]::earmark_private.saga_change[];
+    unwritten_bytes integer := 0;
+    outcomes text[];
+begin
+    -- Loads, decides and writes a set of replies, each to another locked saga.
+    for given in
+        select
+            r.*,
+            (select m from earmark_private.messages as m where m.message_id = r.message_id) as message,
+            (select s from earmark_private.sagas as s where s.saga_id = r.saga_id) as saga
+        from unnest(replies) as r
+    loop
+        saga := given.saga;
+        if (definition.name, definition.version) is distinct from (saga.name, saga.definition_version) then
+            definition := earmark_private.definition_of(saga);
+        end if;
+        change := earmark_private.decide_reply(
+            saga, definition, given.message, context.clock, given.message_id, given.outcome, given.result, given.error
+        );
+        changes := changes || change;
+        outcomes := outcomes || change.outcome;
+
+        -- Inputs and results may be large, and an array holds 1 GB at most.
+        unwritten_bytes := unwritten_bytes + pg_column_size(given.saga) + coalesce(pg_column_size(given.result), 0);
+        if unwritten_bytes > 4 * 1048576 then
+            perform earmark_private.write_sagas(context, changes);
+            changes := '{}';
+            unwritten_bytes := 0;
+        end if;
+    end loop;
+    perform earmark_private.write_sagas(context, changes);
+    return outcomes;
+end;
+$$;
+
 create or replace function earmark.reply_all(replies jsonb)
 returns setof text language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     list earmark_private.reply[] := earmark_private.checked_replies(replies);
+    saga_ids text[] := array(select r.saga_id from unnest(list) as r);
+    context earmark_private.config;
+    saga_count integer;
+    first integer := 1;
+    outcomes text[];
 begin
-    perform from earmark_private.sagas as s
-    where s.saga_id = any(array(select r.saga_id from unnest(list) as r))
-    order by s.saga_id
-    for update;
-    return query select * from earmark_private.take_replies(list);
+    perform from earmark_private.sagas as s where s.saga_id = any(saga_ids) order by s.saga_id for update;
+    get diagnostics saga_count = row_count;
+    context := earmark_private.context();
+    if saga_count = cardinality(list) then
+        return query select unnest(earmark_private.take_replies(context, list));
+        return;
+    end if;
+
+    -- A decision may read its saga's stored rows, so a saga's second reply begins a new set.
+    for place in 1..cardinality(list) loop
+        if place = cardinality(list) or array_position(saga_ids, saga_ids[place + 1], first) <= place then
+            outcomes := outcomes || earmark_private.take_replies(context, list[first:place]);
+            first := place + 1;
+        end if;
+    end loop;
+    return query select unnest(outcomes);
 end;
 $$;
 

@@ -1,3 +1,23 @@
+create or replace function earmark_private.new_saga(
+    definition earmark_private.saga_definitions, business_id text, input jsonb, clock timestamptz
+)
+returns earmark_private.sagas language sql volatile as $$
+    select (
+        clock, null, (definition).version, earmark_private.ordered_uuid(), (definition).name, business_id, null, null,
+        array_fill('pending'::text, array[cardinality((definition).steps)]), input, null, 0, 0
+    )::earmark_private.sagas;
+$$;
+
+create or replace function earmark_private.shown_at_start(saga earmark_private.sagas)
+returns earmark.sagas language sql immutable as $$
+    -- Nothing has been delivered or has gone wrong yet, so the view's look-ups would find nothing.
+    select (
+        (saga).saga_id, (saga).name, (saga).definition_version, (saga).business_id,
+        earmark_private.state_of_saga((saga).finished_at, (saga).failure), (saga).current_step,
+        0, null, false, (saga).started_at, (saga).finished_at, null, null, null
+    )::earmark.sagas;
+$$;
+
 create or replace function earmark.start_saga(name text, business_id text, input jsonb default '{}')
 returns setof earmark.sagas rows 1
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
@@ -6,7 +26,7 @@ declare
     context earmark_private.config := earmark_private.context();
     definition earmark_private.saga_definitions := earmark_private.newest_definition(name);
     saga earmark_private.sagas;
-    move earmark_private.move;
+    change earmark_private.saga_change;
 begin
     business_id := earmark_private.checked_id('business_id', business_id);
     input := earmark_private.checked_payload('input', coalesce(input, '{}'));
@@ -14,26 +34,13 @@ begin
         perform earmark_private.not_found('name', name, 'earmark.define_saga defines a saga.');
     end if;
 
-    saga.saga_id := earmark_private.ordered_uuid();
-    saga.name := name;
-    saga.definition_version := definition.version;
-    saga.business_id := business_id;
-    saga.started_at := context.clock;
-    saga.state := 'running';
-    saga.progress := array_fill('pending'::text, array[cardinality(definition.steps)]);
-    saga.input := input;
-    saga.results := '{}';
-    move := earmark_private.go_forward(saga, definition.steps, context.clock);
-    saga := move.saga;
+    saga := earmark_private.new_saga(definition, business_id, input, context.clock);
+    change.saga_write := 'insert';
+    change := earmark_private.go_forward(change, saga, definition.steps, context.clock);
 
-    insert into earmark_private.sagas values (saga.*) on conflict on constraint sagas_name_business_id_key do nothing;
-    if found then
-        perform earmark_private.carry_out(context, move);
-        -- Nothing has been delivered or has gone wrong yet, so the view's look-ups would find nothing.
-        return next (
-            saga.saga_id, name, definition.version, business_id, saga.state, saga.current_step, 0, null, false,
-            saga.started_at, saga.finished_at, null, null, null
-        )::earmark.sagas;
+    if earmark_private.write_sagas(context, array[change]) then
+        saga := change.saga;
+        return next earmark_private.shown_at_start(saga);
         return;
     end if;
 

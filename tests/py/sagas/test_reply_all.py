@@ -158,7 +158,7 @@ def test_plain_replies_are_written_by_set(earmark, conn, start):
 
 def test_messages_are_due_in_the_order_of_the_replies_while_the_clock_runs(earmark, conn, start):
     replies = start(9)[::-1]
-    replies[4]["outcome"] = "SUCCEEDED"  # Left for the single call, which reads the clock again.
+    replies[4]["outcome"] = "SUCCEEDED"
     earmark.reply_all(replies)
     keys = column(conn, "select saga_id from earmark.sagas order by saga_id desc")
     assert [message.key for message in earmark.claim_messages("p")] == keys

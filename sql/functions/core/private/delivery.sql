@@ -157,7 +157,7 @@ begin
     -- answer starts with its first delivery, so a stopped subscriber does not open an incident for each key.
     return query
     with claimed as (
-        update earmark_private.messages as m
+        update earmark_private.deliveries as m
         set
             attempt = m.attempt + 1,
             claimed_at = clock,
@@ -169,10 +169,7 @@ begin
                 else m.answer_due_at
             end
         where m.message_id = any(chosen) and (m.deliver_at <= clock) is true
-        returning m.message_id, m.key, m.kind, m.attempt, coalesce(m.payload, (
-            select o.payload from earmark_private.commands as o
-            where o.account_id = m.key and o.order_id = m.subject and o.kind = m.kind
-        )) as payload
+        returning m.message_id, m.key, m.kind, m.attempt, m.delivered_payload as payload
     )
 
     select c.message_id, c.key collate "default", c.kind collate "default", c.payload, c.attempt

@@ -19,7 +19,7 @@ begin
 end;
 $$;
 
--- The message was answered, or is no longer wanted. save_moves also removes a saga's, but none that has an incident.
+-- The message was answered, or is no longer wanted. write_sagas removes a saga's.
 create or replace function earmark_private.remove_message(
     context earmark_private.config, key text, channel text, subject text, kind text
 )

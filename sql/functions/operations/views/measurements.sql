@@ -46,7 +46,11 @@ with silent as (
 unfinished as (
     select
         s.started_at,
-        case when s.state = 'running' and silent.saga_id is not null then 'waiting' else s.state end as state
+        case
+            when s.failure is not null then 'compensating'
+            when silent.saga_id is not null then 'waiting'
+            else 'running'
+        end as state
     from earmark_private.sagas as s
     left join silent on s.saga_id = silent.saga_id
     where s.finished_at is null
@@ -104,7 +108,7 @@ cross join
         from earmark_private.saga_history as h
         where h.saga_id = s.saga_id and h.kind <> h.step and h.outcome = 'failed'
     ) as failed
-where s.finished_at is null and s.state = 'compensating';
+where s.finished_at is null and s.failure is not null;
 
 -- A bounded sample, for each participant that has answered lately.
 create or replace view earmark_private.step_metrics as

@@ -4,14 +4,7 @@ select
     m.channel,
     m.key,
     m.kind,
-    case
-        when c.kind = 'venue'
-            then (
-                select o.payload from earmark_private.commands as o
-                where o.account_id = m.key and o.order_id = m.subject and o.kind = m.kind
-            )
-        when pg_has_role('earmark_operator', 'usage') then m.payload
-    end as payload,
+    case when c.kind = 'venue' or pg_has_role('earmark_operator', 'usage') then m.delivered_payload end as payload,
     m.attempt,
     m.created_at,
     m.claimed_at,
@@ -19,7 +12,7 @@ select
     m.last_error,
     case when c.kind = 'venue' then m.key end as account_id,
     case when c.kind = 'venue' then m.subject end as order_id
-from earmark_private.messages as m
+from earmark_private.deliveries as m
 inner join earmark_private.channels as c on m.channel = c.channel;
 
 comment on view earmark.messages is

@@ -1,20 +1,10 @@
--- What a saga does next. These functions read and write no table, and the single reply and the set share them.
---
--- saga.progress has a word for each step:
---   pending     not reached
---   sent        under way, or being tried again
---   succeeded   took effect
---   unknown     was delivered, and had no answer when the saga turned back
---   no_effect   failed, was not needed, or was never delivered
---   undoing     its compensation is under way, or being tried again
---   undone      its compensation succeeded
+-- What a saga does next. The COMMENT on sagas.progress defines the words for each step. A saga has turned
+-- back exactly if it has a failure.
 
--- A filter holds if it keeps something. Any other path holds if one of its values is neither false nor null.
-create or replace function earmark_private.condition_holds(condition text, saga earmark_private.sagas)
+create or replace function earmark_private.condition_holds(condition text, facts jsonb)
 returns boolean language plpgsql stable as $$
-declare
-    facts jsonb := jsonb_build_object('input', saga.input, 'results', saga.results);
 begin
+    -- A filter holds if it keeps something. Any other path holds if one of its values is neither false nor null.
     return exists (
         select from jsonb_path_query(facts, condition::jsonpath, facts, silent => true) as kept (value)
         where kept.value not in ('false', 'null') or condition ~ '^(strict )?[$].*[?][(].*[)]$'
@@ -26,84 +16,78 @@ end;
 $$;
 
 create or replace function earmark_private.go_forward(
-    saga earmark_private.sagas, steps earmark_private.step[], clock timestamptz
+    change earmark_private.saga_change, saga earmark_private.sagas, steps earmark_private.step[], clock timestamptz
 )
-returns earmark_private.move language plpgsql stable as $$
+returns earmark_private.saga_change language plpgsql as $$
 declare
-    first integer := array_position(saga.progress, 'pending');
-    place integer := first;
+    place integer := array_position(saga.progress, 'pending');
     step earmark_private.step;
-    not_needed text[];
+    facts jsonb;
 begin
     -- A stage is begun only when nothing is under way, and then all of it.
     while place <= cardinality(steps) and (step.stage = (steps[place]).stage or 'sent' <> all(saga.progress)) loop
         step := steps[place];
-        if step.condition is null or earmark_private.condition_holds(step.condition, saga) then
+        if step.condition is not null then
+            facts := coalesce(facts, earmark_private.saga_facts(saga, change.ended));
+        end if;
+        if step.condition is null or earmark_private.condition_holds(step.condition, facts) then
             saga.progress[place] := 'sent';
+            change.sent := change.sent || earmark_private.outgoing_step(saga, step, deliver_at => clock);
         else
             saga.progress[place] := 'no_effect';
-            not_needed := not_needed || step.name;
+            change.ended := change.ended || earmark_private.history_of_step(saga, step, clock, 'not_needed');
         end if;
         place := place + 1;
     end loop;
     saga.current_step := (steps[array_position(saga.progress, 'sent')]).name;
     if saga.current_step is null then
-        saga.state := 'completed';
         saga.finished_at := clock;
     end if;
-    return (saga, coalesce(steps[first:place - 1], '{}'), not_needed)::earmark_private.move;
+    change.saga := saga;
+    return change;
 end;
 $$;
 
--- One compensation at a time, from the last step to the first.
 create or replace function earmark_private.go_back(
-    saga earmark_private.sagas, steps earmark_private.step[], clock timestamptz
+    change earmark_private.saga_change, saga earmark_private.sagas, steps earmark_private.step[], clock timestamptz
 )
-returns earmark_private.move language plpgsql stable as $$
+returns earmark_private.saga_change language plpgsql as $$
 begin
+    -- One compensation at a time, from the last step to the first.
     if 'undoing' = any(saga.progress) then
-        return (saga, '{}', null)::earmark_private.move;
+        change.saga := saga;
+        return change;
     end if;
+    saga.current_step := null;
     for place in reverse cardinality(steps)..1 loop
         if saga.progress[place] in ('succeeded', 'unknown') and (steps[place]).compensation is not null then
             saga.progress[place] := 'undoing';
             saga.current_step := (steps[place]).name;
-            return (saga, steps[place:place], null)::earmark_private.move;
+            change.sent := change.sent || earmark_private.outgoing_step(saga, steps[place], deliver_at => clock);
+            exit;
         end if;
     end loop;
-    saga.current_step := null;
-    saga.state := 'compensated';
-    saga.finished_at := clock;
-    return (saga, '{}', null)::earmark_private.move;
+    if saga.current_step is null then
+        saga.finished_at := clock;
+    end if;
+    change.saga := saga;
+    return change;
 end;
 $$;
 
-create or replace function earmark_private.next_move(
-    saga earmark_private.sagas, steps earmark_private.step[], clock timestamptz
+create or replace function earmark_private.go_on(
+    change earmark_private.saga_change, saga earmark_private.sagas, steps earmark_private.step[], clock timestamptz
 )
-returns earmark_private.move language sql stable as $$
+returns earmark_private.saga_change language sql as $$
+    -- The last part of each decision that moves a live saga: it sends whatever is due, or ends the saga.
     select case
-        when (saga).state = 'running' then earmark_private.go_forward(saga, steps, clock)
-        else earmark_private.go_back(saga, steps, clock)
+        when (saga).failure is null then earmark_private.go_forward(change, saga, steps, clock)
+        else earmark_private.go_back(change, saga, steps, clock)
     end;
 $$;
 
-create or replace function earmark_private.pivot_was_sent(saga earmark_private.sagas, pivot integer)
+create or replace function earmark_private.can_turn_back(saga earmark_private.sagas, pivot integer)
 returns boolean language sql immutable as $$
-    select coalesce((saga).progress[pivot] <> 'pending', false);
-$$;
-
-create or replace function earmark_private.mark_succeeded(
-    saga earmark_private.sagas, place integer, step text, result jsonb
-)
-returns earmark_private.sagas language plpgsql immutable as $$
-begin
-    if saga.progress[place] = 'undoing' then
-        saga.progress[place] := 'undone';
-    else
-        saga.progress[place] := 'succeeded';
-        saga.results[step] := result;
-    end if;
-    return saga;
-end;
+    -- It is running, and its pivot, if it has one, has not been sent.
+    select (saga).failure is null and (saga).finished_at is null and coalesce((saga).progress[pivot] = 'pending', true);
 $$;

@@ -24,13 +24,13 @@ begin
 end;
 $$;
 
--- The condition as the server writes it, in which every key and variable is quoted.
 create or replace function earmark_private.checked_condition(argument text, value text)
 returns text language plpgsql stable as $$
 declare
     hint text := 'For example: $.input.amount > 100, or $.results.quote.express == true.';
     condition text;
 begin
+    -- The condition as the server writes it, in which every key and variable is quoted.
     begin
         condition := value::jsonpath::text;
     exception when syntax_error or data_exception or feature_not_supported or program_limit_exceeded
@@ -49,10 +49,10 @@ begin
 end;
 $$;
 
--- A JSON number is seconds, as it is to the server.
 create or replace function earmark_private.checked_timeout(argument text, value jsonb)
 returns interval language plpgsql stable set intervalstyle = 'postgres' as $$
 begin
+    -- A JSON number is seconds, as it is to the server.
     return earmark_private.checked_duration(argument, (value #>> '{}')::interval);
 exception when data_exception then
     return earmark_private.invalid(
@@ -104,10 +104,10 @@ begin
 end;
 $$;
 
--- The rules that span steps.
 create or replace function earmark_private.check_steps_together(steps earmark_private.step[])
 returns void language plpgsql stable as $$
 begin
+    -- The rules that span steps.
     perform earmark_private.invalid(
         'each name in steps', 'used once', earmark_private.quoted(s.name) || ' again', 'Results go by the name.'
     )
@@ -137,7 +137,6 @@ begin
 end;
 $$;
 
--- The steps in a row, groups opened out.
 create or replace function earmark_private.checked_steps(source jsonb)
 returns earmark_private.step[] language plpgsql stable as $$
 declare
@@ -146,6 +145,7 @@ declare
     grouped boolean;
     place text;
 begin
+    -- The steps in a row, groups opened out.
     if jsonb_typeof(earmark_private.checked_payload('steps', source)) <> 'array' or source = '[]' then
         perform earmark_private.invalid(
             'steps', 'an array of one step or more', source::text, 'For example: [{"name": "pay", "channel": "bank"}].'
@@ -204,9 +204,9 @@ begin
 end;
 $$;
 
--- A saga that may yet send to the channel, or null.
 create or replace function earmark_private.saga_using(channel text)
 returns text language sql stable as $$
+    -- A saga that may yet send to the channel, or null.
     select min(d.name)
     from earmark_private.saga_definitions as d
     where exists (select from unnest(d.steps) as s where s.channel = saga_using.channel)

@@ -1,4 +1,4 @@
--- What an operator may do about a saga's incident, and what follows. The saga is locked.
+-- What an operator may do about a saga's incident, and what follows.
 
 create or replace function earmark_private.saga_actions(incident earmark_private.incidents)
 returns text[] language sql stable as $$
@@ -7,9 +7,43 @@ returns text[] language sql stable as $$
         || array(
             select 'compensate'
             from earmark_private.sagas as s
-            where s.saga_id = (incident).owner_id and s.state = 'running'
-                and not earmark_private.pivot_was_sent(s, (earmark_private.definition_of(s)).pivot)
+            where s.saga_id = (incident).owner_id
+                and earmark_private.can_turn_back(s, (earmark_private.definition_of(s)).pivot)
         );
+$$;
+
+create or replace function earmark_private.decide_resolution(
+    saga earmark_private.sagas, definition earmark_private.saga_definitions, clock timestamptz,
+    incident earmark_private.incidents, action text
+)
+returns earmark_private.saga_change language plpgsql as $$
+declare
+    place integer := array_position(definition.step_names, incident.subject);
+    step earmark_private.step := definition.steps[place];
+    -- The step has a message in the outbox if it is silent, and none if it has failed too often.
+    is_silent boolean := incident.kind = 'unanswered';
+    message earmark_private.messages := earmark_private.open_message(saga.saga_id, step.name);
+    change earmark_private.saga_change;
+begin
+    change.saga := saga;
+    if action = 'compensate' then
+        return earmark_private.turn_back(change, definition.steps, clock, 'operator', step.name);
+    elsif incident.kind = 'contradiction' then
+        return change;
+    elsif action = 'skip' then
+        return earmark_private.take_success(change, saga, definition.steps, place, case
+            when is_silent then earmark_private.history_of_message(message, clock, 'done_by_hand')
+            else earmark_private.history_of_step(saga, step, clock, 'done_by_hand')
+        end);
+    elsif is_silent then
+        change.retried_id := message.message_id;
+        change.retried_timeout := step.timeout;
+    else
+        change.sent := array[earmark_private.outgoing_step(saga, step, deliver_at => clock)];
+    end if;
+    change.saga_write := 'update';
+    return change;
+end;
 $$;
 
 create or replace function earmark_private.resolve_saga_incident(
@@ -17,35 +51,12 @@ create or replace function earmark_private.resolve_saga_incident(
 )
 returns void language plpgsql as $$
 declare
-    message earmark_private.messages := earmark_private.open_message(incident.owner_id, incident.subject);
     saga earmark_private.sagas;
-    definition earmark_private.saga_definitions;
-    place integer;
-    step earmark_private.step;
 begin
+    -- The saga is locked, and the incident has just been closed.
     select * into saga from earmark_private.sagas as s where s.saga_id = incident.owner_id;
-    definition := earmark_private.definition_of(saga);
-    place := array_position(definition.step_names, incident.subject);
-    step := definition.steps[place];
-
-    if action = 'compensate' then
-        saga := earmark_private.turn_back(context, saga, definition.steps, 'operator', step.name, null);
-    elsif incident.kind = 'contradiction' then
-        return;
-    elsif action = 'retry' and incident.kind = 'unanswered' then
-        perform earmark_private.deliver_again(context, message.message_id, step.timeout);
-    elsif action = 'retry' then
-        perform earmark_private.send_step(context, saga, step, interval '0');
-    elsif incident.kind = 'unanswered' then
-        perform earmark_private.retire_message(context, message, 'done_by_hand', null, null);
-    else
-        perform earmark_private.record_step(
-            context, saga.saga_id, step, earmark_private.step_kind(saga, step), 'done_by_hand'
-        );
-    end if;
-    if action = 'skip' then
-        saga := earmark_private.mark_succeeded(saga, place, step.name, '{}');
-    end if;
-    perform earmark_private.save_saga(context, saga, definition.steps);
+    perform earmark_private.write_sagas(context, array[
+        earmark_private.decide_resolution(saga, earmark_private.definition_of(saga), context.clock, incident, action)
+    ]);
 end;
 $$;

@@ -4,7 +4,10 @@ select
     s.name,
     s.definition_version,
     s.business_id,
-    case when s.state = 'running' and live.waiting then 'waiting' else s.state end as state,
+    case
+        when s.failure is null and live.waiting then 'waiting'
+        else earmark_private.state_of_saga(s.finished_at, s.failure)
+    end as state,
     s.current_step,
     coalesce(live.attempts, 0)::integer as attempt,
     live.next_retry_at,
@@ -22,7 +25,7 @@ left join lateral (
     select
         bool_or(m.state = 'waiting') as waiting,
         sum(m.attempts) filter (
-            where m.step = s.current_step and (m.phase = 'forward') = (s.state = 'running')
+            where m.step = s.current_step and (m.phase = 'forward') = (s.failure is null)
         ) as attempts,
         min(m.next_retry_at) as next_retry_at
     from earmark.saga_messages as m

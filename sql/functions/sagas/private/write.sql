@@ -1,0 +1,182 @@
+-- The one writer of sagas. Only write_sagas, and the delivery of messages in core, call the others.
+
+create or replace function earmark_private.announce_saga(context earmark_private.config, saga_id text)
+returns void language plpgsql as $$
+#variable_conflict use_variable
+declare
+    shown earmark.sagas;
+begin
+    -- Tells subscribers the saga's state, if that is news. Neither its input nor a result goes into the event.
+    select * into shown from earmark.sagas as s where s.saga_id = saga_id collate "C";
+    update earmark_private.sagas as s
+    set announced_state = shown.state
+    where s.saga_id = saga_id collate "C" and s.announced_state is distinct from shown.state;
+    if found then
+        perform earmark_private.emit_event(context, 'saga.' || shown.state, saga_id, jsonb_build_object(
+            'saga_id', saga_id, 'name', shown.name, 'business_id', shown.business_id, 'state', shown.state,
+            'definition_version', shown.definition_version, 'current_step', shown.current_step
+        ));
+    end if;
+end;
+$$;
+
+create or replace function earmark_private.tally_sagas(final_states text[])
+returns void language plpgsql as $$
+#variable_conflict use_variable
+declare
+    completed integer := cardinality(array_positions(final_states, 'completed'));
+    compensated integer := cardinality(array_positions(final_states, 'compensated'));
+begin
+    -- Above READ COMMITTED, a row that another saga had just used would fail to serialize.
+    if current_setting('transaction_isolation') = 'read committed' then
+        update earmark_private.saga_tallies as t
+        set completed = t.completed + completed, compensated = t.compensated + compensated
+        where t.tally_id = (
+            select free.tally_id from earmark_private.saga_tallies as free
+            order by free.tally_id limit 1 for update skip locked
+        );
+    end if;
+    if not found then
+        insert into earmark_private.saga_tallies (completed, compensated) values (completed, compensated);
+    end if;
+end;
+$$;
+
+create or replace function earmark_private.write_unusual(
+    context earmark_private.config, changes earmark_private.saga_change[]
+)
+returns void language plpgsql as $$
+declare
+    late earmark_private.saga_history[] := array(
+        select c.answered_late from unnest(changes) as c where (c.answered_late).message_id is not null
+    );
+    late_ids uuid[] := array(select l.message_id from unnest(late) as l);
+    informed_ids uuid[] := array(select c.informed_id from unnest(changes) as c where c.informed_id is not null);
+begin
+    -- What late answers, held answers and an operator's retries add. The sagas' own rows are written by now.
+    update earmark_private.saga_history as h
+    set (outcome, result, result_number, error, ended_at) = (
+        select l.outcome, l.result, l.result_number, l.error, l.ended_at
+        from unnest(late) as l
+        where l.message_id = h.message_id
+    )
+    where h.message_id = any(late_ids);
+
+    update earmark_private.messages as m
+    set payload = null, result_count = (select s.result_count from earmark_private.sagas as s where s.saga_id = m.key)
+    where m.message_id = any(informed_ids);
+
+    -- Only an old snapshot can conflict, and "on conflict" makes that a serialization failure.
+    insert into earmark_private.held_replies
+    select (c.held).* from unnest(changes) as c where (c.held).message_id is not null
+    on conflict do nothing;
+
+    perform earmark_private.deliver_again(context, c.retried_id, c.retried_timeout)
+    from unnest(changes) as c
+    where c.retried_id is not null;
+end;
+$$;
+
+create or replace function earmark_private.publish_changes(
+    context earmark_private.config, changes earmark_private.saga_change[]
+)
+returns void language plpgsql as $$
+declare
+    change earmark_private.saga_change;
+begin
+    -- Incidents and events go saga by saga, so that subscribers hear of them as they would from single calls.
+    foreach change in array changes loop
+        if change.incidents is not null then
+            perform earmark_private.set_incident(
+                context, 'saga', (change.saga).saga_id, i.step, i.kind, i.detail, i.about
+            )
+            from unnest(change.incidents) as i;
+        end if;
+        if context.subscribed_to_sagas and change.saga_write is not null then
+            perform earmark_private.announce_saga(context, (change.saga).saga_id);
+        end if;
+    end loop;
+end;
+$$;
+
+create or replace function earmark_private.write_sagas(
+    context earmark_private.config, changes earmark_private.saga_change[]
+)
+returns boolean language plpgsql as $$
+declare
+    change earmark_private.saga_change;
+    saga earmark_private.sagas;
+    history earmark_private.saga_history;
+    message earmark_private.outgoing_step;
+    updated earmark_private.sagas[];
+    final_states text[];
+    ended earmark_private.saga_history[];
+    ended_ids uuid[];
+    sent earmark_private.outgoing_step[];
+    has_unusual boolean;
+begin
+    -- Stores changes, each of another saga, with one statement a table. The sagas are locked. A new one has no row
+    -- to lock, so it comes alone: if its name and business_id are taken, nothing is stored and the result is false.
+    foreach change in array changes loop
+        saga := change.saga;
+        if change.saga_write = 'insert' then
+            insert into earmark_private.sagas values (saga.*)
+            on conflict on constraint sagas_name_business_id_key do nothing;
+            if not found then
+                return false;
+            end if;
+        elsif change.saga_write = 'update' then
+            updated := updated || saga;
+        end if;
+        if saga.finished_at is not null and change.saga_write is not null then
+            final_states := final_states || earmark_private.state_of_saga(saga.finished_at, saga.failure);
+        end if;
+        if change.ended is not null then
+            foreach history in array change.ended loop
+                ended := ended || history;
+                ended_ids := ended_ids || history.message_id;
+            end loop;
+        end if;
+        if change.sent is not null then
+            foreach message in array change.sent loop
+                sent := sent || message;
+            end loop;
+        end if;
+        if num_nonnulls(change.answered_late, change.held, change.retried_id, change.incidents) > 0 then
+            has_unusual := true;
+        end if;
+    end loop;
+
+    if updated is not null then
+        -- Each row is there. This finds it by its key, where a join that was planned on a small table would read all.
+        insert into earmark_private.sagas select * from unnest(updated)
+        on conflict (saga_id) do update set
+            current_step = excluded.current_step, progress = excluded.progress, result_count = excluded.result_count,
+            result_bytes = excluded.result_bytes, failure = excluded.failure, finished_at = excluded.finished_at;
+    end if;
+    if ended is not null then
+        insert into earmark_private.saga_history select * from unnest(ended);
+        delete from earmark_private.messages as m where m.message_id = any(ended_ids);
+    end if;
+    if sent is not null then
+        insert into earmark_private.messages (
+            message_id, ordinal, created_at, deliver_at, answer_due_at, owner_kind, key, channel, subject, kind,
+            result_count
+        ) overriding system value
+        select
+            o.message_id, o.ordinal, context.clock, o.deliver_at, o.answer_due_at, 'saga', o.saga_id,
+            o.channel, o.step, o.kind, o.result_count
+        from unnest(sent) as o;
+    end if;
+    if final_states is not null then
+        perform earmark_private.tally_sagas(final_states);
+    end if;
+    if has_unusual then
+        perform earmark_private.write_unusual(context, changes);
+    end if;
+    if has_unusual or context.subscribed_to_sagas then
+        perform earmark_private.publish_changes(context, changes);
+    end if;
+    return true;
+end;
+$$;
