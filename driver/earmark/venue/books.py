@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from earmark import Order
+from earmark import Fill, Order
 from earmark.sessions import Query, Row
 from earmark.worker import Shift
 
@@ -18,6 +18,10 @@ class Books:
     def find(self, ref: str) -> Order | None:
         """The order that has this ref or venue order id."""
         return self._shift.earmark.find_order(self._shift.channel, ref)
+
+    def fills(self, order: Order) -> list[Fill]:
+        """The order's booked fills, as corrected."""
+        return self._shift.earmark.fills(order.account_id, order.order_id)
 
     def unsettled(self) -> list[Order]:
         """The orders that the venue has acknowledged and may have more to say about, oldest first."""
