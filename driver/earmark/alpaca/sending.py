@@ -2,9 +2,11 @@
 
 from earmark.alpaca import terms
 from earmark.alpaca.api import Api, Document, Refused
-from earmark.alpaca.documents import ENDED, FINISHED
+from earmark.alpaca.documents import ENDED, FINISHED, status_of
 from earmark.alpaca.memory import Memory
 from earmark.alpaca.orders import Orders
+from earmark.alpaca.replacements import Replacements
+from earmark.alpaca.unreadable import CannotRead, reading
 from earmark.venue import (
     Amend,
     AmendRejected,
@@ -17,29 +19,45 @@ from earmark.venue import (
     TryAgain,
 )
 
-# Alpaca refuses a cancel in these states, and an amendment in the others too, but only for now.
+# Alpaca refuses a cancel and an amendment in these states, but only for now.
 _BEING_REPLACED = frozenset({"pending_replace", "replaced"})
-_NOT_YET_AMENDABLE = _BEING_REPLACED | {"accepted", "pending_new"}
+# With the backoff between them, about half a minute.
+_MOST_ATTEMPTS_WHILE_ROUTING = 6
 
 
 class Sender:
     """Sends commands. No refusal is believed before a look at the order: it may answer a repeat."""
 
-    def __init__(self, api: Api, orders: Orders) -> None:
+    def __init__(self, api: Api, orders: Orders, replacements: Replacements) -> None:
         self._api = api
         self._orders = orders
+        self._replacements = replacements
+        self._asset_classes: Memory[str] = Memory()
         # Alpaca's late refusals name the order, and not the request that they answer.
         self._cancels: Memory[str] = Memory()
         self._amendments: Memory[str] = Memory()
 
     def send(self, command: Command) -> list[Report]:
-        if isinstance(command, Submit):
-            return self._submit(command)
-        return self._cancel(command) if isinstance(command, Cancel) else self._amend(command)
+        """Where a document cannot be read, the command stays unanswered, and comes again."""
+        try:
+            if isinstance(command, Submit):
+                return self._submit(command)
+            order = self._in_force(command)
+            with reading(order):
+                return (
+                    self._cancel(command, order)
+                    if isinstance(command, Cancel)
+                    else self._amend(command, order)
+                )
+        except CannotRead as error:
+            return [error.report]
 
     def look_up(self, command: Command) -> list[Report] | None:
-        # A cancel has no id at Alpaca, and sending one begins with a look at the order.
-        return None if isinstance(command, Cancel) else self._reports_under(command.ref)
+        try:
+            # A cancel has no id at Alpaca, and sending one begins with a look at the order.
+            return None if isinstance(command, Cancel) else self._reports_under(command.ref)
+        except CannotRead as error:
+            return [error.report]
 
     def cancel_was_refused(self, venue_order_id: str) -> list[Report]:
         """If the cancel was not this process's, its next attempt finds out."""
@@ -58,11 +76,22 @@ class Sender:
         if objection := terms.objection(command):
             return [Rejected(command.ref, objection)]
         try:
+            if objection := terms.objection_to_class(command.symbol, self._asset_class(command.symbol)):
+                return [Rejected(command.ref, objection)]
             order = self._api.submit(terms.new_order(command))
         except Refused as refusal:
             found = self._earlier_attempt(command, refusal)
-            return [Rejected(command.ref, refusal.reason)] if found is None else found
+            return (
+                [Rejected(command.ref, terms.explained(command, refusal.reason))] if found is None else found
+            )
         return self._orders.reports(order)
+
+    def _asset_class(self, symbol: str) -> str:
+        if symbol not in self._asset_classes:
+            asset = self._api.asset(symbol)
+            with reading(asset):
+                self._asset_classes[symbol] = asset["class"].lower()
+        return self._asset_classes[symbol]
 
     def _earlier_attempt(self, command: Command, refusal: Refused) -> list[Report] | None:
         found = self._reports_under(command.ref)
@@ -71,8 +100,7 @@ class Sender:
             raise TryAgain(f"Alpaca has the ref but does not show its order yet: {refusal.reason}")
         return found
 
-    def _cancel(self, command: Cancel) -> list[Report]:
-        order = self._in_force(command)
+    def _cancel(self, command: Cancel, order: Document) -> list[Report]:
         if (known := self._cancel_outcome(command, order)) is not None:
             return known
         # Noted first, because the request may arrive though its reply does not.
@@ -88,40 +116,46 @@ class Sender:
         """What to report if the order's state settles the cancel, or None if it is still to be sent."""
         if order["status"] in _BEING_REPLACED:
             raise TryAgain("the order is being replaced at Alpaca")
-        if order["status"] == "filled":
+        if status_of(order) == "filled":
             return [*self._orders.reports(order), CancelRejected(command.ref, "the order is filled")]
-        return self._orders.reports(order) if order["status"] in ENDED | {"pending_cancel"} else None
+        return self._orders.reports(order) if status_of(order) in ENDED | {"pending_cancel"} else None
 
-    def _amend(self, command: Amend) -> list[Report]:
-        order = self._in_force(command)
+    def _amend(self, command: Amend, order: Document) -> list[Report]:
         if order["client_order_id"] == command.ref:
             return self._orders.reports(order)
-        if order["status"] in FINISHED:
-            return [
-                *self._orders.reports(order),
-                AmendRejected(command.ref, f"the order is {order['status']}"),
-            ]
-        _require_amendable(order)
+        if reason := _why_not_amendable(command, order):
+            return [*self._orders.reports(order), AmendRejected(command.ref, reason)]
         self._amendments[order["id"]] = command.ref
         try:
             self._api.replace(order["id"], terms.replacement(command, order))
         except Refused as refusal:
             if (found := self._earlier_attempt(command, refusal)) is not None:
                 return found
-            _require_amendable(self._api.order(order["id"]))
-            return [AmendRejected(command.ref, refusal.reason)]
+            reason = _why_not_amendable(command, self._api.order(order["id"]))
+            return [AmendRejected(command.ref, reason or terms.explained(command, refusal.reason))]
         # Success proves nothing yet: the old order may still fill first.
         return []
 
     def _in_force(self, command: Command) -> Document:
         if command.venue_order_id is not None:
-            return self._orders.newest(self._api.order(command.venue_order_id))
-        order = self._api.order_by_ref(command.previous_ref) if command.previous_ref else None
+            order: Document | None = self._api.order(command.venue_order_id)
+        else:
+            order = self._api.order_by_ref(command.previous_ref) if command.previous_ref else None
         if order is None:
             raise TryAgain("Alpaca does not show the order")
-        return self._orders.newest(order)
+        with reading(order):
+            return self._replacements.newest(order)
 
 
-def _require_amendable(order: Document) -> None:
-    if order["status"] in _NOT_YET_AMENDABLE:
-        raise TryAgain(f"Alpaca cannot replace an order that is {order['status']}")
+def _why_not_amendable(command: Amend, order: Document) -> str | None:
+    """A state that lasts hours refuses the amendment. One that should pass in a moment raises."""
+    status = order["status"]
+    is_being_routed = status == "pending_new" and command.attempt < _MOST_ATTEMPTS_WHILE_ROUTING
+    if status in _BEING_REPLACED or is_being_routed:
+        raise TryAgain(f"Alpaca cannot replace an order that is {status}")
+    if status in ("accepted", "pending_new"):
+        return (
+            f"Alpaca cannot replace an order that is {status}, as it is outside trading hours. "
+            "Cancel it, and place a new one."
+        )
+    return f"the order is {status}" if status_of(order) in FINISHED else None

@@ -4,11 +4,12 @@ import re
 from decimal import ROUND_DOWN, Decimal
 
 from earmark.alpaca.api import Document
-from earmark.alpaca.documents import number, plain
+from earmark.alpaca.documents import STOCK, number, plain
 from earmark.venue import Amend, Command, Submit
 
 # Any other could change what is traded, or make further orders, behind the reservation's back.
 _OPTIONS = ("extended_hours", "stop_price", "time_in_force")
+# These need no request: Alpaca's list of assets has no options, and a stock has no slash.
 _OPTION_OR_CRYPTO = re.compile(r"[A-Z0-9]{1,6}\d{6}[CP]\d{8}|.+/.+")
 
 
@@ -19,6 +20,25 @@ def objection(command: Submit) -> str | None:
     if unknown := sorted(command.venue_options.keys() - _OPTIONS):
         return f"venue_options may have {', '.join(_OPTIONS)}, got {', '.join(map(ascii, unknown))[:200]}"
     return None
+
+
+def objection_to_class(symbol: str, asset_class: str) -> str | None:
+    """A symbol's form proves nothing: BTCUSD or an asset's id names a coin, whose fee is taken in kind."""
+    if asset_class != STOCK:
+        return f"the Alpaca adapter trades stocks and ETFs, and {symbol} is of class {asset_class}"
+    return None
+
+
+def explained(command: Command, reason: str) -> str:
+    """Alpaca's reason for a refusal, with the cause where its words leave that out."""
+    if "wash trade" not in reason:
+        return reason
+    other_side = "buy" if command.side == "sell" else "sale"
+    return (
+        f"A {other_side} of {command.symbol} is open in the same Alpaca account, whoever placed it, and "
+        "could trade with this order. Wait until it ends, or give a limit that does not reach its own. "
+        f"Alpaca: {reason}"
+    )
 
 
 def new_order(command: Submit) -> Document:

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 
 from earmark.alpaca.api import Api
 from earmark.alpaca.backfill import Backfill
+from earmark.alpaca.corrections import Corrections
 from earmark.alpaca.events import Events
-from earmark.alpaca.memory import Memory
 from earmark.alpaca.orders import Orders
+from earmark.alpaca.replacements import Replacements
 from earmark.alpaca.sending import Sender
 from earmark.alpaca.settings import Settings
 from earmark.alpaca.stream import Stream
@@ -32,17 +33,19 @@ class AlpacaVenue:
 
     def start(self, books: Books) -> None:
         log.info("trading at %s", self._settings.base_url)
-        orders = Orders(self._api, books)
-        fill_ids: Memory[str] = Memory()  # by execution id, which is how a correction names its fill
-        self._sender = Sender(self._api, orders)
-        self._events = Events(orders, self._sender, books, fill_ids)
-        self._backfill = Backfill(self._settings, self._api, orders, books, fill_ids, self._clock)
+        api, clock = self._api, self._clock
+        replacements = Replacements(api, books, self._unread)
+        orders = Orders(books, replacements)
+        self._corrections = Corrections(api, orders, books, self._unread, clock)
+        self._sender = Sender(api, orders, replacements)
+        self._events = Events(orders, self._sender, books, replacements, self._corrections)
+        self._backfill = Backfill(self._settings, api, orders, books, replacements, self._corrections, clock)
         self._stream.start()
 
     def room(self) -> int:
         """Commands leave a fifth of the limit for reading. The rest wait in the outbox, unclaimed."""
-        spare = self._api.allowance.left() - self._settings.requests_per_minute // 5
-        return max(spare // _MOST_REQUESTS_A_COMMAND, 0)
+        spare = self._api.allowance.left(keeping=self._settings.requests_per_minute // 5)
+        return spare // _MOST_REQUESTS_A_COMMAND
 
     def send(self, command: Command) -> list[Report]:
         return self._sender.send(command)
@@ -52,11 +55,13 @@ class AlpacaVenue:
 
     def poll(self) -> Iterator[Report]:
         for event in self._stream.take():
-            self._unread.add(self._events.read, event)
+            self._unread.add(event, self._events.read, event)
         yield from self._unread.run_due(seconds=1)
         if self._stream.has_reconnected():
             self._backfill.hurry()
+            self._corrections.hurry()
         yield from self._backfill.step()
+        yield from self._corrections.step()
 
     def close(self) -> None:
         self._stream.close()

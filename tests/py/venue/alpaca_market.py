@@ -2,19 +2,17 @@
 
 import threading
 import uuid
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 FINISHED = {"filled", "canceled", "expired", "rejected", "replaced"}
+WORKING = {"new", "partially_filled"}
+BITCOIN_ID = "276e2673-764b-4ab6-a611-caf665ca6340"
 
 
 class Refusal(Exception):
-    def __init__(self, status, code, message):
-        self.status, self.body = status, {"code": code, "message": message}
-
-
-def now():
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%f123Z")
+    def __init__(self, status, code, message, **more):
+        self.status, self.body = status, {"code": code, "message": message, **more}
 
 
 def locked(method):
@@ -33,11 +31,22 @@ class Market:
         self.publish = publish
         self.orders = {}
         self.activities = []
+        self.activity_events = []
+        self.skipped = lambda: 0  # the seconds by which a test has moved the clocks
+        self.is_night = False
         self.silent = False  # the stream stays connected and says nothing
         self.slow_cancels = False
         self.slow_replaces = False
         self.carries_fills = True  # a replacement starts at its predecessor's filled_qty
+        self.names_successors = True  # a replaced order has replaced_by
         self.buying_power = Decimal(10**9)
+        self.classes = {"BTCUSD": "crypto", BITCOIN_ID: "crypto", "XYZ": "us_equity", "GBTC": "us_equity"}
+
+    def now(self):
+        return datetime.now(UTC) + timedelta(seconds=self.skipped())
+
+    def stamp(self):
+        return self.now().strftime("%Y-%m-%dT%H:%M:%S.%f123Z")
 
     @property
     def first_orders(self):
@@ -49,7 +58,12 @@ class Market:
         return list(self.orders.values())[-1]
 
     def event(self, name, order, **fields):
-        event = {"event": name, "event_id": uuid.uuid4().hex, "at": now(), "timestamp": order["updated_at"]}
+        event = {
+            "event": name,
+            "event_id": uuid.uuid4().hex,
+            "at": self.stamp(),
+            "timestamp": order["updated_at"],
+        }
         event |= {"execution_id": str(uuid.uuid4()), "order": dict(order), **fields}
         if not self.silent:
             self.publish(event)
@@ -57,7 +71,7 @@ class Market:
 
     @locked
     def move(self, order, status, event=None, **fields):
-        order.update(status=status, updated_at=now(), **fields)
+        order.update(status=status, updated_at=self.stamp(), **fields)
         if stamp := {"canceled": "canceled_at", "expired": "expired_at", "replaced": "replaced_at"}.get(
             status
         ):
@@ -68,11 +82,48 @@ class Market:
     def submit(self, body):
         if Decimal(body["qty"]) * Decimal(body.get("limit_price") or 0) > self.buying_power:
             raise Refusal(403, 40310000, "insufficient buying power")
+        self._refuse_wash_trade(body)
         order = self._create(body)
         self.buying_power -= Decimal(body["qty"]) * Decimal(body.get("limit_price") or 0)
         reply = dict(order)
-        self.move(order, "new")
+        self.move(order, "accepted" if self.is_night else "new")
         return reply
+
+    def asset(self, symbol):
+        for name, asset_class in self.classes.items():
+            if name.upper() == symbol.upper():
+                return {"symbol": name, "class": asset_class, "status": "active", "tradable": True}
+        raise Refusal(404, 40410000, f"asset not found for {symbol}")
+
+    def _refuse_wash_trade(self, body):
+        """Two limits may face each other if they do not cross. Any other pair is refused."""
+        for other in self.orders.values():
+            if (
+                other["status"] in FINISHED
+                or other["symbol"] != body["symbol"]
+                or other["side"] == body["side"]
+            ):
+                continue
+            limits = {each["side"]: each.get("limit_price") for each in (other, body)}
+            if None in limits.values() or Decimal(limits["buy"]) >= Decimal(limits["sell"]):
+                message = "potential wash trade detected. use complex orders"
+                raise Refusal(403, 40310000, message, existing_order_id=other["id"])
+
+    @locked
+    def close_for_the_day(self, status="done_for_day"):
+        self.is_night = True
+        for order in self.orders.values():
+            if order["status"] in WORKING:
+                self.move(order, status)
+
+    @locked
+    def open_for_the_day(self):
+        """A day order that is done gets no further event."""
+        self.is_night = False
+        for order in self.orders.values():
+            goes_on = order["status"] in ("done_for_day", "calculated") and order["time_in_force"] == "gtc"
+            if goes_on or order["status"] == "accepted":
+                self.move(order, "partially_filled" if Decimal(order["filled_qty"]) else "new", "new")
 
     def _create(self, body):
         ref = body.get("client_order_id") or str(uuid.uuid4())
@@ -83,7 +134,8 @@ class Market:
             raise Refusal(422, 42210000, f"invalid limit_price {price}. sub-penny increment")
         order = dict.fromkeys(("limit_price", "replaces", "replaced_by", "filled_at", "canceled_at"))
         order |= {"filled_qty": "0", **body, "id": str(uuid.uuid4()), "client_order_id": ref}
-        order |= dict.fromkeys(("created_at", "submitted_at", "updated_at"), now()) | {
+        order["asset_class"] = self.asset(body["symbol"])["class"]
+        order |= dict.fromkeys(("created_at", "submitted_at", "updated_at"), self.stamp()) | {
             "status": "pending_new"
         }
         self.orders[order["id"]] = order
@@ -92,19 +144,20 @@ class Market:
 
     @locked
     def cancel(self, order):
-        if order["status"] not in ("new", "partially_filled"):
+        if order["status"] in FINISHED | {"pending_cancel", "pending_replace", "pending_new"}:
             raise Refusal(422, 42210000, f'order is already in "{order["status"]}" state')
         self.move(order, "pending_cancel" if self.slow_cancels else "canceled")
 
     @locked
     def replace(self, old, body):
-        if old["status"] not in ("new", "partially_filled"):
+        if old["status"] not in WORKING:
             raise Refusal(422, 42210000, f"cannot replace order in {old['status']} status")
         if Decimal(body.get("qty", old["qty"])) <= Decimal(old["filled_qty"]):
             raise Refusal(422, 42210000, "qty must be > filled_qty")
         if Decimal(body.get("qty", 0)) % 1:
             raise Refusal(422, 40010001, "qty must be an integer")
         kept = {name: old[name] for name in ("symbol", "side", "type", "qty", "limit_price", "time_in_force")}
+        self._refuse_wash_trade(kept | body)
         new = self._create({**kept, **body, "replaces": old["id"]})
         reply = dict(new)
         self.move(old, "pending_replace")
@@ -117,7 +170,7 @@ class Market:
         old = self.orders[new["replaces"]]
         if Decimal(old["filled_qty"]) >= min(Decimal(old["qty"]), Decimal(new["qty"])):
             return self.refuse_replace(new)
-        self.move(old, "replaced", replaced_by=new["id"])
+        self.move(old, "replaced", replaced_by=new["id"] if self.names_successors else None)
         return self.move(new, "new", filled_qty=old["filled_qty"] if self.carries_fills else "0")
 
     @locked
@@ -130,7 +183,7 @@ class Market:
     def fill(self, order, quantity, price, listed=True):
         """The activity shares no id with the event, and spells its total differently."""
         total = Decimal(order["filled_qty"]) + Decimal(quantity)
-        done, at = total == Decimal(order["qty"]), now()
+        done, at = total == Decimal(order["qty"]), self.stamp()
         waiting = order["status"] in ("pending_cancel", "pending_replace")
         order.update(filled_qty=str(total), updated_at=at, filled_at=at)
         order["status"] = "filled" if done else order["status"] if waiting else "partially_filled"
@@ -140,7 +193,31 @@ class Market:
         if listed:
             self.activities.append(activity)
         event = self.event("fill" if done else "partial_fill", order, qty=str(quantity), price=str(price))
+        self._log_execution("fill", event)
         return event | {"activity": activity}
+
+    @locked
+    def correct(self, execution, quantity, price=None, *, with_price=True):
+        """Quantity 0 is a bust. A filled order keeps its status and its total."""
+        order = self.orders[execution["order"]["id"]]
+        if order["status"] != "filled":
+            order["filled_qty"] = str(Decimal(order["filled_qty"]) - Decimal(execution["qty"]) + quantity)
+        order["updated_at"] = self.stamp()
+        name = "trade_correct" if quantity else "trade_bust"
+        fields = {"qty": str(quantity or -Decimal(execution["qty"]))}
+        fields |= {"price": str(price)} if quantity and with_price else {}
+        event = self.event(name, order, previous_execution_id=execution["execution_id"], **fields)
+        self._log_execution(name, event | {"price": str(price or execution["price"])})
+        return event
+
+    def _log_execution(self, execution_type, event):
+        order = event["order"]
+        details = {"execution_type": execution_type, "order_id": order["id"], "cum_qty": order["filled_qty"]}
+        logged = {"activity_type": "TRD", "at": event["at"], "executed_at": event["timestamp"]}
+        logged |= {"ref_id": event["execution_id"], "qty": event["qty"], "price": event["price"]}
+        if "previous_execution_id" in event:
+            logged["previous_id"] = event["previous_execution_id"]
+        self.activity_events.append(logged | {"details": details})
 
     def find(self, **wanted):
         for order in self.orders.values():
@@ -148,13 +225,22 @@ class Market:
                 return order
         raise Refusal(404, 40410000, "order not found")
 
-    def list_open(self, query):
+    def list_orders(self, query):
+        if query["status"] == "all":
+            newest = reversed(self.orders.values())
+            return [order for order in newest if order["symbol"] == query["symbols"]][: int(query["limit"])]
         orders = [order for order in self.orders.values() if order["status"] not in FINISHED]
         return _after(orders, "submitted_at", query)[: int(query["limit"])]
 
     def list_fills(self, query):
         fills = _after(sorted(self.activities, key=lambda each: each["id"]), "transaction_time", query)
         return [fill for fill in fills if fill["id"] > query.get("page_token", "")][: int(query["page_size"])]
+
+    def list_activity_events(self, query):
+        since, until = (datetime.fromisoformat(query[name]) for name in ("since", "until"))
+        if until > self.now():
+            raise Refusal(400, 40010001, "until must not be in the future")
+        return [each for each in self.activity_events if since <= datetime.fromisoformat(each["at"]) <= until]
 
 
 def _after(documents, name, query):

@@ -6,7 +6,7 @@ import socket
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from websockets.frames import Frame, Opcode
 from websockets.protocol import State
@@ -20,6 +20,14 @@ SECRET_KEY = "stand-in-secret-0123456789"
 _SILENT = logging.Logger("stand-in", logging.CRITICAL)
 
 
+class EventStream(str):
+    """A body of server-sent events."""
+
+    @classmethod
+    def of(cls, events):
+        return cls(": heartbeat\n\n" + "".join(f"data: {json.dumps(event)}\n\n" for event in events))
+
+
 class StandIn(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Exchange)
@@ -28,6 +36,8 @@ class StandIn(ThreadingHTTPServer):
         self.requests = []
         self.faults = []
         self.retry_after = None
+        self.quota = None  # the requests that the account has left, and the time of their reset
+        self.has_activity_events = True
         self.listeners = []
         self.stream_is_down = False
         self.closing = threading.Event()
@@ -64,7 +74,7 @@ class StandIn(ThreadingHTTPServer):
             case "POST", ["orders"]:
                 return 200, market.submit(body)
             case "GET", ["orders"]:
-                return 200, market.list_open(query)
+                return 200, market.list_orders(query)
             case "GET", ["orders:by_client_order_id"]:
                 return 200, market.find(client_order_id=query["client_order_id"])
             case "GET", ["orders", order_id]:
@@ -75,7 +85,19 @@ class StandIn(ThreadingHTTPServer):
                 return 204, market.cancel(market.find(id=order_id))
             case "GET", ["account", "activities", "FILL"]:
                 return 200, market.list_fills(query)
+            case "GET", ["assets", symbol]:
+                return 200, market.asset(unquote(symbol))
+            case "GET", ["", "v2beta1", "events", "activities"] if self.has_activity_events:
+                return 200, EventStream.of(market.list_activity_events(query))
         return 404, {"message": "endpoint not found."}
+
+    def spend_quota(self):
+        """False if the account has no request left."""
+        if self.quota and self.market.now().timestamp() >= self.quota[1]:
+            self.quota = None
+        if self.quota:
+            self.quota = (self.quota[0] - 1, self.quota[1])
+        return not self.quota or self.quota[0] >= 0
 
 
 class Exchange(BaseHTTPRequestHandler):
@@ -83,6 +105,9 @@ class Exchange(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+    def date_time_string(self):
+        return super().date_time_string(self.server.market.now().timestamp())
 
     def serve(self):
         if self.path == "/stream":
@@ -92,13 +117,19 @@ class Exchange(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
         with self.server.market.lock:
             answer = self.decide(body)
-            text = b"" if isinstance(answer, str) or answer[1] is None else json.dumps(answer[1]).encode()
+            content = None if isinstance(answer, str) else answer[1]
+            is_stream = isinstance(content, EventStream)
+            text = b"" if content is None else (content if is_stream else json.dumps(content)).encode()
         if answer == "silence":
             self.server.closing.wait(30)
         elif answer != "hang up":
             with suppress(OSError):
                 self.send_response(answer[0])
                 self.send_header("Content-Length", str(len(text)))
+                self.send_header("Content-Type", "text/event-stream" if is_stream else "application/json")
+                if quota := self.server.quota:
+                    self.send_header("X-RateLimit-Remaining", str(max(quota[0], 0)))
+                    self.send_header("X-RateLimit-Reset", str(quota[1]))
                 if answer[0] == 429 and self.server.retry_after:
                     self.send_header("Retry-After", self.server.retry_after)
                 self.end_headers()
@@ -112,6 +143,8 @@ class Exchange(BaseHTTPRequestHandler):
         keys = (self.headers["APCA-API-KEY-ID"], self.headers["APCA-API-SECRET-KEY"])
         if keys != (KEY_ID, SECRET_KEY):
             return 403, {"message": f"forbidden: {keys}"}  # as a careless proxy might
+        if not server.spend_quota():
+            return 429, {"message": "too many requests."}
         fault = next(
             (each for each in server.faults if f"{self.command} {url.path}".startswith(each[0])), None
         )
@@ -155,7 +188,7 @@ class Exchange(BaseHTTPRequestHandler):
     def push(self, frame):
         with self.sending:
             if self.protocol.state is State.OPEN:
-                self.protocol.send_binary(json.dumps(frame).encode())
+                self.protocol.send_binary(frame if isinstance(frame, bytes) else json.dumps(frame).encode())
                 self.flush()
 
     def flush(self):

@@ -39,6 +39,8 @@ def market(server):
 def start_alpaca(server, rig, caplog):
     """Start a new Alpaca worker in the place of any other, and wait until it listens to the stream."""
 
+    server.market.skipped = lambda: rig.skipped
+
     def start(*, hook=None, unknown_orders_to=None, **settings):
         rig.close()
         wait_for(lambda: not server.listeners)
@@ -67,6 +69,20 @@ def working(alpaca, market):
     alpaca.buy()
     alpaca.drain()
     return market.last
+
+
+@pytest.fixture(params=["streamed", "unseen"])
+def learn(request, alpaca, market, working):
+    """Wait until the books show something: told by the stream, or found with the stream silent."""
+    market.silent = request.param == "unseen"
+
+    def learn(condition):
+        if market.silent:
+            alpaca.later()
+            alpaca.later()
+        alpaca.until(condition)
+
+    return learn
 
 
 @pytest.fixture

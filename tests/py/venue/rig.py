@@ -8,10 +8,16 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import psycopg
+import pytest
 from psycopg.conninfo import make_conninfo
 
 from earmark.venue import VenueHandler
 from earmark.worker import Worker
+
+
+def first_then_slow(first, *others):
+    """Parameters of which the default tier runs only the first."""
+    return [first, *(pytest.param(other, marks=pytest.mark.slow) for other in others)]
 
 
 class Killed(BaseException):
@@ -103,6 +109,11 @@ class Rig:
     def incidents(self):
         self.earmark.sweep()
         return sorted(incident.kind for incident in self.earmark.open_incidents())
+
+    def unreadable(self):
+        """The payload and the error of each report that was handed to a person."""
+        query = "select payload, error from earmark.unreadable_reports order by incident_id"
+        return self.earmark.connection.execute(query).fetchall()
 
     def messages(self):
         rows = self.earmark.connection.execute("select kind, last_error from earmark.messages")

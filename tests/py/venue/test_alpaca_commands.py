@@ -4,6 +4,8 @@ from decimal import Decimal
 
 import pytest
 
+from venue.alpaca_market import BITCOIN_ID
+
 
 def fill_and_expect_one_order(rig, market):
     market.fill(market.last, 100, 10)
@@ -70,6 +72,35 @@ def test_a_429_pauses_every_request_and_loses_no_order(alpaca, server, market, r
     assert [order.state for order in alpaca.earmark.orders("ann")] == ["working", "working"]
 
 
+@pytest.mark.parametrize(("left", "refusals"), [(0, 1), (2, 0)], ids=["after a 429", "before any"])
+def test_requests_wait_for_the_reset_that_alpaca_names(alpaca, server, market, working, left, refusals):
+    alpaca.later(7200)  # Alpaca's clock is now two hours ahead of this machine's.
+    server.requests.clear()
+    server.quota = (left, int(market.now().timestamp()) + 45)
+    for order_id in "BCD":
+        alpaca.buy(order_id, 1)
+    alpaca.drain()
+    alpaca.later(20)
+    assert len(server.requests) == left + refusals
+    alpaca.later(30)
+    assert len(market.orders) == 4
+
+
+def test_a_cancel_is_sent_though_other_programs_use_most_of_the_limit(alpaca, server, market, working):
+    server.quota = (20, int(market.now().timestamp()) + 110)
+    alpaca.later()
+    alpaca.earmark.cancel_order("ann", "A")
+    alpaca.drain()
+    assert working["status"] == "canceled"
+
+
+def test_a_redirect_is_no_success(alpaca, server, working):
+    server.fail_next("DELETE", (302, None))
+    alpaca.earmark.cancel_order("ann", "A")
+    alpaca.drain()
+    assert alpaca.messages() == [("cancel", "Alpaca answered 302: ")]
+
+
 def test_a_burst_of_orders_stays_within_the_rate_limit(rig, start_alpaca, server, market):
     start_alpaca(requests_per_minute=20)
     for number in range(25):
@@ -77,9 +108,11 @@ def test_a_burst_of_orders_stays_within_the_rate_limit(rig, start_alpaca, server
     rig.drain()
     assert 0 < len(market.orders) <= len(server.requests) <= 20
     assert rig.worker.counters["failed"] == 0
-    rig.later(61)
-    rig.later(61)
-    assert len(market.orders) == server.count("POST") == 25
+    for _ in range(3):
+        server.requests.clear()
+        rig.later(61)
+        assert len(server.requests) <= 20
+    assert len(market.orders) == rig.worker.counters["sent"] == 25
 
 
 def test_a_refused_order_is_rejected_with_alpacas_reason(alpaca, market):
@@ -142,6 +175,9 @@ def test_a_stop_price_makes_a_stop_limit_order(alpaca, market):
         ("XYZ", {"order_class": "bracket"}, "'order_class'"),
         ("SPY260918C00640000", None, "options"),
         ("BTC/USD", None, "crypto"),
+        ("BTCUSD", None, "is of class crypto"),
+        (BITCOIN_ID, None, "is of class crypto"),
+        ("NONE", None, "asset not found"),
     ],
 )
 def test_an_order_whose_books_would_be_wrong_is_not_sent(alpaca, server, symbol, options, cause):
@@ -149,6 +185,35 @@ def test_an_order_whose_books_would_be_wrong_is_not_sent(alpaca, server, symbol,
     alpaca.drain()
     alpaca.assert_books("rejected", shares=0, available=2000)
     assert cause in alpaca.order.reason and server.count("POST") == 0
+
+
+def test_an_assets_class_is_asked_for_once_and_never_guessed(alpaca, server, market):
+    server.fail_next("GET /v2/assets", (404, "no such page"))
+    for order_id in "ABC":
+        alpaca.earmark.place_order("ann", order_id, "GBTC", "buy", 1, 10)
+    alpaca.drain()
+    assert len(market.orders) == 2
+    alpaca.later()
+    assert len(market.orders) == 3
+    assert server.requests.count(("GET", "/v2/assets/GBTC")) == 2
+
+
+def test_a_market_sale_beside_anothers_open_buy_is_rejected_with_the_cause(alpaca, market, working):
+    earmark = alpaca.earmark
+    earmark.open_account("bob", 0, "broker")
+    earmark.deposit_shares("bob", "gift", "XYZ", 10, 10)
+    earmark.place_order("bob", "market", "XYZ", "sell", 5)
+    earmark.place_order("bob", "limit", "XYZ", "sell", 5, 11)
+    alpaca.drain()
+    refused = earmark.order("bob", "market")
+    assert (refused.state, refused.reserved_quantity) == ("rejected", 0)
+    assert refused.reason.startswith("A buy of XYZ is open in the same Alpaca account, whoever placed it")
+    assert earmark.order("bob", "limit").state == "working"
+
+    earmark.amend_order("ann", "A", "crossing", limit_price=11)
+    alpaca.drain()
+    assert "A sale of XYZ is open" in earmark.timeline("ann", "A")[-1].summary
+    alpaca.assert_books("working", shares=0, available=1000, reserved=1000)
 
 
 def test_a_cancel_pending_for_hours_holds_the_money_and_is_sent_once(alpaca, server, market, working):

@@ -1,6 +1,9 @@
 """Configuration, and keys that stay out of every log. No venue is started at a default address."""
 
 import logging
+import tomllib
+from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +18,12 @@ def test_paper_trading_is_the_default():
     settings = Settings.from_environment(KEYS | {"APCA_API_BASE_URL": ""})
     assert settings.base_url == "https://paper-api.alpaca.markets"
     assert settings.stream_url == "wss://paper-api.alpaca.markets/stream"
+
+
+def test_the_extra_admits_only_the_series_of_the_sdk_that_is_tested():
+    project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]
+    major, minor = map(int, version("alpaca-py").split(".")[:2])
+    assert f"alpaca-py>={major}.{minor},<{major}.{minor + 1}" in project["optional-dependencies"]["alpaca"]
 
 
 def test_values_are_taken_as_people_paste_them():
