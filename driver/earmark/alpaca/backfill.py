@@ -54,6 +54,7 @@ class Backfill:
         self._read_until: datetime | None = None
         self._gaps: list[datetime] = []
         self._next_search: Memory[float] = Memory()
+        self._unread_since: Memory[datetime] = Memory()
         self._ahead_since: Memory[float] = Memory()
 
     def hurry(self) -> None:
@@ -73,20 +74,25 @@ class Backfill:
             while self._clock() < self._next_round:
                 yield
             self._next_round = self._clock() + self._interval
-            self._tasks.add(self._dated("the recent fills"), self._read_recent_fills)
+            self._ask("the recent fills", self._read_recent_fills)
             yield
-            self._tasks.add(self._dated("the open orders"), self._compare_orders)
+            self._ask("the open orders", self._compare_orders)
             yield
             if self._gaps:
-                self._tasks.add(
-                    self._dated("earlier fills"), self._read_fills, min(self._gaps) - _OVERLAP, None
-                )
+                self._ask("earlier fills", self._read_fills, min(self._gaps) - _OVERLAP, None)
                 self._gaps.clear()
                 yield
 
-    def _dated(self, subject: str) -> str:
-        """With the day, so that a lasting failure opens one incident a day and not one for each round."""
-        return f"{subject}, on {self._api.now():%F}"
+    def _ask(self, subject: str, read: Callable[..., list[Report]], *arguments: object) -> None:
+        """Dated by the first try since it last worked, so that each outage opens one incident."""
+
+        def run() -> list[Report]:
+            reports = read(*arguments)
+            self._unread_since.pop(subject, None)
+            return reports
+
+        since = self._unread_since.setdefault(subject, self._api.now())
+        self._tasks.add(f"{subject}, unread since {since:%F %T} UTC", run)
 
     def _read_recent_fills(self) -> list[Report]:
         now = self._api.now()
@@ -111,7 +117,7 @@ class Backfill:
             subject = {"activities": [activity for activity, _ in read]}
             reports += reports_of(subject, self._place, venue_order_id, subject, [fill for _, fill in read])
         if len(page) >= ACTIVITIES_PER_PAGE:
-            self._tasks.add(self._dated("a page of fills"), self._read_next_page, after, page, until)
+            self._ask("a page of fills", self._read_next_page, after, page, until)
         elif until is not None:
             self._read_until = until
         return reports
@@ -152,7 +158,7 @@ class Backfill:
             with suppress(CannotRead), reading(page[-1]):  # The rest are then fetched singly.
                 last = moment(page[-1], "submitted_at", "created_at")
                 if after is None or last > after:
-                    self._tasks.add(self._dated("the open orders"), self._compare_page, rest, last)
+                    self._ask("the open orders", self._compare_page, rest, last)
                     return reports
         for booked in rest.values():
             self._fetch_later(booked)
@@ -172,7 +178,7 @@ class Backfill:
             return []
 
     def _fetch_later(self, booked: Order) -> None:
-        self._tasks.add(f"order {booked.venue_order_id}", self._fetch, booked.venue_order_id, booked)
+        self._ask(f"order {booked.venue_order_id}", self._fetch, booked.venue_order_id, booked)
 
     def _fetch(self, venue_order_id: str, booked: Order) -> list[Report]:
         order = self._api.order(venue_order_id)

@@ -45,6 +45,7 @@ class Replay:
         self._next_pass = clock() + _SOON_SECONDS
         self._backoff = Backoff(15, 3600)
         self._failures = 0
+        self._failing_since = api.now()
 
     @property
     def is_searching(self) -> bool:
@@ -110,11 +111,13 @@ class Replay:
             )
             return
         log.warning("reading Alpaca's activity events must wait: %s", describe(error))
+        if not self._failures:
+            self._failing_since = self._api.now()
         self._failures += 1
         self._next_step = self._clock() + self._backoff.take()
         if self._failures >= _MOST_FAILURES:
             yield unreadable(
-                f"the history of activity events, on {self._api.now():%F}",
+                f"the history of activity events, unread since {self._failing_since:%F %T} UTC",
                 f"Busts and corrections that the stream missed cannot be read for now: {describe(error)}",
             )
 

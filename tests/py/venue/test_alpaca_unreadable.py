@@ -1,5 +1,7 @@
 """What the adapter cannot read is kept whole for a person, and stops nothing else."""
 
+import pytest
+
 from venue.alpaca_stand_in import SECRET_KEY, EventStream
 
 
@@ -98,5 +100,18 @@ def test_an_order_that_cannot_be_fetched_calls_for_a_person_and_frees_the_backfi
     market.fill(market.last, 10, 10)
     for _ in range(10):
         alpaca.later(40)
-    assert payloads(alpaca) == [f"order {working['id']}"]
+    [payload] = payloads(alpaca)
+    assert payload.startswith(f"order {working['id']}, unread since")
     assert alpaca.earmark.order("ann", "B").state == "filled"
+
+
+@pytest.mark.slow
+def test_each_outage_opens_one_incident(alpaca, server):
+    for outages in (1, 2):
+        for _ in range(100):
+            server.fail_next("GET /v2/account", (503, {"message": "service unavailable"}))
+        for _ in range(25):
+            alpaca.later(40)
+        assert len(payloads(alpaca)) == outages
+        server.faults.clear()
+        alpaca.later()
