@@ -7,12 +7,12 @@ part a second time, with nothing reserved for it. Such a one is cancelled.
 import re
 from decimal import Decimal
 
-from earmark.alpaca.api import Api, Document, Refused
+from earmark.alpaca.api import Api, Document
 from earmark.alpaca.documents import FINISHED, number, parts_of, plain, status_of
 from earmark.alpaca.memory import Memory
 from earmark.alpaca.tasks import Tasks
 from earmark.alpaca.unreadable import CannotRead, about_order
-from earmark.venue import Books, Fill, Report
+from earmark.venue import Books, Fill, Report, TryAgain
 
 
 def took_over(replacement: Document, previous: Document) -> bool:
@@ -93,7 +93,7 @@ class Replacements:
         order = self._api.order(venue_order_id)
         if not (left_out := self._left_out(order)):
             return []
-        if status_of(order) not in FINISHED | {"pending_cancel", "replaced"}:
+        if status_of(order) not in FINISHED:
             self._tasks.add(f"the cancel of replacement {venue_order_id}", self._cancel, venue_order_id)
         advice = (
             f"replaced one with {plain(left_out)} filled, and started again at 0, so it could trade too "
@@ -102,11 +102,12 @@ class Replacements:
         return [about_order(order, "started again at 0", advice)]
 
     def _cancel(self, venue_order_id: str) -> list[Report]:
-        try:
-            self._api.cancel(venue_order_id)
-        except Refused:
-            if status_of(self._api.order(venue_order_id)) not in FINISHED | {"pending_cancel"}:
-                raise
+        """It may have been replaced in turn. After a refusal the task is run again, and looks again."""
+        order = self.newest(self._api.order(venue_order_id))
+        if order["status"] == "pending_replace":
+            raise TryAgain("the order is being replaced at Alpaca")
+        if status_of(order) not in FINISHED | {"pending_cancel"}:
+            self._api.cancel(order["id"])
         return []
 
     def _left_out(self, order: Document) -> Decimal:

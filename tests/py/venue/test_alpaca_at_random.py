@@ -167,6 +167,7 @@ def test_no_replacement_that_started_again_at_0_stays_live_or_unreported(rig, ma
         if any(Decimal(order["filled_qty"]) for order in chain[:-1]):
             restarted.append({order["id"] for order in chain})
             assert not is_live(chain[-1])
+    assert [each for each in rig.unreadable() if "started again at 0" not in each[1]] == []
     reported = {payload["id"] for payload, _ in rig.unreadable()}
     assert restarted and all(ids & reported for ids in restarted)
     assert reported <= set().union(*restarted)

@@ -208,6 +208,21 @@ def test_a_new_worker_stops_a_replacement_that_the_last_one_could_not(
     assert_stopped(alpaca, market, 100)
 
 
+def test_the_cancel_follows_a_replacement_that_is_replaced_in_turn(alpaca, server, market, working):
+    market.carries_fills = False
+    market.fill(working, 40, 10)
+    server.fail_next("DELETE", "hang up")
+    amend(alpaca, limit_price=11)
+    alpaca.until(lambda: not server.faults)
+    market.silent = market.slow_replaces = True
+    market.replace(market.last, {"limit_price": "9"})
+    for _ in range(4):
+        alpaca.later(4)
+    market.finish_replace(market.last)
+    alpaca.later(4)
+    assert market.last["status"] == "canceled"
+
+
 def test_a_replacement_of_someone_elses_order_is_left_alone(alpaca, server, market):
     market.carries_fills = False
     market.submit({"symbol": "XYZ", "side": "buy", "qty": "10", "type": "limit", "time_in_force": "day"})
