@@ -150,9 +150,10 @@ class Books(Outbox):
     def views(self):
         """Each view's rows by key, with the columns that the contract fixes."""
         incidents = self.incidents()
+        silent = [(*name[:2], "unanswered") for name, message in self.messages.items() if message.unanswered]
         views = {
             "prices": {(symbol,): self.price(symbol) for symbol in self.prices if self.price(symbol)},
-            "incidents": {name: {} for name in incidents},
+            "incidents": {name: {"count": silent.count(name) or 1} for name in incidents},
             "messages": {
                 name: {"attempt": m.attempt, "created_at": m.created_at, "deliver_at": m.deliver_at}
                 for name, m in self.messages.items()

@@ -22,6 +22,7 @@ KEYS = {
     "incidents": ("account_id", "order_id", "kind"),
     "held_reports": ("account_id", "order_id", "kind", "incident_kind"),
 }
+COUNTED = ("incidents", "held_reports")  # The model says how many rows share a key.
 TIMES = ("_at", "as_of", "valid_until", "venue_time")
 NO_SUCH = {"message_id": UUID(int=0), "incident_id": 2**62}
 
@@ -114,5 +115,5 @@ class Engine:
             for row in rows[view]:
                 kept = views[view].setdefault(tuple(row[column] for column in columns), {**row, "count": 0})
                 kept["count"] += 1
-                assert kept["count"] == 1 or view == "held_reports", f"{view} has this twice: {row}"
+                assert kept["count"] == 1 or view in COUNTED, f"{view} has this twice: {row}"
         return views
