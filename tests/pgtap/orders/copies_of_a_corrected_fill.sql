@@ -63,6 +63,15 @@ select is(
 );
 
 select is(
+    array(select test.in_every_order('test.buy(100, 10), test.status(30, 2)', array[
+        $$test.fill('f', 30)$$, $$test.correct('f', 'same', 30, at => 4)$$, $$test.fill('f', 20)$$,
+        $$test.correct('f', 'c', 20, at => 5)$$
+    ], 'test.outcome()')),
+    array['filled=20 spent=200.00 reserved=800.00 executed=1 held=0 incidents='],
+    'or where a correction changed nothing'
+);
+
+select is(
     array(select test.in_every_order('test.buy(100, 10)', array[
         $$test.fill('f', 150)$$, $$test.correct('f', 'c', 120, at => 4)$$, $$test.correct('c', 'd', 90, at => 5)$$,
         $$test.fill('f', 120)$$

@@ -1,7 +1,7 @@
 """One order: its facts, and what they imply. Nothing is kept that can be recomputed."""
 
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from fractions import Fraction
 
 from model.values import about, cut
@@ -138,9 +138,9 @@ class Order:
         return min(copies, key=lambda r: r.status == "dismissed")
 
     def corrected_to(self, copy):
-        """The times at which the venue gave a fill this copy's figures."""
+        """Whether the venue has corrected a fill to this copy's figures."""
         corrections = self.family(copy, [r for r in self.reports if r.kind == "correction"])[1:]
-        return [c.at for c in corrections if c.trade == copy.trade]
+        return any(c.trade == copy.trade for c in corrections)
 
     def may_give_way(self, fill):
         """Whether it can take another copy's figures without changing what is booked."""
@@ -158,11 +158,10 @@ class Order:
         return True
 
     def restore_original(self, fill):
-        """The original is the copy whose figures no correction gave, or else gave last."""
+        """The original is the copy whose figures no correction gave, or else the largest."""
         copies = [r for r in self.reports if r.id == fill.id and r.status == "duplicate"]
         if copies and self.may_give_way(fill):
-            never = datetime.max.replace(tzinfo=UTC)
-            original = max([fill, *copies], key=lambda r: (min(self.corrected_to(r), default=never), r.trade))
+            original = max([fill, *copies], key=lambda r: (not self.corrected_to(r), r.trade))
             fill.trade, original.trade = original.trade, fill.trade
 
     def restore_originals(self):

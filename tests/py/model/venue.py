@@ -274,7 +274,14 @@ def _status(history, total):
 # Each way to break the rules: the reports to add to a history, or something false if it does not fit.
 BREACHES = {
     "too much": lambda h: _fill(h, 201),
-    "an id with other content": lambda h: (f := _first(h, "report_fill")) and [{**f, "fee": 3}],
+    "an id with other content": lambda h: (
+        (f := _first(h, "report_fill")) and not h.trades[f["fill_id"]].corrected_at and [{**f, "fee": 3}]
+    ),
+    "two originals of a corrected fill": lambda h: (
+        (f := _first(h, "report_fill"))
+        and h.trades[f["fill_id"]].corrected_at
+        and [{**f, "fee": 3}, {**f, "fee": 4}]
+    ),
     "a correction of nothing": lambda h: [
         call(
             "report_correction",

@@ -21,13 +21,13 @@ returns earmark_private.reports[] language sql stable as $$
     ));
 $$;
 
-create or replace function earmark_private.first_corrected_to(
+create or replace function earmark_private.matches_a_correction(
     copy earmark_private.reports, chain earmark_private.reports[]
 )
-returns timestamptz language sql immutable as $$
-    -- When a correction first gave the fill this copy's figures, or null if none did.
-    select min(c.venue_time) from unnest(chain) as c
-    where (c.quantity, c.price, c.fee) = (copy.quantity, copy.price, copy.fee);
+returns boolean language sql immutable as $$
+    select exists (
+        select from unnest(chain) as c where (c.quantity, c.price, c.fee) = (copy.quantity, copy.price, copy.fee)
+    );
 $$;
 
 create or replace function earmark_private.may_give_way(fill earmark_private.reports, chain earmark_private.reports[])
@@ -44,8 +44,8 @@ declare
 begin
     -- Does a correction explain why this fill has other figures than the one that came before it with its id?
     return (fill.variant < report.variant) is true and (
-        earmark_private.first_corrected_to(report, chain) is not null
-        or earmark_private.first_corrected_to(fill, chain) is not null and earmark_private.may_give_way(fill, chain)
+        earmark_private.matches_a_correction(report, chain)
+        or earmark_private.matches_a_correction(fill, chain) and earmark_private.may_give_way(fill, chain)
     );
 end;
 $$;
@@ -64,11 +64,12 @@ begin
     fill := earmark_private.standing_fill(copy);
     chain := earmark_private.all_corrections_of(copy);
 
-    -- The original matches no correction, or, where the venue has corrected the fill back again, only the last.
+    -- The original matches no correction. Where all match one, as after a correction that changed nothing or that
+    -- undid another, the largest stands for it, so that no total misses a fill that has arrived.
     select * into original
     from earmark_private.same_id_as(copy) as r
     where r.status = 'duplicate' or r.variant = fill.variant
-    order by earmark_private.first_corrected_to(r, chain) desc nulls first, r.quantity desc, r.price desc, r.fee desc
+    order by earmark_private.matches_a_correction(r, chain), r.quantity desc, r.price desc, r.fee desc
     limit 1;
     if original.variant = fill.variant or not earmark_private.may_give_way(fill, chain) then
         return false;
@@ -132,7 +133,7 @@ create or replace function earmark_private.receive_copy(
 )
 returns text language plpgsql as $$
 declare
-    is_repeat boolean := earmark_private.first_corrected_to(copy, earmark_private.all_corrections_of(copy)) is not null;
+    is_repeat boolean := earmark_private.matches_a_correction(copy, earmark_private.all_corrections_of(copy));
 begin
     perform earmark_private.review_order(context, before, earmark_private.merge_copy(context, before, copy));
     return case
