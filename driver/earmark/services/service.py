@@ -9,6 +9,7 @@ import psycopg
 
 from earmark import Message
 from earmark.errors import translated
+from earmark.services.watchdog import Overruns, Watchdog
 from earmark.values import JsonText
 from earmark.worker import BatchHandler, Connection, Handler, Shift, TryAgain
 from earmark.worker.faults import is_passing
@@ -67,6 +68,7 @@ class Service(ABC, Generic[Argument, Result]):
         self.database = database
         self.external = external
         self._functions: dict[str, Callable[[Argument], Result]] = {}
+        self._overruns = Overruns()
 
     def on(self, kind: str) -> Callable[[Callable[[Argument], Result]], Callable[[Argument], Result]]:
         """Have the decorated function serve messages of this kind."""
@@ -86,9 +88,10 @@ class Service(ABC, Generic[Argument, Result]):
 
     def handler(self) -> Handler:
         """Make a handler, for one `Worker`."""
+        watchdog = Watchdog(self._overruns, self.handler)
         if self.database is not None:
-            return _BehindInbox(self, self.database)
-        return _External(self) if self.external else _InTransaction(self)
+            return _BehindInbox(self, watchdog, self.database)
+        return _External(self, watchdog) if self.external else _InTransaction(self, watchdog)
 
     __call__ = handler  # `earmark worker` calls a target that is not yet a handler.
 
@@ -118,42 +121,63 @@ class Service(ABC, Generic[Argument, Result]):
         return answer
 
 
-class _InTransaction(BatchHandler, Generic[Argument, Result]):
+class _ServiceHandler(Handler, Generic[Argument, Result]):
+    def __init__(self, service: Service[Argument, Result], watchdog: Watchdog) -> None:
+        self._service = service
+        self._watchdog = watchdog
+
+    def close(self) -> None:
+        self._watchdog.close()
+
+
+class _InTransaction(_ServiceHandler[Argument, Result], BatchHandler):
     claim_in_transaction = True
     batch_size = 50  # Each may make a savepoint, and the 65th slows every other session.
 
-    def __init__(self, service: Service[Argument, Result]) -> None:
-        self._service = service
-
     def handle_batch(self, messages: Sequence[Message], shift: Shift) -> None:
+        if any(map(self._watchdog.is_slow, messages)):
+            raise TryAgain("one of them needs longer than the lease")
         answers = []
         for message in messages:
             try:
-                answers.append((message, self._service.run(message, Work(shift.connection))))
+                answers.append((message, self._run(message, shift, first=message is messages[0])))
             except Exception as error:
                 # A deadlock would only come again while the batch holds its earlier locks.
-                if is_passing(error):
+                if is_passing(error) or shift.connection.closed:
                     raise
                 shift.fail(message, error)
                 shift.counters["handled"] -= 1  # The worker counts the whole batch as handled.
         self._service.send(answers, shift)
 
+    def handle(self, message: Message, shift: Shift) -> None:
+        if not self._watchdog.is_slow(message):
+            super().handle(message, shift)
+        elif shift.renew(message):
+            # Its saga is locked only afterwards, so that meanwhile it can be cancelled, or get its incident.
+            with shift.connection.transaction():
+                answer = self._run(message, shift, first=True)
+                if not shift.earmark.extend_lease(message.message_id, shift.lease):
+                    raise psycopg.Rollback  # It was answered or withdrawn meanwhile.
+                self._service.send([(message, answer)], shift)
 
-class _External(Handler, Generic[Argument, Result]):
-    def __init__(self, service: Service[Argument, Result]) -> None:
-        self._service = service
+    def _run(self, message: Message, shift: Shift, *, first: bool) -> Answer:
+        with self._watchdog.watching(message, shift, shift.connection, first=first):
+            return self._service.run(message, Work(shift.connection))
 
+
+class _External(_ServiceHandler[Argument, Result]):
     def handle(self, message: Message, shift: Shift) -> None:
         # Nothing else keeps a step that was withdrawn, while it waited its turn here, from running.
         if shift.renew(message):
-            answer = self._service.run(message, Work(None))
+            with self._watchdog.watching(message, shift, None):
+                answer = self._service.run(message, Work(None))
             with shift.connection.transaction():
                 self._service.send([(message, answer)], shift)
 
 
-class _BehindInbox(Handler, Generic[Argument, Result]):
-    def __init__(self, service: Service[Argument, Result], database: str) -> None:
-        self._service = service
+class _BehindInbox(_ServiceHandler[Argument, Result]):
+    def __init__(self, service: Service[Argument, Result], watchdog: Watchdog, database: str) -> None:
+        super().__init__(service, watchdog)
         self._database = database
         self._connection: Connection | None = None
 
@@ -161,8 +185,9 @@ class _BehindInbox(Handler, Generic[Argument, Result]):
         self._service.function_for(message.kind)
         if self._connection is None or self._connection.closed:
             self._connection = psycopg.connect(self._database, autocommit=True, prepare_threshold=None)
-        with translated(), self._connection.transaction():
-            answer = self._answer_once(message, self._connection, shift)
+        connection = self._connection
+        with translated(), connection.transaction(), self._watchdog.watching(message, shift, connection):
+            answer = self._answer_once(message, connection, shift)
         shift.reach("after_send", message)
         with shift.connection.transaction():
             self._service.send([(message, answer)], shift)
@@ -190,5 +215,6 @@ class _BehindInbox(Handler, Generic[Argument, Result]):
         return answer
 
     def close(self) -> None:
+        super().close()
         if self._connection is not None:
             self._connection.close()

@@ -15,7 +15,7 @@ from earmark import Earmark, EarmarkError, Message
 from earmark.worker.faults import Backoff, TryAgain, describe, is_passing
 from earmark.worker.handlers import BatchHandler, Handler, run_batch
 from earmark.worker.locks import AccountBusy
-from earmark.worker.shift import Connection, Hook, Shift
+from earmark.worker.shift import Connection, Hook, Run, Shift
 
 log = logging.getLogger("earmark.worker")
 
@@ -81,6 +81,7 @@ class Worker:
 
         Raises ``EarmarkError`` if it has to stop with something that the database could not take.
         """
+        self._shift.run = Run(dsn, self._batch_size, self._stopping)
         try:
             connection: Connection | None = _connect(dsn)
             backoff = Backoff(0.1, 5)

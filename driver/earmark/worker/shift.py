@@ -1,11 +1,12 @@
 """What a handler works with: the connection, the claimed messages' leases, and the counters."""
 
 import logging
+import threading
 from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import timedelta
-from typing import Literal
+from typing import Literal, NamedTuple
 from uuid import UUID
 
 import psycopg
@@ -34,11 +35,20 @@ Boundary = Literal[
 Hook = Callable[[Boundary, object], None]
 
 
+class Run(NamedTuple):
+    """What a handler needs to start a second worker beside the one that runs it."""
+
+    dsn: str
+    batch_size: int
+    stopping: threading.Event
+
+
 class Shift:
     """One worker's hold on one channel. It outlives a connection, so do not keep its attributes."""
 
     connection: Connection
     earmark: Earmark
+    run: Run | None = None  # Set by ``Worker.run``.
 
     def __init__(
         self,
