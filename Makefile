@@ -15,7 +15,7 @@ PYTEST := $(PYTHON) -m pytest
 export PYTHONPATH := $(CURDIR)/driver
 export PG_BIN
 
-.PHONY: help demo test pgtap pytest test-slow soak lint docs interface setup
+.PHONY: help demo quick test pgtap pytest test-slow soak lint docs interface setup
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -24,6 +24,13 @@ help: ## List the targets
 demo: ## Show the engine at work on a private PostgreSQL
 	$(SETUP) demo
 	@$(PYTHON) -m earmark demo
+
+# The model, which judges every order rule, and a file for each other part.
+QUICK := model/test_state_machine.py model/test_batch.py model/test_regressions.py sagas/test_checkout.py \
+    venue/test_venue_handler.py concurrency/test_last_dollar.py driver upgrade/test_interface_listing.py
+
+quick: pgtap ## The rules, and the most telling Python tests, in under a minute
+	$(PYTEST) -n 2 $(addprefix tests/py/,$(QUICK))
 
 test: pgtap pytest ## The rules (pgTAP), then everything around them (pytest)
 

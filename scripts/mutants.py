@@ -43,6 +43,7 @@ def failing_tests(tests: str, mutant: Mutant | None = None) -> list[str]:
         for name in COPIED:
             shutil.copytree(REPOSITORY / name, root / name, ignore=shutil.ignore_patterns("node_modules"))
         shutil.copy(REPOSITORY / "pyproject.toml", root)
+        (root / ".git").symlink_to(REPOSITORY / ".git")  # The last release is read from it.
         if mutant:
             mutant.apply(root)
         runner = ["scripts.pgtap"] if tests.startswith("tests/pgtap") else ["pytest", "-qx"]

@@ -135,7 +135,8 @@ class Cluster:
     def create_database(self, name: str, *, template: str = "template1", install: bool = False) -> str:
         """Create a database, and return the DSN of its owner, who has CREATEROLE and is no superuser."""
         names = map(sql.Identifier, (name, OWNER, template))
-        self.execute(sql.SQL("create database {} owner {} template {}").format(*names))
+        # Copying the files, and dropping the copy, takes half as long as going through the WAL.
+        self.execute(sql.SQL("create database {} owner {} template {} strategy file_copy").format(*names))
         dsn = self.dsn(name, OWNER)
         if install:
             with psycopg.connect(dsn) as conn:

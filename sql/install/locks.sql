@@ -1,5 +1,5 @@
 -- Waits for one lock in growing slices. It gives up at the deadline, or as soon as a holder waits for us.
-create function pg_temp.earmark_lock_one(relation regclass, deadline timestamptz)
+create function pg_temp.earmark_lock_one(relation regclass, slice interval, deadline timestamptz)
 returns void
 language plpgsql
 set lock_timeout = 0
@@ -13,7 +13,6 @@ declare
         end
         from pg_class as c where c.oid = relation
     );
-    slice interval := interval '4 ms';
 begin
     loop
         perform set_config('lock_timeout', ceil(1000 * extract(epoch from slice))::text, true);
@@ -46,11 +45,11 @@ declare
     deadline timestamptz;
 begin
     if relation is not null then
-        perform pg_temp.earmark_lock_one(relation, clock_timestamp() + patience);
+        perform pg_temp.earmark_lock_one(relation, patience, clock_timestamp());
     end if;
     deadline := clock_timestamp() + least(current_setting('deadlock_timeout')::interval / 2, '500 ms');
     foreach relation in array relations loop
-        perform pg_temp.earmark_lock_one(relation, deadline);
+        perform pg_temp.earmark_lock_one(relation, interval '4 ms', deadline);
     end loop;
     return null;
 exception when lock_not_available or deadlock_detected then
@@ -127,10 +126,9 @@ begin
                 ) || ', or give a longer --lock-timeout.';
         end if;
         relations := busy || array_remove(relations, busy);
-        -- Long calls that overlap leave no gap, so they end only while new ones are kept waiting.
-        patience := least(2 * patience, interval '4 seconds');
         perform pg_sleep_for(least(clock_timestamp() - started, deadline - clock_timestamp()));
-        patience := greatest(least(patience, deadline - clock_timestamp()), interval '500 ms');
+        -- Long calls that overlap leave no gap, so they all end only while new ones are kept waiting.
+        patience := greatest(least(2 * patience, '4 seconds', deadline - clock_timestamp()), '500 ms');
     end loop;
 end;
 $$;

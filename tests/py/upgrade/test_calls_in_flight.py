@@ -3,6 +3,8 @@
 import json
 import shutil
 import subprocess
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import timedelta
@@ -233,3 +235,21 @@ def test_a_gate_that_is_left_up_admits_whom_the_functions_did_and_can_be_uninsta
             feed.execute(call.format("ann", "g"))
     installer.uninstall(stage.conn)
     assert stage.conn.execute("select from pg_namespace where nspname like 'earmark%'").rowcount == 0
+
+
+@pytest.mark.slow
+def test_long_transactions_that_always_overlap_do_not_keep_an_upgrade_out(stage, next_release):
+    def trade(conn, account, delay):
+        time.sleep(delay)
+        while not upgraded.is_set():
+            with conn.transaction():
+                conn.execute("select earmark.lock_accounts(array[%s])", [account])
+                time.sleep(1.5)
+
+    upgraded = threading.Event()
+    traders = [stage.pool.submit(trade, stage.connect(), *each) for each in [("ann", 0), ("bob", 0.75)]]
+    try:
+        assert "9000_pause.sql" in migrate(stage.conn, root=next_release, lock_timeout=timedelta(minutes=1))
+    finally:
+        upgraded.set()
+    assert [trader.result() for trader in traders] == [None, None]
