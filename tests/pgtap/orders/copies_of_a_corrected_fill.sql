@@ -82,6 +82,15 @@ select is(
 
 select test.start();
 select test.buy();
+select test.fill('f', 30, at => 6);
+select test.cancelled(5);
+select test.correct('f', 'c', 20, at => 7);
+select test.incidents_are('contradiction', 'a booked fill is later than the cancel');
+select is(test.fill('f', 20, at => 4), 'duplicate', 'its copy has an earlier time');
+select test.incidents_are('', 'which counts at once');
+
+select test.start();
+select test.buy();
 select test.fill('f', 20);
 select test.fill('g', 10);
 select test.correct('g', 'c', 30);
