@@ -8,7 +8,23 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Deadlines are overdue, so reservations are not being released.
-          description: Run "select * from earmark.sweep()", then find out why pg_cron or the sweep loop stopped.
+          description: '"earmark status" names the cause: a lock, a failing job, or no sweep at all.'
+
+      - alert: EarmarkSweepJobFaulty
+        expr: earmark_health_verdict{check="sweep_job"} > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The sweep's pg_cron job fails, is switched off, or must be scheduled anew.
+          description: '"earmark status" says which.'
+
+      - alert: EarmarkDueItemsFailing
+        expr: earmark_health_verdict{check="failing_due_items"} == 2
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The sweep keeps failing on an item, or the item outlasts statement_timeout.
+          description: '"earmark status" names the item and its error.'
 
       - alert: EarmarkWorkerStopped
         expr: earmark_health_verdict{check="unclaimed_messages"} == 2

@@ -88,6 +88,8 @@ def body_of(message: Message) -> dict[str, Any]:
         headline = (
             f"Earmark incident {incident['incident_id']} ({incident['kind']}) {_HEADLINES[message.kind]}"
         )
+        if incident.get("count", 1) > 1:
+            headline += f", with {incident['count'] - 1:,} more like it"
         lines = _story(incident)
     else:
         headline = "Earmark event"

@@ -29,6 +29,10 @@ begin
     from earmark_private.messages as m
     where m.channel = dropped.channel and m.attempt > 0;
     delete from earmark_private.messages as m where m.channel = dropped.channel;
+    -- Its alerts are gone, so a channel that is made in its place must be paged anew.
+    update earmark_private.alert_groups as g
+    set subscribers = array_remove(g.subscribers, dropped.channel collate "default")
+    where dropped.channel = any(g.subscribers);
     perform earmark_private.record_action('drop_channel', channel);
 end;
 $$;

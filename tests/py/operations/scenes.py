@@ -71,3 +71,10 @@ def fail_a_paper_order(earmark, conn):
     earmark.open_account("pat", 100)
     earmark.place_order("pat", "o1", "AAPL", "buy", 1, 10)
     assert earmark.sweep().failed == 1
+
+
+def fail_a_cost(earmark, conn):
+    for age in (1, 2):
+        earmark.deposit_shares("ann", f"t{age}", "XYZ", 1, 10, NOON - timedelta(days=age))
+    conn.execute("alter table earmark_private.positions add check (stale_from is not null) not valid")
+    earmark.sweep()

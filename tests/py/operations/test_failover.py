@@ -28,7 +28,7 @@ def test_scheduling_again_switches_the_jobs_on_and_aims_them_at_this_server(
         assert cli(*schedule).returncode == 0
         with psycopg.connect(cluster.dsn(cron_database)) as conn:
             jobs = conn.execute("select active, nodename, nodeport from cron.job").fetchall()
-        assert jobs == [(True, str(cluster.directory), cluster.port)] * 2
+        assert jobs == [(True, str(cluster.directory), cluster.port)] * 3
 
 
 def test_two_who_schedule_at_once_take_turns(needs_pg_cron):
@@ -44,7 +44,7 @@ def test_two_who_schedule_at_once_take_turns(needs_pg_cron):
                 wait_until(lambda: first.execute(waiting).rowcount)
                 first.commit()
                 later.result()
-                assert second.execute("select from cron.job").rowcount == 2
+                assert second.execute("select from cron.job").rowcount == 3
 
 
 @pytest.mark.slow

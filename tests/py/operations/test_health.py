@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import psycopg
@@ -15,17 +16,22 @@ from operations.scenes import (
     troubles,
     wait,
 )
+from waiting import wait_until
 
 
 def test_a_new_install_is_ok_and_gives_no_advice(earmark):
     assert {(check.verdict, check.advice) for check in earmark.health()} == {("ok", None)}
 
 
-def test_a_release_that_nobody_sweeps_turns_critical_after_a_minute(shop, conn):
+def test_a_release_that_nobody_sweeps_is_a_warning_and_turns_critical_after_a_minute(shop, conn):
     buy(shop)
     shop.report_cancelled("ann", "o1", NOON)
-    wait(shop, 30 + 60)
-    assert reading(shop, "overdue_deadlines") == ("ok", 60)
+    wait(shop, 30 + 30)
+    assert reading(shop, "overdue_deadlines") == ("ok", 30)
+    wait(shop, 1)
+    assert reading(shop, "overdue_deadlines") == ("warning", 31)
+    wait(shop, 29)
+    assert reading(shop, "overdue_deadlines") == ("warning", 60)
     wait(shop, 1)
     assert reading(shop, "overdue_deadlines") == ("critical", 61)
     conn.execute(shop.health("overdue_deadlines")[0].advice.split('"')[1])
@@ -50,13 +56,61 @@ def test_a_cancel_reported_hours_late_is_not_the_sweeps_fault(shop):
     assert reading(shop, "overdue_deadlines") == ("ok", 4)
 
 
+def test_a_stream_of_fills_does_not_hide_an_expiry_that_nobody_sweeps(shop):
+    shop.place_order("ann", "o1", "AAPL", "buy", 100, 10, expires_at=NOON + timedelta(seconds=10))
+    for number in range(10):
+        wait(shop, 10)
+        shop.report_fill("ann", "o1", f"f{number}", 1, 10, shop.clock())
+    assert reading(shop, "overdue_deadlines") == ("critical", 90)
+
+
+LOCK, WRITE = "select earmark.lock_accounts('{ann}')", "select earmark.deposit('ann', 'd1', 5)"
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [LOCK, WRITE, f"savepoint s; {WRITE}; release s", f"{LOCK}; savepoint s; {WRITE}; release s"],
+    ids=["locked", "written", "in a savepoint", "as a multixact"],
+)
+def test_a_lock_that_holds_up_work_is_named_with_its_holder(shop, dsn, statements):
+    buy(shop)
+    shop.report_cancelled("ann", "o1", NOON)
+    buy(shop, "unsent")
+    wait(shop, 100)
+    with psycopg.connect(dsn, application_name="month end") as holder:
+        holder.execute(statements)
+        assert shop.sweep().done == 0
+        named = f'Account "ann" is locked by process {holder.info.backend_pid} (role app_owner, '
+        for check in shop.health("overdue_deadlines") + shop.health("unclaimed_messages", "exchange"):
+            assert check.verdict == "critical"
+            assert check.advice.startswith(named + 'application "month end")')
+            assert "No sweep" not in check.advice and "No worker" not in check.advice
+    assert shop.health("overdue_deadlines")[0].advice.startswith("No sweep is running")
+
+
+def test_a_sweep_that_waits_for_a_table_names_who_has_it(shop, dsn):
+    buy(shop)
+    shop.report_cancelled("ann", "o1", NOON)
+    wait(shop, 100)
+    with (
+        psycopg.connect(dsn, autocommit=True) as job,
+        ThreadPoolExecutor(1) as thread,
+        psycopg.connect(dsn) as holder,
+    ):
+        holder.execute("lock table earmark_private.steps in share mode")
+        thread.submit(job.execute, "call earmark_private.keep_sweeping('5 seconds', now())")
+        named = f"waits for a lock of process {holder.info.backend_pid} "
+        wait_until(lambda: named in shop.health("overdue_deadlines")[0].advice)
+    assert shop.account("ann").reserved == 0
+
+
 def test_a_failing_release_blames_the_sweep_only_once_it_stops_trying(shop, conn):
     buy(shop)
     shop.report_cancelled("ann", "o1", NOON)
     break_releases(conn)
     wait(shop, 600)
     assert shop.sweep().failed == 1
-    assert reading(shop, "overdue_deadlines") == ("ok", 0)
+    assert troubles(shop) == {"failing_due_items": "warning"}
     wait(shop, 61)
     assert reading(shop, "overdue_deadlines") == ("critical", 61)
 
@@ -123,7 +177,7 @@ def test_a_frozen_clock_is_a_warning_until_it_is_freed(shop):
 def test_the_limit_on_waiting_is_a_setting(shop):
     shop.configure("health_overdue_after", "1 hour")
     buy(shop)
-    wait(shop, 3600)
+    wait(shop, 1800)
     assert troubles(shop) == {}
 
 

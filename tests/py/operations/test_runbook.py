@@ -109,7 +109,7 @@ def test_pg_cron_stops(needs_pg_cron, entry, monkeypatch, tmp_path):
             cluster.execute("select earmark.schedule_sweep(); update cron.job set active = false", "app")
             cancel("o1")
             wait(shop, 61)
-            assert troubles(shop) == {"overdue_deadlines": "critical"}
+            assert troubles(shop) == {"overdue_deadlines": "critical", "sweep_job": "warning"}
 
             entry.run()
             assert shop.account("ann").reserved == 0
@@ -129,7 +129,7 @@ def test_a_worker_stops(entry, shop):
     assert troubles(shop) == {"unclaimed_messages exchange": "critical"}
     shop.sweep()
     wait(shop, 30)
-    assert alerts(shop) == [("alert.opened", "unanswered")] * 2
+    assert alerts(shop) == [("alert.opened", "unanswered")]
 
     entry.run()
     with entry.running():

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from operations.scenes import buy, fail_a_paper_order, stray_fill, wait
+from operations.scenes import buy, fail_a_cost, fail_a_paper_order, stray_fill, wait
 
 RULES = Path(__file__).resolve().parents[3] / "deploy" / "prometheus-rules.yml"
 AWKWARD = 'a"b\\c [red]\u202e\u2028é'
@@ -122,6 +122,7 @@ def test_promtool_fires_the_rules_that_real_output_calls_for(promtool, cli, dsn,
     shop.configure("failures_before_incident", 1)
     shop.configure("health_snapshot_age", 1)
     fail_a_paper_order(shop, conn)
+    fail_a_cost(shop, conn)
     with conn.connect(dsn) as old:
         old.execute("select pg_current_xact_id()")
         buy(shop)
@@ -129,6 +130,13 @@ def test_promtool_fires_the_rules_that_real_output_calls_for(promtool, cli, dsn,
         stray_fill(shop)
         shop.pause_channel("paper")
         wait(shop, 600)
-        cases.append(case({rule["alert"] for rule in rules()} - {"EarmarkStatusMissing"}))
+        others = {"EarmarkStatusMissing", "EarmarkSweepJobFaulty"}
+        cases.append(case({rule["alert"] for rule in rules()} - others))
+    # This database has no pg_cron, so its job's verdict is given.
+    faulty = {
+        'earmark_health_verdict{check="sweep_job"}': "1+0x20",
+        "earmark_status_timestamp_seconds": "0+60x20",
+    }
+    cases.append(expecting(["EarmarkSweepJobFaulty"], faulty))
     (tmp_path / "cases.yml").write_text(yaml.safe_dump({"rule_files": [str(RULES)], "tests": cases}))
     promtool("test", "rules", tmp_path / "cases.yml")

@@ -1,10 +1,10 @@
 -- Paging. An incident's alert is written when it opens, to be delivered once the grace period is over, and is
 -- taken back if the incident closes first. So no sweep has to run for a page to go out.
 
--- Null if nobody listens.
 create or replace function earmark_private.alert_time(context earmark_private.config)
 returns timestamptz language plpgsql stable as $$
 begin
+    -- When an incident that opens now would page. Null if nobody listens.
     if not context.subscribed then
         return null;
     end if;
@@ -16,16 +16,16 @@ begin
 end;
 $$;
 
--- A key of its own, so that its grace period holds up no other event.
 create or replace function earmark_private.alert_key(incident earmark_private.incidents)
 returns text language sql immutable as $$
+    -- A key of its own, so that its grace period holds up no other event.
     select 'incident ' || incident.incident_id::text;
 $$;
 
 create or replace function earmark_private.alert_payload(incident earmark_private.incidents)
 returns jsonb language plpgsql stable as $$
 begin
-    return earmark_private.incident_payload(incident) || jsonb_build_object('database', current_database());
+    return earmark_private.incident_payload(incident) || jsonb_build_object('database', current_database(), 'count', 1);
 end;
 $$;
 
@@ -42,10 +42,10 @@ begin
 end;
 $$;
 
--- Keeps an alert that has not gone out true to its incident. One that is being claimed is not waited for.
 create or replace function earmark_private.reword_alert(incident earmark_private.incidents)
 returns void language plpgsql as $$
 begin
+    -- Keeps an alert that has not gone out true to its incident. One that is being claimed is not waited for.
     update earmark_private.messages as reworded
     set payload = earmark_private.alert_payload(incident)
     where reworded.message_id = any(array(
@@ -65,8 +65,9 @@ returns void language plpgsql as $$
 declare
     key text := earmark_private.alert_key(incident);
     told text[] := earmark_private.subscribers_of('alert.resolved');
+    closed_within_grace boolean := incident.resolved_at < incident.alert_at;
 begin
-    if context.clock < incident.alert_at then
+    if closed_within_grace then
         -- A worker may have taken the alert at the last moment, and must then hear of the end too.
         told := array(
             select channel

@@ -103,6 +103,7 @@ declare
     head uuid;
 begin
     -- A subscriber's due events: the heads of its queues, locked.
+    perform earmark_private.review_alert_group(context, g.group_id) from earmark_private.alert_groups as g;
     if key is not null then
         chosen := array_remove(array[earmark_private.take_head(context, channel, key)], null);
     else
@@ -122,6 +123,7 @@ begin
         end loop;
     end if;
     if cardinality(chosen) > 0 then
+        perform earmark_private.count_in_alerts(chosen);
         perform earmark_private.forget_event_ids(context, 4 * cardinality(chosen));
     end if;
     return chosen;

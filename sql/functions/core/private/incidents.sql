@@ -23,7 +23,11 @@ begin
         context, case when incident.resolved_at is null then 'incident.opened' else 'incident.resolved' end,
         incident.owner_id, earmark_private.incident_payload(incident)
     );
-    if incident.resolved_at is null then
+    if incident.alert_group_id is not null and incident.resolved_at is null then
+        perform earmark_private.page_for_group(context, incident);
+    elsif incident.alert_group_id is not null then
+        perform earmark_private.review_alert_group(context, incident.alert_group_id);
+    elsif incident.resolved_at is null then
         perform earmark_private.raise_alert(context, incident);
     elsif incident.alert_at is not null then
         perform earmark_private.end_alert(context, incident);
@@ -60,6 +64,7 @@ returns void language plpgsql as $$
 #variable_conflict use_variable
 declare
     incident earmark_private.incidents;
+    cause text;
 begin
     select * into incident
     from earmark_private.incidents as i
@@ -76,8 +81,19 @@ begin
             perform earmark_private.reword_alert(incident);
         end if;
     else
-        insert into earmark_private.incidents (opened_at, alert_at, owner_kind, owner_id, subject, kind, about, detail)
-        values (context.clock, earmark_private.alert_time(context), owner_kind, owner_id, subject, kind, about, detail)
+        if context.subscribed then
+            cause := earmark_private.shared_cause(owner_id, subject, kind, about);
+        end if;
+        if cause is not null then
+            incident.alert_group_id := earmark_private.join_alert_group(context, cause);
+        end if;
+        insert into earmark_private.incidents (
+            opened_at, alert_at, alert_group_id, owner_kind, owner_id, subject, kind, about, detail
+        )
+        values (
+            context.clock, earmark_private.alert_time(context), incident.alert_group_id, owner_kind, owner_id, subject,
+            kind, about, detail
+        )
         returning * into incident;
         perform earmark_private.announce_incident(context, incident);
     end if;

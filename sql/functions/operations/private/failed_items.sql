@@ -14,6 +14,12 @@ returns boolean language sql as $$
     select (clock_timestamp() - since >= earmark_private.statement_timeout() / 2) is true;
 $$;
 
+create or replace function earmark_private.is_slow_failure(trying_since timestamptz)
+returns boolean language sql as $$
+    -- An error that takes this long to come, as lock_timeout's does, would hold up every pass that met it.
+    select (clock_timestamp() - trying_since >= interval '1 second') is true;
+$$;
+
 create or replace function earmark_private.is_deferred(context earmark_private.config, item earmark_private.due_item)
 returns boolean language plpgsql stable as $$
 begin
@@ -140,7 +146,7 @@ returns earmark_private.pass language plpgsql as $$
 declare
     result earmark_private.pass := earmark_private.empty_pass();
 begin
-    -- The result of a pass that statement_timeout has rolled back while it did these items.
+    -- The result of a pass that a time-out has rolled back while it did these items.
     result.timed_out := true;
     perform setval('earmark_private.seeking_slow_item', (cardinality(items) > 1)::integer);
     if cardinality(items) = 1 then

@@ -47,6 +47,10 @@ declare
     max_count integer := earmark_private.backlog_size();
 begin
     -- True if there is more to do. SECURITY DEFINER gives it the planner settings of the other writers.
+    if current_setting('lock_timeout') = '0' then
+        -- Where no watch_sweep runs, this is what is left of statement_timeout.
+        perform set_config('lock_timeout', current_setting('statement_timeout'), true);
+    end if;
     return (earmark_private.run_pass(earmark_private.context(), max_count, account_id => null, queue => queue)).more;
 exception when query_canceled then
     if not earmark_private.may_be_time_out(began) then

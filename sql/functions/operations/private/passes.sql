@@ -108,6 +108,7 @@ declare
     items earmark_private.due_item[];
     first integer;
     trying integer;
+    too_slow boolean;
     trying_since timestamptz;
 begin
     -- The pass after a failure. As in batch(), the items are tried in one subtransaction. When one fails, those
@@ -130,11 +131,12 @@ begin
                 when transaction_rollback then
                     raise;
                 when others then
+                    too_slow := earmark_private.is_slow_failure(trying_since);
                     for ordinal in first..trying - 1 loop
                         result := earmark_private.do_due_items(context, items[ordinal:ordinal], result);
                     end loop;
                     result := earmark_private.note_failed_item(
-                        context, items[trying], sqlstate || ': ' || sqlerrm, too_slow => false, result => result
+                        context, items[trying], sqlstate || ': ' || sqlerrm, too_slow, result
                     );
             end;
             trying_since := null;
@@ -195,6 +197,10 @@ exception
         end if;
         return earmark_private.note_time_out(context, trying, sqlstate || ': ' || sqlerrm);
     when others then
+        -- To meet a slow failure a second time could take the rest of statement_timeout, with nothing noted.
+        if earmark_private.is_slow_failure(trying_since) and earmark_private.statement_timeout() is not null then
+            return earmark_private.note_time_out(context, trying, sqlstate || ': ' || sqlerrm);
+        end if;
         return earmark_private.pass_around_failures(context, max_count, account_id, queue_for);
 end;
 $$;

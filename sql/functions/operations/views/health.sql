@@ -22,6 +22,10 @@ from (
     select * from earmark_private.check_frozen_clock
     union all
     select * from earmark_private.check_old_snapshot
+    union all
+    select * from earmark_private.check_sweep_job
+    union all
+    select * from earmark_private.check_failing_due_items
 ) as c;
 
 comment on view earmark.health is

@@ -11,7 +11,8 @@ select
 from earmark.settings as s;
 
 -- A cancel that is reported hours late is due hours ago, and no sweep could have known. So an order's
--- deadline waits from the order's last step at the earliest, and one that fails, from its last try.
+-- deadline waits from the order's last step at the earliest, and one that fails, from its last try. Fills and
+-- statuses are left out, or a steady stream of them would hide a stopped sweep.
 create or replace view earmark_private.waits_for_the_sweep as
 select greatest(d.due_at, last_step.received_at) as since
 from (
@@ -41,7 +42,7 @@ cross join
     lateral (
         select s.received_at
         from earmark_private.steps as s
-        where s.account_id = d.account_id and s.order_id = d.order_id
+        where s.account_id = d.account_id and s.order_id = d.order_id and s.event not in ('fill', 'status')
         order by s.version desc
         limit 1
     ) as last_step
@@ -65,18 +66,78 @@ create or replace view earmark_private.check_overdue_deadlines as
 select
     'overdue_deadlines' as check_name,
     null as subject,
-    case when late.seconds > l.overdue_after then 'critical' else 'ok' end as verdict,
+    case
+        when late.seconds > l.overdue_after then 'critical'
+        when late.seconds > l.overdue_after / 2 then 'warning'
+        else 'ok'
+    end as verdict,
     late.seconds as figure,
     'seconds' as unit,
-    'Nothing is sweeping, or it cannot keep up, so reservations are not released. Repeat "select * from '
-    'earmark.sweep()" until done is 0. Then look at cron.job and cron.job_run_details, or restart "earmark sweep '
-    '--loop". The sweep passes over locked accounts, so look for a long transaction in pg_stat_activity too.'
-        as advice
+    case when late.seconds > l.overdue_after / 2 then earmark_private.why_the_sweep_is_late() end as advice
 from earmark_private.health_limits as l
 cross join lateral (
     select greatest(extract(epoch from l.clock - min(w.since)), 0) as seconds
     from earmark_private.waits_for_the_sweep as w
 ) as late;
+
+create or replace view earmark_private.check_sweep_job as
+select
+    'sweep_job' as check_name,
+    null as subject,
+    coalesce(fault.verdict, 'ok') as verdict,
+    (fault.verdict is not null)::integer as figure,
+    'jobs' as unit,
+    fault.advice
+from earmark_private.sweep_job_fault() as fault;
+
+-- A deadline that fails is critical through its incident, and a paper order that fails has a check of its own.
+create or replace view earmark_private.check_failing_due_items as
+with failing as (
+    select
+        d.kind,
+        d.owner_kind,
+        d.owner_id,
+        d.subject,
+        d.too_slow or d.failures >= (select l.failures from earmark_private.health_limits as l) as critical,
+        case when d.too_slow then 'is too slow' else 'fails' end || ' (' || d.last_error || '), and is tried again at '
+        || earmark_private.iso(d.retry_at) as trouble
+    from earmark_private.pending_deferred_items as d
+    union all
+    select
+        d.kind,
+        'account' as owner_kind,
+        d.account_id as owner_id,
+        d.order_id as subject,
+        false as critical,
+        'fails. Incident release_failing gives the error after failures_before_incident tries' as trouble
+    from earmark_private.deadlines as d
+    where d.failed_at is not null and not exists (
+        select from earmark_private.deferred_items as deferred
+        where deferred.owner_id = d.account_id and deferred.subject = d.order_id and deferred.kind = d.kind
+    )
+)
+
+select
+    'failing_due_items' as check_name,
+    null as subject,
+    case when bool_or(f.critical) then 'critical' when count(*) > 0 then 'warning' else 'ok' end as verdict,
+    count(*) as figure,
+    'items' as unit,
+    (
+        select
+            case worst.kind
+                when 'window' then 'Releasing order '
+                when 'cancel' then 'Asking for the cancel of order '
+                when 'paper' then 'The turn of paper order '
+                when 'unanswered' then 'Opening an incident for unanswered message '
+                when 'cost' then 'Storing the cost of position '
+            end || earmark_private.quoted(worst.subject) || ' of ' || worst.owner_kind || ' '
+            || earmark_private.quoted(worst.owner_id) || ' ' || worst.trouble || '.'
+        from failing as worst
+        order by worst.critical desc, worst.owner_id asc, worst.subject asc
+        limit 1
+    ) as advice
+from failing as f;
 
 -- A message whose lease has run out counts as unclaimed again.
 create or replace view earmark_private.check_unclaimed_messages as
@@ -92,13 +153,7 @@ select
     'seconds' as unit,
     case
         when c.paused then 'Messages are waiting for the channel to be resumed.'
-        when c.channel = 'paper'
-            then
-                'The sweep serves this channel, and nothing is sweeping. Repeat "select * from earmark.sweep()" '
-                'until done is 0. Then look at cron.job and cron.job_run_details, or restart "earmark sweep --loop".'
-        else
-            'No worker is taking this channel''s messages, or too few are. Start one with "earmark worker". '
-            'Nothing is lost meanwhile.'
+        when late.seconds > l.overdue_after then earmark_private.why_messages_wait(c.channel)
     end as advice
 from earmark_private.channels as c
 cross join earmark_private.health_limits as l
