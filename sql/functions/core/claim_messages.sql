@@ -1,9 +1,9 @@
--- Runs as its caller: see private/doors.sql.
 create or replace function earmark.claim_messages(
     channel text, max_count integer default 100, lease interval default '10 seconds', key text default null
 )
 returns setof earmark.message language plpgsql set search_path = pg_catalog, pg_temp as $$
 begin
+    -- Runs as its caller: see private/entry_points.sql.
     if earmark_private.is_venue_channel(channel) then
         return query select * from earmark_private.claim_as_venue(channel, max_count, lease, key);
     else

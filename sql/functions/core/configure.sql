@@ -1,9 +1,9 @@
--- A setting's value as it is stored, or MK001.
 create or replace function earmark_private.checked_setting(setting earmark_private.settings, value text)
 returns text language plpgsql stable set intervalstyle = 'postgres' as $$
 declare
     size numeric;
 begin
+    -- A setting's value as it is stored, or MK001.
     begin
         if setting.type = 'boolean' and value is not null then
             return case when value::boolean then 'on' else 'off' end;

@@ -1,6 +1,6 @@
--- Runs as its caller: see private/doors.sql.
 create or replace function earmark.extend_lease(message_id uuid, lease interval)
 returns boolean language sql set search_path = pg_catalog, pg_temp as $$
+    -- Runs as its caller: see private/entry_points.sql.
     select earmark_private.postpone_as_caller(message_id, lease, null);
 $$;
 

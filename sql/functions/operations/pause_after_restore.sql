@@ -1,5 +1,3 @@
--- A copy cannot know what the original sent after the backup. A message that looks unclaimed in it would be
--- sent without a look-up, and a cancel would release its order's money without asking the venue.
 create or replace function earmark.pause_after_restore(note text)
 returns setof earmark.channels
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
@@ -10,6 +8,8 @@ declare
     );
     owner record;
 begin
+    -- A copy cannot know what the original sent after the backup. A message that looks unclaimed in it would be sent
+    -- without a look-up, and a cancel would release its order's money without asking the venue.
     perform earmark_private.record_action('pause_after_restore', null, earmark_private.checked_note(note));
     perform earmark_private.set_paused(c.channel, true) from earmark_private.channels as c where not c.paused;
 

@@ -12,13 +12,13 @@ comment on function earmark.sweep_jobs is
 'no database runs in pg_cron''s own. They run as the role that owns Earmark.';
 grant execute on function earmark.sweep_jobs to earmark_operator;
 
--- pg_cron's functions are called through EXECUTE, because they need not exist.
 create or replace function earmark.schedule_sweep(every interval default '5 seconds')
 returns text language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     job earmark.sweep_job;
     statement text;
 begin
+    -- pg_cron's functions are called through EXECUTE, because they need not exist.
     perform earmark_private.check_cron_is_here('--schedule', (
         select earmark_private.unscheduling_statement() || ' ' || string_agg(format(
             'select cron.schedule_in_database(%L, %L, %L, %s);', j.job_name, j.schedule, j.command,

@@ -21,7 +21,7 @@ def buy(earmark, order_id="o1", quantity=100):
     return earmark.place_order("ann", order_id, "AAPL", "buy", quantity, 10)
 
 
-def stray_fill(earmark, order_id="ghost"):
+def unmatched_fill(earmark, order_id="ghost"):
     """Open an unknown_order incident, and return it."""
     assert earmark.report_fill("ann", order_id, "f1", 10, 10, earmark.clock()) == "held"
     (incident,) = earmark.open_incidents("ann", order_id)

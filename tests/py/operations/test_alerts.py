@@ -4,7 +4,7 @@ import psycopg
 import pytest
 
 from earmark import InvalidInput
-from operations.scenes import NOON, alerts, buy, stray_fill, subscribe, wait
+from operations.scenes import NOON, alerts, buy, subscribe, unmatched_fill, wait
 
 OPENED, RESOLVED = ("alert.opened", "unknown_order"), ("alert.resolved", "unknown_order")
 
@@ -19,7 +19,7 @@ def dismiss(shop, incident):
 
 
 def test_an_incident_pages_once_after_30_seconds_and_again_when_resolved(shop):
-    incident = stray_fill(shop)
+    incident = unmatched_fill(shop)
     wait(shop, 29.9)
     assert alerts(shop) == []
     wait(shop, 0.1)
@@ -41,14 +41,14 @@ def test_an_incident_that_closes_within_the_grace_period_pages_nobody(shop):
 
 
 def test_a_worker_that_was_away_gets_both_alerts_in_order(shop):
-    incident = stray_fill(shop)
+    incident = unmatched_fill(shop)
     wait(shop, 30)
     dismiss(shop, incident)
     assert alerts(shop) == [OPENED, RESOLVED]
 
 
 def test_a_resolution_waits_for_an_alert_that_is_being_retried(shop):
-    incident = stray_fill(shop)
+    incident = unmatched_fill(shop)
     wait(shop, 30)
     (first,) = shop.claim_messages("alerts")
     shop.fail_message(first.message_id, "HTTP 500")
@@ -59,7 +59,7 @@ def test_a_resolution_waits_for_an_alert_that_is_being_retried(shop):
 
 
 def test_an_alert_taken_while_its_incident_was_closing_gets_its_resolution(shop):
-    incident = stray_fill(shop)
+    incident = unmatched_fill(shop)
     wait(shop, 30)
     assert alerts(shop) == [OPENED]
     wait(shop, -1)  # the closing call read the clock before it waited for the account
@@ -68,19 +68,19 @@ def test_an_alert_taken_while_its_incident_was_closing_gets_its_resolution(shop)
 
 
 def test_one_incidents_grace_period_holds_up_no_other_alert(shop):
-    first = stray_fill(shop, "first")
+    first = unmatched_fill(shop, "first")
     wait(shop, 30)
     assert alerts(shop) == [OPENED]
-    stray_fill(shop, "second")
+    unmatched_fill(shop, "second")
     dismiss(shop, first)
     assert alerts(shop) == [RESOLVED]
 
 
 def test_an_incident_keeps_the_grace_period_that_it_opened_with(shop):
     shop.configure("alert_after", "10 minutes")
-    brief = stray_fill(shop, "brief")
+    brief = unmatched_fill(shop, "brief")
     shop.configure("alert_after", "0")
-    lasting = stray_fill(shop, "lasting")
+    lasting = unmatched_fill(shop, "lasting")
     assert alerts(shop) == [OPENED]
     wait(shop, 60)
     dismiss(shop, brief)
@@ -90,7 +90,7 @@ def test_an_incident_keeps_the_grace_period_that_it_opened_with(shop):
 
 
 def test_an_alert_tells_the_incident_as_it_stands_when_the_alert_is_due(shop, conn):
-    stray_fill(shop)
+    unmatched_fill(shop)
     shop.report_fill("ann", "ghost", "second fill", 5, 10, NOON)
     wait(shop, 30)
     (incident,), (message,) = shop.open_incidents(), shop.claim_messages("alerts")
@@ -117,15 +117,15 @@ def test_a_saga_that_is_stuck_pages_too(shop):
 def test_each_subscriber_gets_its_own_topics(shop):
     shop.create_channel("pager", "subscriber", ["alert.opened"])
     shop.create_channel("all clear", "subscriber", ["alert.resolved"])
-    dismiss(shop, stray_fill(shop, "brief"))
-    lasting = stray_fill(shop, "lasting")
+    dismiss(shop, unmatched_fill(shop, "brief"))
+    lasting = unmatched_fill(shop, "lasting")
     wait(shop, 30)
     dismiss(shop, lasting)
     assert (alerts(shop, "pager"), alerts(shop, "all clear")) == ([OPENED], [RESOLVED])
 
 
 def test_a_transaction_that_sits_on_the_account_does_not_hold_up_its_alert(shop, dsn):
-    stray_fill(shop)
+    unmatched_fill(shop)
     wait(shop, 30)
     with psycopg.connect(dsn) as stuck:
         stuck.execute("select earmark.lock_accounts('{ann}')")
@@ -133,7 +133,7 @@ def test_a_transaction_that_sits_on_the_account_does_not_hold_up_its_alert(shop,
 
 
 def test_an_alert_that_nobody_takes_opens_no_incident_of_its_own(shop):
-    stray_fill(shop)
+    unmatched_fill(shop)
     wait(shop, 86400)
     shop.sweep()
     assert [incident.kind for incident in shop.open_incidents()] == ["unknown_order"]

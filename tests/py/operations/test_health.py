@@ -12,8 +12,8 @@ from operations.scenes import (
     buy,
     fail_a_paper_order,
     reading,
-    stray_fill,
     troubles,
+    unmatched_fill,
     wait,
 )
 from waiting import wait_until
@@ -158,7 +158,7 @@ def test_a_paused_channel_is_named_and_its_worker_is_not_blamed(shop):
 
 
 def test_an_incident_turns_critical_at_the_end_of_the_grace_period(shop):
-    incident = stray_fill(shop)
+    incident = unmatched_fill(shop)
     wait(shop, 29)
     assert reading(shop, "open_incidents") == ("warning", 1)
     wait(shop, 1)

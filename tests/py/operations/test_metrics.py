@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 import in_flight
-from operations.scenes import NOON, buy, stray_fill, wait
+from operations.scenes import NOON, buy, unmatched_fill, wait
 
 STEPS = [{"name": "hold", "channel": "stock", "compensation": "free"}, {"name": "charge", "channel": "bank"}]
 
@@ -74,7 +74,7 @@ def test_an_order_with_two_incidents_is_stuck_once(shop):
     shop.report_correction("ann", "o1", "f9", "c1", 1, 10, NOON)
     assert figures(shop, "open_incidents") == {"overfill": 1, "unknown_fill": 1}
     assert figures(shop, "stuck_orders") == {"": 1}
-    stray_fill(shop)
+    unmatched_fill(shop)
     assert figures(shop, "held_reports") == {"": 3}
 
 

@@ -27,9 +27,9 @@ from operations.scenes import (
     break_releases,
     buy,
     open_shop,
-    stray_fill,
     subscribe,
     troubles,
+    unmatched_fill,
     wait,
 )
 from pages import check, examples_in, point_at
@@ -160,8 +160,8 @@ def test_a_release_keeps_failing(entry, shop, conn):
 
 def test_the_venue_sends_a_fill_for_an_order_that_nobody_knows(entry, shop):
     subscribe(shop)
-    stray_fill(shop, "by-phone")
-    stray_fill(shop, "not-ours")
+    unmatched_fill(shop, "by-phone")
+    unmatched_fill(shop, "not-ours")
     wait(shop, 30)
     assert alerts(shop) == [("alert.opened", "unknown_order")] * 2
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from operations.scenes import buy, fail_a_cost, fail_a_paper_order, stray_fill, wait
+from operations.scenes import buy, fail_a_cost, fail_a_paper_order, unmatched_fill, wait
 
 RULES = Path(__file__).resolve().parents[3] / "deploy" / "prometheus-rules.yml"
 AWKWARD = 'a"b\\c [red]\u202e\u2028é'
@@ -32,7 +32,7 @@ def test_a_healthy_database_exits_0(cli, dsn):
 
 def test_a_person_is_told_what_is_wrong_and_what_to_do(cli, dsn, shop):
     buy(shop)
-    stray_fill(shop)
+    unmatched_fill(shop)
     wait(shop, 90)
     done = cli("status", "--dsn", dsn)
     words = " ".join(done.stdout.split())
@@ -70,7 +70,7 @@ def test_prometheus_gets_verdicts_figures_and_escaped_labels(cli, dsn, shop):
 def test_stored_text_cannot_drive_the_terminal(cli, dsn, shop, conn, form):
     shop.create_channel(AWKWARD, "participant")
     shop.pause_channel(AWKWARD)
-    stray_fill(shop, AWKWARD)
+    unmatched_fill(shop, AWKWARD)
     conn.execute("update earmark_private.incidents set detail = %s", ["\x1b]0;title\x07\x9b2J"])
     printed = cli("status", *form, "--dsn", dsn).stdout
     assert "[red]" in printed
@@ -93,7 +93,7 @@ def test_every_check_has_an_alert_rule(earmark):
 
 def test_promtool_accepts_the_output(promtool, cli, dsn, shop):
     shop.create_channel(AWKWARD, "participant")
-    stray_fill(shop)
+    unmatched_fill(shop)
     promtool("check", "metrics", stdin=cli("status", "--prometheus", "--dsn", dsn).stdout)
 
 
@@ -127,7 +127,7 @@ def test_promtool_fires_the_rules_that_real_output_calls_for(promtool, cli, dsn,
         old.execute("select pg_current_xact_id()")
         buy(shop)
         shop.fail_message(shop.claim_messages("exchange")[0].message_id, "HTTP 503")
-        stray_fill(shop)
+        unmatched_fill(shop)
         shop.pause_channel("paper")
         wait(shop, 600)
         others = {"EarmarkStatusMissing", "EarmarkSweepJobFaulty"}

@@ -11,7 +11,7 @@ import pytest
 
 from earmark.webhook import URL_VARIABLE, Webhook
 from earmark.worker import Worker
-from operations.scenes import stray_fill, subscribe, wait
+from operations.scenes import subscribe, unmatched_fill, wait
 from waiting import wait_until
 
 SECRET = "/services/T000/B000/s3cret"
@@ -56,7 +56,7 @@ def slack(shop, monkeypatch):
 def test_the_command_posts_an_alert_and_its_resolution_with_only_the_workers_role(
     slack, shop, conn, superuser_dsn
 ):
-    incident = stray_fill(shop)
+    incident = unmatched_fill(shop)
     wait(shop, 30)
     dsn = f"{superuser_dsn} options='-c role=earmark_worker'"
     command = [sys.executable, "-m", "earmark", "worker", "alerts", "webhook", "--verbose", "--dsn", dsn]
@@ -92,7 +92,7 @@ def test_a_failed_post_comes_again_and_no_record_of_it_has_the_url(slack, shop, 
     caplog.set_level(logging.DEBUG)
     slack.answers.append(answer)
     impatient = Worker("alerts", Webhook(slack.url, timedelta(seconds=1 if answer == "silence" else 30)))
-    stray_fill(shop)
+    unmatched_fill(shop)
     wait(shop, 30)
     impatient.step(conn)
     assert conn.execute("select last_error from earmark.messages").fetchall() == [(f"the webhook {error}",)]
@@ -106,7 +106,7 @@ def test_a_failed_post_comes_again_and_no_record_of_it_has_the_url(slack, shop, 
 
 
 def test_stored_text_pings_nobody_links_nowhere_and_fits_slacks_limit(slack, shop, conn):
-    incident = stray_fill(shop, "<!channel> <https://a.example|pay> @here")
+    incident = unmatched_fill(shop, "<!channel> <https://a.example|pay> @here")
     wait(shop, 30)
     shop.resolve_incident(incident.incident_id, "dismiss", "<@U1>" * 2000)
     worker = Worker("alerts", Webhook(slack.url))

@@ -1,8 +1,8 @@
 -- The checks on arguments. Each returns the value as it is stored, or raises MK001.
 
--- Text that is safe to show in a terminal, and no longer than it need be.
 create or replace function earmark_private.plain_text(value text, max_length integer default 1000)
 returns text language sql immutable as $$
+    -- Text that is safe to show in a terminal, and no longer than it need be.
     select regexp_replace(left(value, max_length), '[\x01-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]', ' ', 'g');
 $$;
 
@@ -27,7 +27,7 @@ returns text language plpgsql stable as $$
 begin
     return earmark_private.invalid(
         argument, '1 to 128 characters with no control character', earmark_private.quoted(value),
-        'Ids are compared exactly. Look for a stray tab or line end.'
+        'Ids are compared exactly. Look for an unwanted tab or line end.'
     );
 end;
 $$;
@@ -91,9 +91,9 @@ begin
 end;
 $$;
 
--- NaN sorts above every number, so the upper bound refuses it.
 create or replace function earmark_private.checked_positive(argument text, value numeric)
 returns numeric language sql stable as $$
+    -- NaN sorts above every number, so the upper bound refuses it.
     select case
         when value > 0 and value < 1e15 and min_scale(value) <= 18 then trim_scale(value)
         else earmark_private.invalid_number(argument, value, 'above 0')
@@ -162,9 +162,9 @@ returns timestamptz language sql stable as $$
     end;
 $$;
 
--- In seconds, because the length of an interval's day depends on the session's time zone.
 create or replace function earmark_private.checked_duration(argument text, value interval)
 returns interval language sql stable as $$
+    -- In seconds, because the length of an interval's day depends on the session's time zone.
     select case
         when value > interval '0' and value <= interval '10 years'
             then make_interval(secs => extract(epoch from value))

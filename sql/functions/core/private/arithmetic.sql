@@ -19,9 +19,9 @@ create or replace function earmark_private.iso(value timestamptz)
 returns text language sql stable
 return to_char(value at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"');
 
--- Doubles from 1 second to 5 minutes. The jitter, up to a fifth, is a hash, so that runs can be repeated.
 create or replace function earmark_private.backoff(attempt integer, salt text)
 returns interval language sql immutable as $$
+    -- Doubles from 1 second to 5 minutes. The jitter, up to a fifth, is a hash, so that runs can be repeated.
     select make_interval(
         secs => least(2 ^ least(attempt - 1, 8), 250) * (1 + (hashtext(salt || attempt::text) & 1023) / 5120::float8)
     );

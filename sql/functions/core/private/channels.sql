@@ -14,19 +14,19 @@ begin
 end;
 $$;
 
--- Keeps a channel from being dropped under a new user of it. A row lock shared by many would make
--- multixacts, so the lock is advisory.
 create or replace function earmark_private.lock_channels(exclusive boolean)
 returns void language sql as $$
+    -- Keeps a channel from being dropped under a new user of it. A row lock shared by many would make multixacts, so
+    -- the lock is advisory.
     select case
         when exclusive then pg_advisory_xact_lock(hashtext('earmark'), hashtext('channels'))
         else pg_advisory_xact_lock_shared(hashtext('earmark'), hashtext('channels'))
     end;
 $$;
 
--- Does a subscriber want any topic that begins like this?
 create or replace function earmark_private.is_wanted(prefix text)
 returns boolean language sql stable as $$
+    -- Does a subscriber want any topic that begins like this?
     select exists (
         select from earmark_private.channels as c, unnest(c.topics) as t
         where t ^@ prefix or earmark_private.topic_matches(t, prefix)

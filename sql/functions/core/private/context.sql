@@ -1,9 +1,9 @@
--- The settings and the time, read once a call and handed down as `context`.
 create or replace function earmark_private.context()
 returns earmark_private.config language plpgsql stable as $$
 declare
     context earmark_private.config;
 begin
+    -- The settings and the time, read once a call and handed down as `context`.
     select * into context from earmark_private.config as c where c.only_row;
     context.clock := coalesce(context.clock, clock_timestamp());
     return context;

@@ -8,7 +8,6 @@
 --
 -- The invariant: a queue that has events has one that is awake. To lock the awake ones is to lock the queue.
 
--- Returns the awake events, all locked. Null if there are none, or if another transaction has one.
 create or replace function earmark_private.lock_queue(channel text, key text)
 returns uuid[] language plpgsql as $$
 #variable_conflict use_variable
@@ -16,6 +15,7 @@ declare
     awake uuid[];
     message_id uuid;
 begin
+    -- Returns the awake events, all locked. Null if there are none, or if another transaction has one.
     for message_id in
         select m.message_id
         from earmark_private.messages as m
@@ -49,7 +49,6 @@ begin
 end;
 $$;
 
--- Locks a queue, leaves only its head awake, and returns the head if it is due.
 create or replace function earmark_private.take_head(context earmark_private.config, channel text, key text)
 returns uuid language plpgsql as $$
 declare
@@ -57,6 +56,7 @@ declare
     head uuid;
     due boolean;
 begin
+    -- Locks a queue, leaves only its head awake, and returns the head if it is due.
     if awake is null then
         return null;
     end if;
@@ -83,8 +83,6 @@ begin
 end;
 $$;
 
--- While no subscriber runs, each publisher parks the event 16 places before its own, so that the next claim
--- does not have a whole backlog to park. Its own event, awake, keeps the invariant.
 create or replace function earmark_private.park_backlog(channel text, key text)
 returns void language plpgsql as $$
 #variable_conflict use_variable
@@ -97,6 +95,8 @@ declare
         offset 15 limit 2
     );
 begin
+    -- While no subscriber runs, each publisher parks the event 16 places before its own, so that the next claim does
+    -- not have a whole backlog to park. Its own event, awake, keeps the invariant.
     -- Never the oldest, which would lose its turn. Above READ COMMITTED, the write could fail the publisher.
     if cardinality(behind) = 2 and current_setting('transaction_isolation') = 'read committed' then
         update earmark_private.messages as parked
@@ -111,7 +111,6 @@ begin
 end;
 $$;
 
--- The event is locked.
 create or replace function earmark_private.remove_event(
     context earmark_private.config, event earmark_private.messages
 )
@@ -119,6 +118,7 @@ returns void language plpgsql as $$
 declare
     head uuid;
 begin
+    -- The event is locked.
     perform earmark_private.remove_message(context, event.key, event.channel, event.subject, event.kind);
     head := earmark_private.oldest_event(event.channel, event.key);
     update earmark_private.messages as m

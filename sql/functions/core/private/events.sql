@@ -5,9 +5,9 @@ returns boolean language sql immutable as $$
     select wanted = topic or right(wanted, 1) = '*' and starts_with(topic, left(wanted, -1));
 $$;
 
--- An alert that cannot be delivered opens no incident, which would only bring another alert.
 create or replace function earmark_private.is_watched_event(owner_kind text, topic text)
 returns boolean language sql immutable as $$
+    -- An alert that cannot be delivered opens no incident, which would only bring another alert.
     select owner_kind = 'event' and not starts_with(topic, 'alert.');
 $$;
 
@@ -24,7 +24,6 @@ begin
 end;
 $$;
 
--- Puts an event at the end of one subscriber's queue for the key. Later events wait behind one that is put off.
 create or replace function earmark_private.queue_event(
     context earmark_private.config, channel text, topic text, key text, payload jsonb,
     not_before timestamptz default null
@@ -34,6 +33,7 @@ returns uuid language plpgsql as $$
 declare
     message_id uuid := gen_random_uuid();
 begin
+    -- Puts an event at the end of one subscriber's queue for the key. Later events wait behind one that is put off.
     if not_before is null then
         perform earmark_private.park_backlog(channel, key);
     end if;
@@ -48,7 +48,6 @@ begin
 end;
 $$;
 
--- Writes one of the engine's own events for each subscriber. Callers look at context.subscribed first.
 create or replace function earmark_private.emit_event(
     context earmark_private.config, topic text, key text, payload jsonb
 )
@@ -56,14 +55,13 @@ returns void language plpgsql as $$
 declare
     channel text;
 begin
+    -- Writes one of the engine's own events for each subscriber. Callers look at context.subscribed first.
     foreach channel in array earmark_private.subscribers_of(topic) loop
         perform earmark_private.queue_event(context, channel, topic, key, payload);
     end loop;
 end;
 $$;
 
--- Takes back the key's oldest event of this topic that was never claimed. False if there is none, or if a
--- subscriber is busy with the key right now and so may be claiming it.
 create or replace function earmark_private.withdraw_event(
     context earmark_private.config, channel text, topic text, key text
 )
@@ -72,6 +70,8 @@ returns boolean language plpgsql as $$
 declare
     event earmark_private.messages;
 begin
+    -- Takes back the key's oldest event of this topic that was never claimed. False if there is none, or if a
+    -- subscriber is busy with the key right now and so may be claiming it.
     if earmark_private.lock_queue(channel, key) is null then
         return false;
     end if;
@@ -90,7 +90,6 @@ begin
 end;
 $$;
 
--- Claims do this, a little at a time, so that it keeps pace with the events and costs publishers nothing.
 create or replace function earmark_private.forget_event_ids(context earmark_private.config, max_count integer)
 returns void language plpgsql as $$
 declare
@@ -100,6 +99,7 @@ declare
         where s.name = 'event_id_retention'
     );
 begin
+    -- Claims do this, a little at a time, so that it keeps pace with the events and costs publishers nothing.
     delete from earmark_private.published_events as forgotten
     where forgotten.ctid = any(array(
         select p.ctid

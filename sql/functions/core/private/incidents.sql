@@ -55,7 +55,6 @@ begin
 end;
 $$;
 
--- Makes an incident open, with this detail, or closed if the detail is null. The owner is locked.
 create or replace function earmark_private.set_incident(
     context earmark_private.config, owner_kind text, owner_id text, subject text, kind text, detail text,
     about text default ''
@@ -66,6 +65,7 @@ declare
     incident earmark_private.incidents;
     cause text;
 begin
+    -- Makes an incident open, with this detail, or closed if the detail is null. The owner is locked.
     select * into incident
     from earmark_private.incidents as i
     where i.owner_id = owner_id collate "C" and i.subject = subject collate "C" and i.kind = kind collate "C"

@@ -1,6 +1,5 @@
 -- Writing, answering and flagging messages. The message's owner is locked throughout.
 
--- A message that waits behind another has no `deliver_at`, and its time to answer has not begun.
 create or replace function earmark_private.send_message(
     context earmark_private.config, owner_kind text, key text, channel text, subject text, kind text,
     payload jsonb, deliver_at timestamptz, answer_within interval, message_id uuid default gen_random_uuid()
@@ -8,6 +7,7 @@ create or replace function earmark_private.send_message(
 returns uuid language plpgsql as $$
 #variable_conflict use_variable
 begin
+    -- A message that waits behind another has no `deliver_at`, and its time to answer has not begun.
     insert into earmark_private.messages (
         message_id, created_at, deliver_at, answer_due_at, owner_kind, key, channel, subject, kind, payload
     )
@@ -19,7 +19,6 @@ begin
 end;
 $$;
 
--- The message was answered, or is no longer wanted. write_sagas removes a saga's.
 create or replace function earmark_private.remove_message(
     context earmark_private.config, key text, channel text, subject text, kind text
 )
@@ -29,6 +28,7 @@ declare
     overdue boolean;
     owner_kind text;
 begin
+    -- The message was answered, or is no longer wanted. write_sagas removes a saga's.
     delete from earmark_private.messages as m
     where m.key = key and m.subject = subject and m.kind = kind and m.channel = channel
     returning m.overdue, m.owner_kind into overdue, owner_kind;
@@ -38,23 +38,23 @@ begin
 end;
 $$;
 
--- An operator's `retry` of a message whose incident was just closed: at once, and with new time to answer.
 create or replace function earmark_private.deliver_again(
     context earmark_private.config, message_id uuid, answer_within interval
 )
 returns void language sql as $$
+    -- An operator's `retry` of a message whose incident was just closed: at once, and with new time to answer.
     update earmark_private.messages as m
     set deliver_at = (context).clock, answer_due_at = (context).clock + answer_within, overdue = false
     where m.message_id = deliver_again.message_id;
 $$;
 
--- False if the message was answered meanwhile.
 create or replace function earmark_private.flag_unanswered(context earmark_private.config, message_id uuid)
 returns boolean language plpgsql as $$
 #variable_conflict use_variable
 declare
     message earmark_private.messages;
 begin
+    -- False if the message was answered meanwhile.
     -- An event has no owner whose lock would keep others off its row, and the sweep waits for nobody.
     select * into message
     from earmark_private.messages as m

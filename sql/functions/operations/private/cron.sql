@@ -14,12 +14,12 @@ returns text language sql stable as $$
     );
 $$;
 
--- False if there were none. Callers take turns, or the second would fail on a job that the first has removed.
 create or replace function earmark_private.remove_sweep_jobs()
 returns boolean language plpgsql as $$
 declare
     removed integer;
 begin
+    -- False if there were none. Callers take turns, or the second would fail on a job that the first has removed.
     perform pg_advisory_xact_lock(hashtextextended(earmark_private.sweep_job_name(), 0));
     execute earmark_private.unscheduling_statement();
     get diagnostics removed = row_count;
@@ -27,7 +27,6 @@ begin
 end;
 $$;
 
--- The jobs for a version of pg_cron. Before 1.5 it knows no seconds, so a job each minute keeps the cadence.
 create or replace function earmark_private.sweep_jobs_for(every interval, cron_version text)
 returns setof earmark.sweep_job language plpgsql stable as $$
 declare
@@ -36,6 +35,7 @@ declare
     end_of_minute constant text := 'date_trunc(''minute'', now()) + interval ''1 minute''';
     has_seconds boolean := string_to_array(substring(cron_version from '^\d+\.\d+'), '.')::integer[] >= '{1,5}';
 begin
+    -- The jobs for a version of pg_cron. Before 1.5 it knows no seconds, so a job each minute keeps the cadence.
     if (seconds between 1 and 60 and seconds = trunc(seconds)) is not true then
         perform earmark_private.invalid(
             'every', 'whole seconds from 1 to 60', every::text, 'The default is 5 seconds.'
@@ -65,20 +65,20 @@ begin
 end;
 $$;
 
--- Is pg_cron loaded in this server? Its settings exist only then, even for a role that may not read them.
 create or replace function earmark_private.is_cron_loaded()
 returns boolean language plpgsql stable as $$
 begin
+    -- Is pg_cron loaded in this server? Its settings exist only then, even for a role that may not read them.
     return current_setting('cron.database_name', true) is not null;
 exception when insufficient_privilege then
     return true;
 end;
 $$;
 
--- Raises unless pg_cron can be called from here. `elsewhere` is the SQL to run in its own database instead.
 create or replace function earmark_private.check_cron_is_here(option text, elsewhere text)
 returns void language plpgsql stable as $$
 begin
+    -- Raises unless pg_cron can be called from here. `elsewhere` is the SQL to run in its own database instead.
     if not earmark_private.is_cron_loaded() then
         raise exception 'pg_cron is not loaded in this server'
             using errcode = 'MK007',

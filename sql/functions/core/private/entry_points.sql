@@ -1,6 +1,6 @@
 -- Which role may handle a message depends on its channel, and a SECURITY DEFINER function cannot see who
--- called it. So the public functions run as their caller and choose one of two doors, and the server
--- checks the caller's right to that door. Each door lets in only its own kind of channel.
+-- called it. So the public functions run as their caller and choose one of two entry points, and the server
+-- checks the caller's right to that one. Each serves only its own kind of channel.
 
 create or replace function earmark_private.is_venue_channel(channel text)
 returns boolean language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
@@ -9,11 +9,11 @@ begin
 end;
 $$;
 
--- Null if the message has left the outbox.
 create or replace function earmark_private.is_venue_message(message_id uuid)
 returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 begin
+    -- Null if the message has left the outbox.
     if message_id is null then
         perform earmark_private.invalid('message_id', 'a uuid', null, 'Pass the one from claim_messages.');
     end if;
