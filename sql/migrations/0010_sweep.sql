@@ -48,10 +48,9 @@ comment on sequence earmark_private.seeking_slow_item is
 '1 from when a set of due items outlasts statement_timeout until the sweep has tried them one by one.';
 
 create table earmark_private.alert_groups (
-    group_id bigint generated always as identity primary key,
+    alert_group_id bigint generated always as identity primary key,
     paged_incident_id bigint,
     last_joined_at timestamptz not null,
-    last_joined_by xid8 not null,
     cause text not null,
     subscribers text[] not null
 );

@@ -25,28 +25,27 @@ def kept_busy(dsn, lock):
                 perform pg_sleep(0.01);
                 for look in 1..50 loop
                     exit when exists (
-                        select from pg_locks where not granted and pg_backend_pid() = any(pg_blocking_pids(pid))
+                        select from pg_locks where not granted
+                            and pg_backend_pid() = any(pg_blocking_pids(pid))
                     );
                     perform pg_sleep(0.002);
                 end loop;
                 commit;
             end loop;
         end $$"""
-    stop, started = threading.Event(), []
+    stop, pids = threading.Event(), []
 
     def client():
         with psycopg.connect(dsn, autocommit=True, options="-c statement_timeout=0") as conn:
-            started.append(conn)
+            pids.append(conn.info.backend_pid)
             while not stop.is_set():
                 conn.execute(turns)
 
     with ThreadPoolExecutor(3) as pool, psycopg.connect(dsn, autocommit=True) as observer:
         clients = [pool.submit(client) for _ in range(3)]
         try:
-            queueing = (
-                "select from pg_stat_activity where wait_event_type = 'Lock' and datname = current_database()"
-            )
-            wait_until(lambda: len(started) == 3 and observer.execute(queueing).rowcount)
+            queueing = "select from pg_locks where not granted and pid = any(%s)"
+            wait_until(lambda: len(pids) == 3 and observer.execute(queueing, [pids]).rowcount)
             yield
         finally:
             stop.set()

@@ -15,7 +15,7 @@ from operations.scenes import NOON, buy, wait
 from operations.stalls import busy_account, kept_busy, release_due
 from waiting import wait_until
 
-# A call that only passes over a locked owner all but never finds a busy one free. One that queues rarely fails.
+# A call that only skips locks all but never finds a busy owner free. One that queues rarely fails.
 TRIES = 5
 
 
@@ -23,7 +23,7 @@ def within_tries(call):
     return next(filter(None, (call() for _ in range(TRIES))), None)
 
 
-def waits(shop, conn, dsn, call):
+def waits(conn, dsn, call):
     """Does the call queue for a lock? Also returns its result."""
     with psycopg.connect(dsn, autocommit=True) as other, ThreadPoolExecutor(1) as thread:
         result, seen = thread.submit(call, Earmark(other)), False
@@ -113,8 +113,8 @@ def test_many_long_locks_cost_one_wait_and_hide_no_busy_account(shop, conn, dsn,
         with busy_account(dsn, "ann"):
             assert [m.key for m in within_tries(lambda: shop.claim_messages("exchange"))] == ["ann"]
             assert within_tries(lambda: shop.sweep().done) == 1
-        assert waits(shop, conn, dsn, lambda other: other.claim_messages("exchange")) == (False, [])
-        assert waits(shop, conn, dsn, lambda other: other.sweep().done) == (False, 0)
+        assert waits(conn, dsn, lambda other: other.claim_messages("exchange")) == (False, [])
+        assert waits(conn, dsn, lambda other: other.sweep().done) == (False, 0)
     assert sweeper.drain(shop).done == len(stuck)
 
 
@@ -130,7 +130,7 @@ def test_a_transaction_that_holds_a_lock_never_queues_for_another(shop, conn, ds
     wait(shop, 1)
     with psycopg.connect(dsn) as holder:
         Earmark(holder).lock_accounts(["ann"])
-        assert waits(shop, conn, dsn, after_a_lock) == (False, ([], 0))
+        assert waits(conn, dsn, after_a_lock) == (False, ([], 0))
 
 
 def test_a_restored_copy_does_not_take_every_lock_for_a_long_one(shop, conn, dsn):

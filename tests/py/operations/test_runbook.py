@@ -135,7 +135,7 @@ def test_a_worker_stops(entry, shop):
     with entry.running():
         wait_until(lambda: shop.account("ann").reserved == 0)
     assert sorted(my_broker.orders_received()) == ["o1", "o2"]
-    assert alerts(shop) == [("alert.resolved", "unanswered")] * 2
+    assert alerts(shop) == [("alert.resolved", "unanswered")]
     ends_well(entry, shop, 1700)
 
 

@@ -43,8 +43,10 @@ def test_an_operators_cancel_ends_the_loop(shop, conn, dsn):
 
 def test_one_call_of_the_loop_drains_a_backlog_of_stale_costs(shop, conn):
     conn.execute("""
-        select earmark.deposit_shares('ann', n || '/' || age, 'S' || n, 1, 10, earmark.clock() - age * interval '1 s')
-        from generate_series(1, 160) as n, generate_series(1, 2) as age order by age
+        select earmark.deposit_shares('ann', n || '/' || age, 'S' || n, 1, 10, at)
+        from generate_series(1, 160) as n, generate_series(1, 2) as age,
+            lateral (select earmark.clock() - age * interval '1 second' as at) as acquired
+        order by age
     """)
     stale = "select from earmark_private.positions where stale_from is not null"
     assert conn.execute(stale).rowcount == 160

@@ -144,6 +144,9 @@ DOORS = {
     "book_fill_calls": "venue",  # report_fill, for many calls at once
     "replayed_basis": READERS,  # what the positions view shows
     "close_at": READERS,  # what the prices view shows, or will at that time
+    "sweep_job_fault": READERS,  # this and the next two: the advice of the health view
+    "why_the_sweep_is_late": READERS,
+    "why_messages_wait": READERS,
 }
 
 

@@ -71,7 +71,7 @@ set local extra_float_digits = -10
 """
 UUID = r"[0-9a-f]{8}-[-0-9a-f]{27}"
 RANDOM = re.compile(
-    rf'{UUID}|(ref|changed_by)": "[^"]*"|(ordinal":|action_id":|change_id":|incident_id":|incident) \d+'
+    rf'{UUID}|(ref|changed_by)": "[^"]*"|(ordinal":|(action|change|incident|group)_id":|incident) \d+'
 )
 
 

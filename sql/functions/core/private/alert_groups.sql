@@ -31,20 +31,20 @@ begin
     select * into joined
     from earmark_private.alert_groups as g
     where g.cause = cause and g.subscribers = subscribers and g.last_joined_at > context.clock - interval '15 minutes'
-    order by g.group_id
+    order by g.alert_group_id
     limit 1
     for update skip locked;
 
     if not found then
-        insert into earmark_private.alert_groups (last_joined_at, last_joined_by, cause, subscribers)
-        values (context.clock, pg_current_xact_id(), cause, subscribers)
+        insert into earmark_private.alert_groups (last_joined_at, cause, subscribers)
+        values (context.clock, cause, subscribers)
         returning * into joined;
-    elsif joined.last_joined_by <> pg_current_xact_id() or joined.last_joined_at <> context.clock then
+    elsif joined.last_joined_at <> context.clock then
         update earmark_private.alert_groups as g
-        set last_joined_at = context.clock, last_joined_by = pg_current_xact_id()
-        where g.group_id = joined.group_id;
+        set last_joined_at = context.clock
+        where g.alert_group_id = joined.alert_group_id;
     end if;
-    return joined.group_id;
+    return joined.alert_group_id;
 end;
 $$;
 
@@ -56,7 +56,7 @@ begin
     -- The incident has just joined its group, and pages if it is the first.
     update earmark_private.alert_groups as g
     set paged_incident_id = incident.incident_id
-    where g.group_id = incident.alert_group_id and g.paged_incident_id is null;
+    where g.alert_group_id = incident.alert_group_id and g.paged_incident_id is null;
     if found then
         perform earmark_private.raise_alert(context, incident);
     end if;
@@ -74,7 +74,7 @@ begin
     select i.* into paged
     from earmark_private.alert_groups as g
     inner join earmark_private.incidents as i on g.paged_incident_id = i.incident_id
-    where g.group_id = group_id;
+    where g.alert_group_id = group_id;
     closed_within_grace := paged.resolved_at < paged.alert_at;
     if closed_within_grace or paged.resolved_at is not null and not exists (
         select from earmark_private.incidents as i where i.alert_group_id = group_id and i.resolved_at is null
@@ -97,7 +97,7 @@ begin
     if paged.incident_id is null then
         return;
     end if;
-    perform from earmark_private.alert_groups as g where g.group_id = group_id for update skip locked;
+    perform from earmark_private.alert_groups as g where g.alert_group_id = group_id for update skip locked;
     if not found then
         return;
     end if;
@@ -117,11 +117,11 @@ begin
         limit 1;
     end if;
     if successor.incident_id is null then
-        delete from earmark_private.alert_groups as g where g.group_id = group_id;
+        delete from earmark_private.alert_groups as g where g.alert_group_id = group_id;
     else
         update earmark_private.alert_groups as g
         set paged_incident_id = successor.incident_id
-        where g.group_id = group_id;
+        where g.alert_group_id = group_id;
         perform earmark_private.raise_alert(context, successor);
     end if;
 end;

@@ -103,7 +103,7 @@ declare
     head uuid;
 begin
     -- A subscriber's due events: the heads of its queues, locked.
-    perform earmark_private.review_alert_group(context, g.group_id) from earmark_private.alert_groups as g;
+    perform earmark_private.review_alert_group(context, g.alert_group_id) from earmark_private.alert_groups as g;
     if key is not null then
         chosen := array_remove(array[earmark_private.take_head(context, channel, key)], null);
     else

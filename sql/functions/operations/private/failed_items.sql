@@ -33,32 +33,36 @@ $$;
 
 -- The rows of deferred_items whose work is still to do.
 create or replace view earmark_private.pending_deferred_items as
-select d.*
+select
+    d.retry_at,
+    d.failures,
+    d.too_slow,
+    d.kind,
+    d.owner_kind,
+    d.owner_id,
+    d.subject,
+    d.last_error
 from earmark_private.deferred_items as d
 where
     case d.kind
         when 'unanswered'
-            then exists (
-                select from earmark_private.messages as m
-                where m.message_id = d.subject::uuid and m.answer_due_at is not null
-                offset 0
+            then (
+                select m.answer_due_at is not null from earmark_private.messages as m
+                where m.message_id = d.subject::uuid
             )
         when 'cost'
-            then exists (
-                select from earmark_private.positions as p
-                where p.account_id = d.owner_id and p.symbol = d.subject and p.stale_from is not null
-                offset 0
+            then (
+                select p.stale_from is not null from earmark_private.positions as p
+                where p.account_id = d.owner_id and p.symbol = d.subject
             )
         when 'paper'
-            then d.retry_at > earmark.clock() or exists (
-                select from earmark_paper.failing_orders as f
+            then d.retry_at > earmark.clock() or (
+                select true from earmark_paper.failing_orders as f
                 where f.account_id = d.owner_id and f.order_id = d.subject
-                offset 0
             )
-        else exists (
-            select from earmark_private.deadlines as l
+        else (
+            select true from earmark_private.deadlines as l
             where l.account_id = d.owner_id and l.order_id = d.subject and l.kind = d.kind
-            offset 0
         )
     end;
 

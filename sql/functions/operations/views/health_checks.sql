@@ -90,7 +90,7 @@ select
     fault.advice
 from earmark_private.sweep_job_fault() as fault;
 
--- A deadline that fails is critical through its incident, and a paper order that fails has a check of its own.
+-- A deadline that fails is here until its incident opens, and a paper order that fails has a check of its own.
 create or replace view earmark_private.check_failing_due_items as
 with failing as (
     select
@@ -111,10 +111,12 @@ with failing as (
         false as critical,
         'fails. Incident release_failing gives the error after failures_before_incident tries' as trouble
     from earmark_private.deadlines as d
-    where d.failed_at is not null and not exists (
-        select from earmark_private.deferred_items as deferred
-        where deferred.owner_id = d.account_id and deferred.subject = d.order_id and deferred.kind = d.kind
-    )
+    where
+        d.failed_at is not null and d.failures < (select l.failures from earmark_private.health_limits as l)
+        and not exists (
+            select from earmark_private.deferred_items as deferred
+            where deferred.owner_id = d.account_id and deferred.subject = d.order_id and deferred.kind = d.kind
+        )
 )
 
 select
