@@ -86,6 +86,15 @@ def _growth(story: str, work: str) -> Row:
     return Row("growth", work, f"{story}.long", (f"{story}.short",), "the time of a tenth", None, 15, " ms")
 
 
+def _stalls(trial: str, setting: str) -> list[Row]:
+    return [
+        Row("stalls", f"The latest {work} of a {who} account{setting}", figure, (), "late", None, limit, " s")
+        for work, limit in (("release", 6), ("command", 1))
+        for who in ("busy", "quiet")
+        for figure in [f"{trial}.{who}_{work}"]
+    ]
+
+
 _GATHERED = "Whole orders through the gathering driver"
 _LONG_SAGA = "A saga of {saga_steps} steps with results of 50 kB"
 
@@ -121,6 +130,8 @@ ROWS = [
     _growth("amendments", "amendments"),
     _growth("corrected_statuses", "fills with a status after each, then each corrected"),
     _growth("early_corrections", "corrections before their fills"),
+    *_stalls("usual", ""),
+    *_stalls("timeout", ", under `statement_timeout`"),
     Row("long_saga", _LONG_SAGA, "small.wal", (), "of WAL", at_most=50, unit=" MB"),
     Row("size", "One filled order", "small.stored", (), "of tables and indexes", at_most=1.5, unit=" kB"),
     Row("size", "One filled order", "small.wal", (), "of WAL records", at_most=3.5, unit=" kB"),

@@ -12,6 +12,7 @@ from bench.parts import (
     orders,
     sagas,
     size,
+    stalls,
     tape,
 )
 
@@ -29,5 +30,6 @@ PARTS = {
     "sagas": sagas.trials,
     "tape": tape.trials,
     "backlog": backlog.trials,
+    "stalls": stalls.trials,
 }
 NEED_HISTORY = {"costs", "orders", "fills", "sagas", "tape", "backlog"}

@@ -50,7 +50,7 @@ def _drain(books: Books) -> None:
         # With no second pass before `until`, it returns as soon as a pass finds nothing that it can lock.
         books.conn.execute("call earmark_private.keep_sweeping('2 hours', now() + interval '1 hour')")
         result = books.earmark.sweep(100)
-        require("chores that failed", result.failed, 0)
+        require("items that failed", result.failed, 0)
         if result.next_due_at is None or result.next_due_at > datetime.now(UTC):
             return
 
