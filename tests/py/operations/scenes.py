@@ -76,5 +76,5 @@ def fail_a_paper_order(earmark, conn):
 def fail_a_cost(earmark, conn):
     for age in (1, 2):
         earmark.deposit_shares("ann", f"t{age}", "XYZ", 1, 10, NOON - timedelta(days=age))
-    conn.execute("alter table earmark_private.positions add check (stale_from is not null) not valid")
+    conn.execute("alter table earmark_private.positions add constraint broken check (false) not valid")
     earmark.sweep()

@@ -26,6 +26,7 @@ from operations.scenes import (
     alerts,
     break_releases,
     buy,
+    fail_a_cost,
     open_shop,
     subscribe,
     troubles,
@@ -137,6 +138,16 @@ def test_a_worker_stops(entry, shop):
     assert sorted(my_broker.orders_received()) == ["o1", "o2"]
     assert alerts(shop) == [("alert.resolved", "unanswered")]
     ends_well(entry, shop, 1700)
+
+
+def test_a_due_item_fails_or_is_too_slow(entry, shop, conn):
+    fail_a_cost(shop, conn)
+    assert troubles(shop) == {"failing_due_items": "warning"}
+    entry.run()
+    conn.execute("alter table earmark_private.positions drop constraint broken")
+    wait(shop, 5)
+    shop.sweep()
+    ends_well(entry, shop, 2000)
 
 
 def test_a_release_keeps_failing(entry, shop, conn):
