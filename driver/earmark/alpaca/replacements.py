@@ -114,8 +114,11 @@ class Replacements:
         """The shares that earlier orders of the chain filled, and that this one's filled_qty leaves out."""
         if not order.get("replaces"):
             return Decimal(0)
-        left_out = self._uncounted.get(order["replaces"], Decimal(0))
-        carried = number(self.predecessor(order), "filled_qty")
+        previous = self.predecessor(order)
+        # The chain is followed only as far as it has been fetched, which covers every link that is new.
+        if previous["id"] not in self._uncounted and previous.get("replaces") in self._replaced:
+            self._left_out(previous)
+        left_out, carried = self._uncounted.get(previous["id"], Decimal(0)), number(previous, "filled_qty")
         if carried and (number(order, "filled_qty") < carried or self._fills_start_below(order, carried)):
             left_out += carried
         self._uncounted[order["id"]] = left_out

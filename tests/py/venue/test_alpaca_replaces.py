@@ -223,6 +223,15 @@ def test_the_cancel_follows_a_replacement_that_is_replaced_in_turn(alpaca, serve
     assert market.last["status"] == "canceled"
 
 
+def test_a_start_at_0_is_found_behind_a_further_replacement(alpaca, market, working):
+    market.carries_fills, market.silent = False, True
+    market.fill(working, 40, 10)
+    for limit_price in ("9", "8"):
+        market.replace(market.last, {"limit_price": limit_price})
+    market.fill(market.last, 5, 8)
+    assert_stopped(alpaca, market, 45)
+
+
 def test_a_replacement_of_someone_elses_order_is_left_alone(alpaca, server, market):
     market.carries_fills = False
     market.submit({"symbol": "XYZ", "side": "buy", "qty": "10", "type": "limit", "time_in_force": "day"})
