@@ -2,13 +2,15 @@
 -- that saga's stored rows, and writes nothing.
 
 create or replace function earmark_private.ordered_uuid()
-returns uuid language sql volatile as $$
+returns uuid language plpgsql as $$
+begin
     -- A version 7 uuid. These ids are kept for ever, and in order of time they touch only an index's last pages.
-    select encode(
+    return encode(
         int8send((date_part('epoch', clock_timestamp()) * 1000)::bigint << 16 | 28672)
         || substr(uuid_send(gen_random_uuid()), 9),
         'hex'
     )::uuid;
+end;
 $$;
 
 create or replace function earmark_private.next_ordinal()

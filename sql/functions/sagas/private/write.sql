@@ -1,4 +1,4 @@
--- The one writer of sagas. Only write_sagas, and the delivery of messages in core, call the others.
+-- write_sagas, the one writer of sagas, and its parts. Core calls announce_saga too, when a message meets silence.
 
 create or replace function earmark_private.announce_saga(context earmark_private.config, saga_id text)
 returns void language plpgsql as $$
