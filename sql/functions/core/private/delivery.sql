@@ -13,6 +13,8 @@ begin
             select m.owner_kind, m.key, m.xmax as changed_by
             from earmark_private.messages as m
             where key is null and m.channel = channel collate "C" and m.deliver_at <= due_by
+                -- Other workers' whole batches come first, and this is the quicker way to pass over them.
+                and m.xmax <> all(array(select pg_snapshot_xip(pg_current_snapshot())::xid))
             order by m.deliver_at, m.ordinal
         )
         union all
