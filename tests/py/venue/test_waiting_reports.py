@@ -4,6 +4,7 @@ import threading
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from decimal import Decimal
+from random import Random
 
 import psycopg
 import pytest
@@ -210,34 +211,15 @@ def test_a_bystanders_late_fill_is_booked_in_time_while_another_account_is_locke
     assert rig.incidents() == []
 
 
-def test_an_account_that_is_never_free_still_gets_its_reports(rig, venue, refs, dsn):
-    """Each client queues for the lock before the other lets go, so only one who waits in line gets it."""
-    done, holding = threading.Event(), threading.Event()
-    queued = (
-        "select exists (select from pg_locks where not granted and locktype in ('tuple', 'transactionid'))"
-    )
-
-    def client():
-        with psycopg.connect(dsn) as connection:
-            while not done.is_set():
-                Earmark(connection).lock_accounts(["ann"])
-                while not (done.wait(0.01) or connection.execute(queued).fetchone()[0]):
-                    pass
-                holding.set()
-                connection.commit()
-
-    clients = [threading.Thread(target=client) for _ in range(4)]
-    for thread in clients:
-        thread.start()
-    try:
-        wait_for(holding.is_set)
-        with running(rig, venue):
-            venue.news = [fill(refs["A"])]
-            wait_for(lambda: filled(rig)["A"] == 100)
-    finally:
-        done.set()
-        for thread in clients:
-            thread.join()
+def test_an_account_that_is_never_free_still_gets_its_reports(rig, venue, refs, holder, conn):
+    """Its lock goes only to one who stands in its queue, as when clients pass it from one to the next."""
+    queued = "select exists (select from pg_locks where locktype = 'transactionid' and not granted)"
+    holder.lock_accounts(["ann"])
+    venue.news = [fill(refs["A"]), fill(refs["C"])]
+    with running(rig, venue):
+        wait_for(lambda: conn.execute(queued).fetchone()[0])
+        holder.connection.commit()
+        wait_for(lambda: filled(rig)["A"] == 100)
 
 
 @pytest.mark.parametrize("locked_at", ["after_claim_commit", "before_send"])
@@ -314,3 +296,37 @@ def test_a_worker_that_must_stop_with_a_report_nowhere_stored_fails(
     with refusing(conn), pytest.raises(EarmarkError, match="stopped with 1 report"):
         worker.run(rig.dsn)
     assert f"stopping with a report that is not stored: {report!r}" in caplog.text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+def test_every_fill_is_booked_once_through_locks_failures_and_killed_workers(
+    rig, venue, refs, holder, conn, seed
+):
+    chance, said = Random(seed), dict.fromkeys(refs, 0)
+    conn.execute("create table trouble (order_id text); grant select on trouble to public")
+    conn.execute("""
+        create function is_refused(text) returns boolean language sql
+        return exists (select from public.trouble where order_id = $1)""")
+    with refusing(conn, when="public.is_refused(new.order_id)"):
+        for _ in range(60):
+            for order_id in chance.choices(list(refs), k=chance.choice([0, 1, 4])):
+                said[order_id] += 1
+                venue.news += [fill(refs[order_id], str(said[order_id]), 1)] * chance.choice([1, 2])
+            rig.step()
+            match chance.choice(["lock", "unlock", "break", "mend", "kill", "wait"]):
+                case "lock":
+                    holder.lock_accounts([chance.choice(["ann", "bob"])])
+                case "unlock":
+                    holder.connection.commit()
+                case "break":
+                    conn.execute("insert into trouble values (%s)", (chance.choice(list(refs)),))
+                case "mend":
+                    conn.execute("delete from trouble")
+                case "kill":
+                    rig.start(venue)
+                case "wait":
+                    rig.skip(chance.choice([1, 6, 40]))
+        holder.connection.commit()
+    rig.later()
+    assert (filled(rig), rig.incidents(), rig.earmark.deferred_reports()) == (said, [], [])
