@@ -22,6 +22,7 @@ from earmark.methods import FunctionCall, Method
 from earmark.sessions import AsyncSession, Query, Row
 
 MOST_CALLS = 10_000
+_MOST_CALLS_A_TURN = 100  # For an account whose lock others want too.
 
 ON_AN_ACCOUNT = frozenset({
     "deposit", "withdraw", "charge_fee", "deposit_shares",
@@ -40,25 +41,41 @@ _LOCK = "select from earmark.lock_accounts(array[%(account_id)s])"
 _DO_NOT_WAIT = Query("select pg_catalog.set_config('lock_timeout', '1ms', true)", {})
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.005, 0.25
 
-# The outcome, the row as JSON, and the connection's time zone. None: make the call singly.
-_Answer = tuple[str, str | None, tzinfo] | None
+# The call's rows; or a batch's outcome and JSON, with its time zone; or None, to make the call singly.
+_Answer = list[Row] | tuple[str, str | None, tzinfo] | None
 
 
 @dataclass(slots=True)
 class _Call:
+    query: Query
     text: str
     account_id: str | None
     answer: asyncio.Future[_Answer]
     pause: float = _FIRST_PAUSE
 
+    def resolve(self, answer: _Answer) -> None:
+        if not self.answer.done():
+            self.answer.set_result(answer)
+
 
 class _Line:
-    """Calls that wait for the next batch."""
+    """Calls that wait their turn, and the task that serves them."""
 
     def __init__(self) -> None:
         self.calls: list[_Call] = []
+        self.sent: list[_Call] | None = None
         self.task: asyncio.Task[None] | None = None
-        self.has_sent = False
+
+    def take(self, most: int | None = None) -> list[_Call]:
+        """Remove calls from the head, and return those whose callers still wait."""
+        taken = self.calls[:most]
+        del self.calls[:most]
+        return [call for call in taken if not call.answer.done()]
+
+    def send(self, most: int) -> list[_Call]:
+        """Take calls at the last moment, so that one that is cancelled before then is never made."""
+        self.sent = self.take(most)
+        return self.sent
 
 
 class Gatherer:
@@ -87,14 +104,16 @@ class Gatherer:
             return await self._singly(call)
 
         account_id: Any = call.parameters.get("account_id")
-        queued = _Call(text, account_id, asyncio.get_running_loop().create_future())
+        queued = _Call(call, text, account_id, asyncio.get_running_loop().create_future())
         self._queue(queued)
         try:
             answer = await queued.answer
         except asyncio.CancelledError:
             self._stop_waiting_for(account_id)
             raise
-        return await self._singly(call) if answer is None else batchable.read(*answer)
+        if isinstance(answer, tuple):
+            return batchable.read(*answer)
+        return await self._singly(call) if answer is None else answer
 
     def _queue(self, call: _Call) -> None:
         line = self._prices if call.account_id is None else self._locked.get(call.account_id, self._accounts)
@@ -114,44 +133,36 @@ class Gatherer:
                 await self._send(line)
         finally:
             # Any are left only if this task is cancelled, as when its event loop ends.
-            for call in _take(line, len(line.calls)):
+            for call in line.take():
                 call.answer.cancel()
 
-    async def _send(self, line: _Line, wait_for: str | None = None) -> None:
+    async def _send(self, line: _Line) -> None:
         """Send the head of the line as one batch, and answer its callers."""
-        # Calls are taken at the last moment, so that one that is cancelled before then is never made.
-        calls: list[_Call] | None = None
-        present = len(line.calls)
-        try:
+        with _failing_together(line):
             async with self._pool.connection() as conn:
-                session = AsyncSession(conn)
-                if wait_for is None:
-                    calls = _take(line, MOST_CALLS)
-                    rows = await _try_batch(session, calls)
-                else:
-                    async with conn.transaction():
-                        await session.fetch(Query(_LOCK, {"account_id": wait_for}))
-                        calls, line.has_sent = _take(line, MOST_CALLS), True
-                        rows = await _try_batch(session, calls)
+                calls = line.send(MOST_CALLS)
+                rows = await _try_batch(AsyncSession(conn), calls)
                 zone = conn.info.timezone
-        except Exception as error:
-            # An error from before the batch, such as a timeout, is only for those who have waited that long.
-            _fail(_take(line, present) if calls is None else calls, error, was_sent=calls is not None)
-        except BaseException:
-            for call in calls or ():
-                call.answer.cancel()
-            raise
-        else:
             for call, row in zip(calls, rows, strict=True):
                 outcome = row["outcome"]
-                if call.answer.done():
-                    continue
-                if outcome == "busy":
+                if outcome != "busy":
+                    call.resolve(None if outcome == "error" else (outcome, row["result"], zone))
+                elif not call.answer.done():
                     self._set_aside(call)
-                else:
-                    call.answer.set_result(None if outcome == "error" else (outcome, row["result"], zone))
-            if wait_for is None and self._locked:
+            if self._locked:
                 self._move_aside(line)
+
+    async def _send_when_free(self, account_id: str | None, line: _Line) -> None:
+        """Queue for the account's lock, and then make its calls in that transaction."""
+        with _failing_together(line):
+            async with self._pool.connection() as conn, conn.transaction():
+                session = AsyncSession(conn)
+                await session.fetch(Query(_LOCK, {"account_id": account_id}))
+                # One by one: a batch under a lock that was taken before it would make a multixact.
+                calls = line.send(_MOST_CALLS_A_TURN)
+                results = [await session.fetch(call.query) for call in calls]
+            for call, rows in zip(calls, results, strict=True):
+                call.resolve(rows)
 
     def _set_aside(self, call: _Call) -> None:
         line = self._locked.get(call.account_id)
@@ -162,7 +173,7 @@ class Gatherer:
 
     def _move_aside(self, line: _Line) -> None:
         """Keep the calls that piled up meanwhile behind those of their account that are set aside."""
-        for call in _take(line, len(line.calls)):
+        for call in line.take():
             self._queue(call)
 
     async def _wait_for_account(self, first: _Call, line: _Line) -> None:
@@ -170,24 +181,24 @@ class Gatherer:
         try:
             if self._may_wait():
                 with self._waiting():
-                    await self._send(line, first.account_id)
+                    await self._send_when_free(first.account_id, line)
             else:
                 await asyncio.sleep(first.pause)
                 first.pause = min(2 * first.pause, _LONGEST_PAUSE)
         except BaseException:
-            for call in _take(line, len(line.calls)):
+            for call in line.take():
                 call.answer.cancel()
             raise
         finally:
             if self._locked.get(first.account_id) is line:
                 del self._locked[first.account_id]
-        for call in _take(line, len(line.calls)):
+        for call in line.take():
             self._queue(call)
 
     def _stop_waiting_for(self, account_id: str | None) -> None:
         """Free the connection that waits for an account, if no caller is left."""
         line = self._locked.get(account_id)
-        if line and line.task and not line.has_sent and all(call.answer.done() for call in line.calls):
+        if line and line.task and line.sent is None and all(call.answer.done() for call in line.calls):
             del self._locked[account_id]
             line.task.cancel()
 
@@ -230,16 +241,27 @@ def gatherer_of(pool: AsyncConnectionPool[Any], methods: type) -> Gatherer:
     return _gatherers[pool]
 
 
-def _take(line: _Line, most: int) -> list[_Call]:
-    """Remove calls from the head of the line, and return those whose callers still wait."""
-    taken, line.calls = line.calls[:most], line.calls[most:]
-    return [call for call in taken if not call.answer.done()]
-
-
 async def _try_batch(session: AsyncSession, calls: Sequence[_Call]) -> list[Row]:
     if not calls:
         return []
     return await session.fetch(Query(_TRY_BATCH, {"calls": f"[{','.join([call.text for call in calls])}]"}))
+
+
+@contextmanager
+def _failing_together(line: _Line) -> Iterator[None]:
+    """Pass the block's failure on to the callers whom it concerns."""
+    present = len(line.calls)
+    try:
+        yield
+    except Exception as error:
+        # An error from before the sending, such as a timeout, is only for those who have waited that long.
+        _fail(line.take(present) if line.sent is None else line.sent, error, was_sent=line.sent is not None)
+    except BaseException:
+        for call in line.sent or ():
+            call.answer.cancel()
+        raise
+    finally:
+        line.sent = None
 
 
 def _fail(calls: Sequence[_Call], error: Exception, *, was_sent: bool) -> None:

@@ -8,7 +8,7 @@ that fails keeps its own order's later reports behind it.
 import json
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
 from earmark import InvalidInput, LimitExceeded
 from earmark.values import JsonText
@@ -99,13 +99,15 @@ class ReportQueue:
         for account_id in list(self._busy):
             if account_id in worth_trying or shift.locks.may_wait_for(account_id):
                 del self._busy[account_id]
-                self._store_all([each for each in self._queue if each.account_id == account_id], shift)
+                self._store_all(
+                    [each for each in self._queue if each.account_id == account_id], shift, account_id
+                )
 
-    def _store_all(self, reports: Sequence[Pending], shift: Shift) -> None:
+    def _store_all(self, reports: Sequence[Pending], shift: Shift, wait_for: str | None = None) -> None:
         retries_end = shift.clock() + _SECONDS_FOR_RETRIES
         for start in range(0, len(reports), _BATCH_SIZE):
             part = [each for each in reports[start : start + _BATCH_SIZE] if self._is_ready(each, shift)]
-            self._store_together(part, {each.account_id for each in part if each.goes_alone}, shift)
+            self._store_together(part, {each.account_id for each in part if each.goes_alone}, shift, wait_for)
             for each in part:
                 if each.retry_at is not None and shift.clock() > retries_end:
                     self._failing.add(each.address)
@@ -125,26 +127,25 @@ class ReportQueue:
             return True
         return False
 
-    def _store_together(self, reports: Sequence[Pending], apart: set[str | None], shift: Shift) -> None:
+    def _store_together(
+        self, reports: Sequence[Pending], apart: set[str | None], shift: Shift, wait_for: str | None
+    ) -> None:
         """Store in one batch all but the reports of the accounts ``apart``, and of those where one fails."""
         batch = [each for each in reports if each.account_id not in apart]
         if len(batch) < 2:
             return
-        calls = JsonText(json.dumps([{"call": each.report.function, **each.call()} for each in batch]))
         try:
-            with self._transaction(batch, shift):
-                outcomes = list(
-                    zip(batch, (row.outcome for row in shift.earmark.try_batch(calls)), strict=True)
-                )
+            with shift.connection.transaction():
+                outcomes = list(zip(batch, _run_batch(batch, shift, wait_for), strict=True))
                 if failed := {each.account_id for each, outcome in outcomes if outcome == "error"}:
                     raise _SomeCallFailed
                 done = [(each, outcome) for each, outcome in outcomes if outcome != "busy"]
                 for each, _ in done:
                     shift.reach("before_report_commit", each.report)
         except _SomeCallFailed:
-            self._store_together(batch, failed, shift)
+            self._store_together(batch, failed, shift, wait_for)
         except AccountBusy:
-            self._busy[str(batch[0].account_id)] = None
+            self._busy[str(wait_for)] = None
         except Exception as error:
             if shift.connection.closed:
                 raise
@@ -154,8 +155,9 @@ class ReportQueue:
             self._note_stored(done, shift)
 
     def _store_alone(self, pending: Pending, shift: Shift) -> None:
+        account_id = pending.account_id
         try:
-            with self._transaction([pending], shift):
+            with shift.connection.transaction() if account_id is None else shift.holding(account_id):
                 outcome = record(pending, shift)
                 shift.reach("before_report_commit", pending.report)
         except AccountBusy as error:
@@ -169,12 +171,6 @@ class ReportQueue:
                 self._fail(pending, error, shift)
         else:
             self._note_stored([(pending, outcome)], shift)
-
-    @staticmethod
-    def _transaction(reports: Sequence[Pending], shift: Shift) -> AbstractContextManager[object]:
-        """One account may be waited for, since no other is locked meanwhile."""
-        first, *others = {each.account_id for each in reports}
-        return shift.connection.transaction() if others or first is None else shift.holding(first)
 
     def _note_stored(self, outcomes: Sequence[tuple[Pending, str]], shift: Shift) -> None:
         for pending, outcome in outcomes:
@@ -221,6 +217,16 @@ class ReportQueue:
             self._deferred.add(errors, shift)
             self._deferred.clear(shift)
             self._next_deferral = shift.clock()
+
+
+def _run_batch(batch: Sequence[Pending], shift: Shift, wait_for: str | None) -> list[str]:
+    """The outcomes. ``wait_for`` is the batch's only account, if that has been found locked."""
+    calls = JsonText(json.dumps([{"call": each.report.function, **each.call()} for each in batch]))
+    if wait_for is None or not shift.locks.may_wait_for(wait_for):
+        return [row.outcome for row in shift.earmark.try_batch(calls)]
+    # The batch takes the lock itself. Taken before it, the lock would make a multixact.
+    with shift.locks.queueing(shift.connection, wait_for):
+        return [row.outcome for row in shift.earmark.batch(calls)]
 
 
 @contextmanager

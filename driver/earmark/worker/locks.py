@@ -30,13 +30,15 @@ class AccountLocks:
         self._still_locked: dict[str, tuple[float, Backoff]] = {}  # with the time of its next turn
 
     def may_wait_for(self, account_id: str) -> bool:
-        """Whether ``hold`` would now join this account's queue."""
+        """Whether it is this account's turn to be queued for."""
         turn, _ = self._still_locked.get(account_id, (self._next_wait, None))
         return self._clock() >= max(turn, self._next_wait)
 
     def worth_trying(self, earmark: Earmark, account_ids: Collection[str]) -> set[str]:
         """Those of the accounts that are free now, or may be waited for."""
         free = earmark.lock_accounts(list(account_ids), wait=False) if account_ids else []
+        for account_id in free:
+            self._still_locked.pop(account_id, None)
         return {*free, *filter(self.may_wait_for, account_ids)}
 
     @contextmanager
@@ -44,11 +46,14 @@ class AccountLocks:
         """A transaction in which the account is locked. Raises ``AccountBusy`` rather than wait long."""
         with connection.transaction():
             if not earmark.lock_accounts([account_id], wait=False):
-                self._wait_for(connection, earmark, account_id)
+                with self.queueing(connection, account_id):
+                    earmark.lock_accounts([account_id])
             self._still_locked.pop(account_id, None)
             yield
 
-    def _wait_for(self, connection: psycopg.Connection[Any], earmark: Earmark, account_id: str) -> None:
+    @contextmanager
+    def queueing(self, connection: psycopg.Connection[Any], account_id: str) -> Iterator[None]:
+        """In an open transaction: bound the block's wait for the account, or raise ``AccountBusy``."""
         busy = AccountBusy(f"account {account_id!r} is locked by another transaction")
         if not self.may_wait_for(account_id):
             raise busy
@@ -56,11 +61,13 @@ class AccountLocks:
         wait = _LATER_WAIT if account_id in self._still_locked else _FIRST_WAIT
         connection.execute("select set_config('lock_timeout', %s, true)", (wait,))
         try:
-            earmark.lock_accounts([account_id])
+            yield
         except psycopg.errors.LockNotAvailable:
             _, pauses = self._still_locked.get(account_id, (None, Backoff(1, 30)))
             self._still_locked[account_id] = self._clock() + pauses.take(), pauses
             raise busy from None
+        else:
+            self._still_locked.pop(account_id, None)
         finally:
             ended = self._clock()
             self._next_wait = ended + (ended - began)

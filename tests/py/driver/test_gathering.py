@@ -13,6 +13,7 @@ import pytest
 from psycopg.conninfo import make_conninfo
 from psycopg_pool import AsyncConnectionPool, PoolClosed
 
+from concurrency.server import multixacts
 from earmark import AsyncEarmark, Earmark, InsufficientFunds, PermissionDenied, gathering
 from earmark.values import JsonText
 
@@ -220,6 +221,7 @@ async def test_locked_accounts_delay_only_their_own_callers(dsn, earmark, accoun
 async def test_a_call_on_a_locked_account_takes_its_place_in_the_queue(dsn, earmark, accounts, holder):
     """Or an account whose lock goes from one client straight to the next would starve."""
     holder.lock_accounts(["ann"])
+    before = multixacts(earmark.connection)
     async with client(dsn) as gathered, await psycopg.AsyncConnection.connect(dsn) as next_holder:
         deposit = asyncio.create_task(gathered.deposit("ann", "t", 1))
         await until(lambda: earmark.connection.execute(WAITING).fetchone() == (1,))
@@ -228,6 +230,20 @@ async def test_a_call_on_a_locked_account_takes_its_place_in_the_queue(dsn, earm
         holder.connection.commit()
         assert (await deposit).available == 1
         await locking
+    assert multixacts(earmark.connection) == before
+
+
+@in_a_loop
+async def test_a_refused_call_among_those_of_a_locked_account_fails_alone(
+    dsn, conn, earmark, accounts, holder
+):
+    holder.lock_accounts(["ann"])
+    async with client(dsn) as gathered:
+        ends = at_once([gathered.deposit("ann", "t", 1), gathered.withdraw("ann", "w", 5)])
+        await until(lambda: conn.execute(WAITING).fetchone() == (1,))
+        holder.connection.commit()
+        deposit, withdrawal = await ends
+    assert (deposit, deposit.available, type(withdrawal)) == (earmark.account("ann"), 1, InsufficientFunds)
 
 
 @in_a_loop

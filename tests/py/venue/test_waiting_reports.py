@@ -9,6 +9,7 @@ from random import Random
 import psycopg
 import pytest
 
+from concurrency.server import multixacts
 from earmark import Earmark, EarmarkError
 from earmark.venue import Accepted, Cancelled, Fill, Unreadable, VenueHandler
 from earmark.worker import Worker, loop
@@ -211,15 +212,18 @@ def test_a_bystanders_late_fill_is_booked_in_time_while_another_account_is_locke
     assert rig.incidents() == []
 
 
-def test_an_account_that_is_never_free_still_gets_its_reports(rig, venue, refs, holder, conn):
+@pytest.mark.parametrize("order_ids", ["A", "ABC"])
+def test_an_account_that_is_never_free_still_gets_its_reports(rig, venue, refs, holder, conn, order_ids):
     """Its lock goes only to one who stands in its queue, as when clients pass it from one to the next."""
     queued = "select exists (select from pg_locks where locktype = 'transactionid' and not granted)"
     holder.lock_accounts(["ann"])
-    venue.news = [fill(refs["A"]), fill(refs["C"])]
+    before = multixacts(conn)
+    venue.news = [fill(refs[order_id]) for order_id in order_ids]
     with running(rig, venue):
         wait_for(lambda: conn.execute(queued).fetchone()[0])
         holder.connection.commit()
         wait_for(lambda: filled(rig)["A"] == 100)
+    assert multixacts(conn) == before
 
 
 @pytest.mark.parametrize("locked_at", ["after_claim_commit", "before_send"])
