@@ -18,7 +18,7 @@ create type earmark_private.pass as (
 
 comment on type earmark_private.pass is
 'What a pass of the sweep has come to. costs counts the stale costs that it stored, and more asks for another pass '
-'at once. paper_due_at is from before the pass, so it holds only if that was idle.';
+'at once. An idle pass found nothing to do, and gives paper_due_at, so that it need not be looked up again.';
 
 create table earmark_private.deferred_items (
     retry_at timestamptz not null,

@@ -17,12 +17,13 @@ begin
     result.costs := 0;
     result.more := false;
     result.timed_out := false;
+    result.idle := false;
     return result;
 end;
 $$;
 
 create or replace function earmark_private.first_in_line(context earmark_private.config, paper_is_due boolean)
-returns earmark_private.owner language plpgsql set enable_sort = off as $$
+returns earmark_private.owner language plpgsql set enable_sort = off set enable_incremental_sort = off as $$
 declare
     heads earmark_private.owner[];
 begin
@@ -157,7 +158,7 @@ end;
 $$;
 
 create or replace function earmark_private.usual_pass(
-    context earmark_private.config, stages text[], max_count integer, account_id text, queue_for earmark_private.owner
+    context earmark_private.config, max_count integer, account_id text, queue_for earmark_private.owner
 )
 returns earmark_private.pass language plpgsql as $$
 declare
@@ -172,7 +173,7 @@ begin
     -- The usual pass, in which nothing fails. The locks are taken inside this block: taken outside it, each update
     -- would make a multixact.
     result := earmark_private.begin_pass(context, queue_for, account_id);
-    foreach stage in array stages loop
+    foreach stage in array earmark_private.sweep_stages() loop
         items := earmark_private.take_due_items(context, stage, max_count - result.done, account_id);
         continue when cardinality(items) = 0;
         at_once := case when earmark_private.should_go_one_by_one(items) then 1 else cardinality(items) end;
@@ -214,7 +215,7 @@ declare
 begin
     -- The slow item is deferred now, and this does the rest of its pass. statement_timeout strikes only once, so what
     -- bounds this pass is lock_timeout, and that it begins no item after half a timeout.
-    result := earmark_private.usual_pass(context, earmark_private.sweep_stages(), max_count, account_id, null);
+    result := earmark_private.usual_pass(context, max_count, account_id, null);
     result.failed := result.failed + 1;
     result.more := true;
     return result;
@@ -227,33 +228,33 @@ create or replace function earmark_private.run_pass(
 returns earmark_private.pass language plpgsql as $$
 declare
     result earmark_private.pass;
-    stages text[] := earmark_private.sweep_stages();
     queue_for earmark_private.owner;
     paper_due_at timestamptz;
-    nothing_is_due boolean := false;
 begin
     if queue then
         paper_due_at := earmark_paper.next_due_at(account_id);
         if account_id is null then
             queue_for := earmark_private.first_in_line(context, paper_is_due => paper_due_at <= earmark.clock());
-            nothing_is_due := queue_for is null;
         elsif least(paper_due_at, earmark_private.next_due_at(context, account_id)) <= earmark.clock() then
             queue_for := earmark_private.owner_of('account', account_id);
         end if;
     end if;
-    if nothing_is_due then
-        stages := array['paper'];  -- The venue still clears its list of changed symbols.
+    if queue and account_id is null and queue_for is null then
+        -- Nothing is due that could be done. The paper venue still clears its list of changed symbols.
+        perform earmark_paper.clear_changes();
+        result := earmark_private.empty_pass();
+        result.idle := true;
+        result.paper_due_at := paper_due_at;
+        return result;
     end if;
 
-    result := earmark_private.usual_pass(context, stages, max_count, account_id, queue_for);
+    result := earmark_private.usual_pass(context, max_count, account_id, queue_for);
     if result.timed_out and result.failed > 0 then
         result := earmark_private.pass_after_slow_item(context, max_count, account_id);
     elsif result.done + result.costs > 0 then
         perform earmark_private.tidy_after_pass(had_room => result.done + result.costs < max_count and not result.more);
         result.more := true;
     end if;
-    result.idle := nothing_is_due and not result.more and result.failed = 0;
-    result.paper_due_at := paper_due_at;
     return result;
 end;
 $$;
