@@ -52,7 +52,7 @@ def define(sql, text):
 
 
 def edit(path, pattern, replacement):
-    text, count = re.subn(pattern, replacement, path.read_text(), count=1, flags=re.DOTALL)
+    text, count = re.subn(pattern, replacement, path.read_text())
     assert count, f"{path} has no {pattern}"
     path.write_text(text)
 
@@ -60,7 +60,7 @@ def edit(path, pattern, replacement):
 def grow_place_order(sql):
     """Give place_order another argument, and its result another column."""
     orders = sql / "functions/orders"
-    edit(orders / "place_order.sql", r"\n\)\nreturns setof", r", desk text default null\g<0>")
+    edit(orders / "place_order.sql", r"(function \S+place_order\([^)]*)\n\)", r"\1, desk text default null)")
     edit(orders / "views/orders.sql", r"\nfrom earmark_private\.orders", r", true as grown\g<0>")
 
 

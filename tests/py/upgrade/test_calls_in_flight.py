@@ -182,6 +182,30 @@ def test_a_call_that_got_in_ahead_of_the_gate_finishes_on_the_old_release(stage,
 
 
 @pytest.mark.slow
+def test_so_does_one_that_goes_on_to_call_a_function_behind_the_gate(stage, next_release):
+    stage.conn.execute("""
+        create or replace function earmark.pause_channel(channel text) returns setof earmark.channels
+        language plpgsql as $$
+        begin
+            perform pg_advisory_xact_lock(8);
+            perform from pg_class limit 1;  -- Taking a new lock makes the session notice the gate.
+            perform earmark.lock_accounts('{ann}');
+            perform earmark_private.lock_account('ann');
+        end $$;
+        select pg_advisory_lock(8)
+    """)
+    caller = stage.connect()
+    calling = stage.start(caller, "select count(*) from earmark.pause_channel('broker')")
+    upgrading = stage.pause(lambda: migrate(stage.connect(), root=next_release))
+    stage.conn.execute("select pg_advisory_unlock(8)")
+    at_the_gate = "select from pg_locks where not granted and relation::regclass::text ~ 'migrations'"
+    wait_until(lambda: stage.conn.execute(at_the_gate).rowcount)
+    stage.resume()
+    assert calling.result() == 0
+    assert "9000_pause.sql" in upgrading.result()
+
+
+@pytest.mark.slow
 def test_a_transaction_that_was_idle_all_through_an_upgrade_calls_the_new_release(stage, next_release):
     idle = stage.connect()
     idle.execute(FILL.format("ann", "before"))
