@@ -24,6 +24,7 @@ log = logging.getLogger("earmark.worker")
 
 _TICK_SECONDS = 0.2
 _MOST_LEASES = 32  # The longest try. A query that never ends must not keep its locks for ever longer.
+_REST = 4  # After a second try that was cut off, or a later one: this many times its length.
 _MOST_RELIEFS = 16  # Each has a thread and a connection.
 # For a process that is frozen whole, watchdog and all. A limit that the administrator has set stays.
 _LIMIT_IDLING = """
@@ -39,9 +40,13 @@ class Overruns:
     running_since: dict[UUID, float] = field(default_factory=dict)
     # A function that came back may be only slow. These are the seconds for its next try.
     allowances: dict[UUID, float] = field(default_factory=dict)
+    resting_until: dict[UUID, float] = field(default_factory=dict)
 
     def came_back(self, message_id: UUID, took: float, lease: float) -> None:
         """Give it twice as long. After the longest try, it has one lease each time."""
+        if message_id in self.allowances:
+            # Tries that followed each other at once would starve whoever needs a row that it locks.
+            self.resting_until[message_id] = time.monotonic() + _REST * took
         longest = _MOST_LEASES * lease
         has_had_longest = self.allowances.get(message_id) in (longest, lease)
         self.allowances[message_id] = lease if has_had_longest else min(2 * took, longest)
@@ -110,6 +115,9 @@ class Watchdog:
             self._server_heard_at = now
         if since := self._overruns.running_since.get(message.message_id):
             raise TryAgain(f"the function for {message.kind!r} has not returned after {now - since:.0f} s")
+        if (rest := self._overruns.resting_until.get(message.message_id, now) - now) > 0:
+            raise TryAgain(f"the function for {message.kind!r} was cut off, and rests for {rest:.0f} s more")
+        self._overruns.resting_until.pop(message.message_id, None)
         if self._thread is None:
             self._thread = _start(lambda: self._watch(shift, run), "earmark watchdog")
         self._call = _Call(message, connection, now, allowance)
