@@ -41,6 +41,14 @@ returns setof earmark_paper.turn language sql stable as $$
     where x.due_at <= clock;
 $$;
 
+create or replace function earmark_paper.failed_turns(account text)
+returns setof earmark_paper.turn language sql stable as $$
+    -- Of one account, or of the venue if that is null. The longest untried come first.
+    select b.account_id, b.order_id from earmark_paper.book as b
+    where b.failed_at is not null and (account is null or b.account_id = account collate "C")
+    order by b.failed_at, b.account_id, b.order_id;
+$$;
+
 create or replace function earmark_paper.choose_turns(
     max_count integer, account_id text, retry boolean, clock timestamptz
 )
@@ -48,7 +56,7 @@ returns earmark_paper.turn[] language plpgsql set enable_sort = off set enable_i
 #variable_conflict use_variable
 begin
     -- Locks the accounts of the orders that it returns, passing over those that are locked. With `retry`, orders
-    -- whose turn has failed fill what room is left, the longest untried first.
+    -- whose turn has failed fill what room is left.
     return array(
         select due.turn
         from (
@@ -56,13 +64,8 @@ begin
             union all
             select a from earmark_paper.due_in_account(account_id, clock) as a where account_id is not null
             union all
-            (
-                select (b.account_id, b.order_id)::earmark_paper.turn from earmark_paper.book as b
-                where retry and b.failed_at is not null
-                    and (account_id is null or b.account_id = account_id collate "C")
-                order by b.failed_at, b.account_id, b.order_id
-            )
-            offset 0
+            select f from earmark_paper.failed_turns(account_id) as f where retry
+            offset 0  -- planner: lock only the accounts of the rows that are read
         ) as due
         where exists (select from earmark.lock_accounts(array[(due.turn).account_id], wait => false))
         limit max_count
