@@ -29,8 +29,9 @@ demo: ## Show the engine at work on a private PostgreSQL
 QUICK := model/test_state_machine.py model/test_batch.py model/test_regressions.py sagas/test_checkout.py \
     venue/test_venue_handler.py concurrency/test_last_dollar.py driver upgrade/test_interface_listing.py
 
-quick: pgtap ## The rules, and the most telling Python tests, in under a minute
-	$(PYTEST) -n 2 $(addprefix tests/py/,$(QUICK))
+quick: setup ## The rules, and the most telling Python tests, in under a minute
+	@# Side by side, because pgTAP uses one core.
+	$(PYTHON) -m scripts.pgtap & $(PYTEST) -q -n 2 $(addprefix tests/py/,$(QUICK)); code=$$?; wait $$! && exit $$code
 
 test: pgtap pytest ## The rules (pgTAP), then everything around them (pytest)
 

@@ -197,7 +197,8 @@ begin
     execute format('alter function %s rename to %I', old, name);
     -- It runs as its caller, so the heir's grants have the last word.
     execute format(
-        'create or replace function earmark_private.%I(%s) returns %s language sql %s begin atomic select %s %s(%s); end',
+        'create or replace function earmark_private.%I(%s) returns %s language sql %s'
+        ' begin atomic select %s %s(%s); end',
         name, pg_get_function_arguments(old), pg_get_function_result(old),
         case now.provolatile when 'i' then 'immutable' when 's' then 'stable' end,
         case when was.prorettype = 'record'::regtype then '* from' end, heir::regproc, pg_temp.earmark_parameters(old)

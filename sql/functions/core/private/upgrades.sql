@@ -14,7 +14,7 @@ begin
     if waiting is not null then
         raise exception 'calls of the old release wait for this upgrade (process %), so nothing was changed', waiting
             using errcode = 'object_in_use',
-            hint = 'Run "earmark migrate". In a migration tool, commit "earmark sql --gate" first, or stop the callers.';
+            hint = 'Run "earmark migrate". In another tool, commit "earmark sql --gate" first, or stop the callers.';
     end if;
     return null;
 end;
