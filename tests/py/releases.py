@@ -57,10 +57,10 @@ def edit(path, pattern, replacement):
     path.write_text(text)
 
 
-def grow_place_order(sql):
+def grow_place_order(sql, functions=r"\S+place_order"):
     """Give place_order another argument, and its result another column."""
     orders = sql / "functions/orders"
-    edit(orders / "place_order.sql", r"(function \S+place_order\([^)]*)\n\)", r"\1, desk text default null)")
+    edit(orders / "place_order.sql", rf"(function {functions}\([^)]*)\n\)", r"\1, desk text default null)")
     edit(orders / "views/orders.sql", r"\nfrom earmark_private\.orders", r", true as grown\g<0>")
 
 

@@ -8,6 +8,7 @@ language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     context earmark_private.config := earmark_private.context();
     transfer earmark_private.transfers;
+    account earmark_private.accounts;
 begin
     transfer.transfer_id := earmark_private.checked_id('transfer_id', transfer_id);
     transfer.symbol := earmark_private.checked_symbol(symbol);
@@ -19,12 +20,12 @@ begin
     transfer.kind := 'shares';
     transfer.posted_at := context.clock;
 
-    transfer.account_id := (earmark_private.lock_account(account_id)).account_id;
+    account := earmark_private.lock_account(account_id);
+    transfer.account_id := account_id;
     if not earmark_private.is_repeated_transfer(transfer) then
-        perform earmark_private.touch_account(transfer.account_id);
         insert into earmark_private.transfers select transfer.*;
         perform earmark_private.move_shares(
-            context, transfer.account_id, transfer.symbol, 0, transfer.acquired_at, 1, transfer.quantity,
+            context, account, transfer.symbol, transfer.acquired_at, 1, transfer.quantity,
             earmark_private.cut(transfer.quantity * transfer.price)
         );
     end if;

@@ -1,134 +1,141 @@
--- Takes every lock that the calls will need, in one order for all batches. Prices and new accounts may
--- have no row to lock yet, so the batches that write them take turns.
-create or replace function earmark_private.lock_for_batch(calls jsonb[])
-returns void language plpgsql as $$
+create or replace function earmark_private.lock_for_batch(
+    inout requests earmark_private.request[], wait boolean, out unlocked text[]
+)
+language plpgsql as $$
+declare
+    named text[];
+    opened text[];
+    sets_prices boolean;
+    busy text[];
 begin
-    if exists (select from unnest(calls) as c where c -> 'call' = '"open_account"') then
+    -- Takes every lock that the calls will need, in one order for all batches. Prices and new accounts may have no row
+    -- to lock yet, so the batches that write them take turns. The calls on an account that it does not wait for get
+    -- the outcome 'busy'. `unlocked` names the accounts that it did not lock.
+    select
+        array_agg(r.account_id) filter (where r.account_id is not null),
+        array_agg(r.account_id) filter (where r.direct_call = 'open_account'), bool_or(r.direct_call = 'set_price')
+    into named, opened, sets_prices
+    from unnest(requests) as r;
+    if opened is not null and wait then
         perform pg_advisory_xact_lock(hashtext('earmark'), hashtext('open_account'));
+    elsif opened is not null and not pg_try_advisory_xact_lock(hashtext('earmark'), hashtext('open_account')) then
+        busy := opened;
     end if;
-    if has_function_privilege('earmark.lock_accounts(text[], boolean)', 'execute') then
-        perform earmark.lock_accounts(array(
-            select distinct c ->> 'account_id' from unnest(calls) as c
-            where not earmark_private.is_bulky(c -> 'account_id')
-        ));
+    unlocked := array(select unnest(named) except select earmark.lock_accounts(coalesce(named, '{}'), wait));
+    if not wait then
+        busy := busy || array(
+            select a.account_id::text from earmark_private.accounts as a where a.account_id = any(unlocked collate "C")
+        );
     end if;
-    if exists (select from unnest(calls) as c where c -> 'call' = '"set_price"') then
+    if sets_prices then
         perform pg_advisory_xact_lock(hashtext('earmark'), hashtext('set_price'));
     end if;
-end;
-$$;
-
-create or replace function earmark_private.checked_calls(calls jsonb)
-returns jsonb[] language plpgsql stable as $$
-begin
-    if jsonb_typeof(calls) is distinct from 'array' then
-        perform earmark_private.invalid(
-            'calls', 'a JSON array', earmark_private.shown_json(calls), 'Write [{"call": "deposit", ...}].'
+    if busy <> '{}' then
+        requests := array(
+            select case
+                when r.account_id not in (select unnest(busy)) or r.account_id is null then r
+                else earmark_private.new_request(null, null, null, outcome => 'busy')
+            end
+            from unnest(requests) as r
         );
-    elsif jsonb_array_length(calls) > 10000 then
-        raise exception 'calls must hold at most 10000 calls, got %', jsonb_array_length(calls)
-            using errcode = 'MK006', hint = 'Send them in several batches.';
     end if;
-    return array(select jsonb_array_elements(calls));
 end;
 $$;
 
--- The usual way, for a batch in which nothing raises. A long run of fills goes to book_fills first.
-create or replace function earmark_private.run_calls(calls jsonb[], batchable jsonb)
-returns earmark.batch_result[] language plpgsql as $$
-declare
-    results earmark.batch_result[] := array_fill(null::earmark.batch_result, array[cardinality(calls)]);
-    booked integer;
-    run_end integer := 0;
+create or replace function earmark_private.stretch_end(requests earmark_private.request[], first integer)
+returns integer language plpgsql immutable as $$
 begin
-    for ordinal in 1..cardinality(calls) loop
-        if ordinal > run_end and calls[ordinal] -> 'call' = '"report_fill"' then
-            run_end := ordinal;
-            while calls[run_end + 1] -> 'call' = '"report_fill"' loop
-                run_end := run_end + 1;
-            end loop;
-            if run_end - ordinal >= 3 then
-                foreach booked in array earmark_private.book_fill_calls(calls[ordinal:run_end], batchable) loop
-                    results[ordinal - 1 + booked] := (ordinal - 1 + booked, 'applied'::text, null::text);
-                end loop;
-            end if;
-        end if;
-        if results[ordinal] is null then
-            results[ordinal] := earmark_private.run_call(ordinal, calls[ordinal], batchable);
+    for place in first..cardinality(requests) loop
+        if (requests[place]).direct_call is not null then
+            return greatest(first, place - 1);
         end if;
     end loop;
-    return results;
+    return cardinality(requests);
 end;
 $$;
 
-create or replace function earmark_private.is_fault_of_call(code text)
-returns boolean language sql immutable as $$
-    -- Any other error says nothing about the call, which might succeed the next time. The calls after it may
-    -- depend on it, so they must not run without it.
-    select left(code, 2) in ('22', '23', '54')  -- a bad value, a broken constraint, a value past a limit
-        or code in ('42501', 'P0001')  -- the caller's role may not; a trigger of the owner's refuses
-        or code collate "C" !~ '^([0-9]|F0|HV|P0|XX)';  -- no class of the server's: Earmark's own, or the owner's
-$$;
-
--- A subtransaction for each call would slow every other session after the 64th. So the calls are tried in
--- one. When one raises, that trial is rolled back, the calls before it are run again for good, and the next
--- trial starts after it.
-create or replace function earmark_private.run_calls_around_errors(calls jsonb[], batchable jsonb)
-returns earmark.batch_result[] language plpgsql as $$
+create or replace function earmark_private.run_batch(batch earmark_private.batch_request)
+returns earmark.try_batch_result[] language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
-    results earmark.batch_result[];
+    calls jsonb := batch.calls;
+    checked earmark_private.request[] := earmark_private.checked_calls(calls, batch.caller);
+    requests earmark_private.request[];
+    unlocked text[];
+    is_first_trial boolean := true;
+    ends integer[];  -- of the stretch that begins at each call
+    results earmark.try_batch_result[];
+    result earmark.try_batch_result;
     first integer := 1;
     trying integer;
 begin
-    while first <= cardinality(calls) loop
+    -- A request's refusal comes before any write, and costs nothing more. But a direct call, or a write, can raise too.
+    -- A subtransaction for each would slow every other session after the 64th, so all are tried in one. When a call
+    -- raises, that trial is rolled back, the calls before it are run again for good, and the next trial starts after it.
+    loop
         begin
-            for ordinal in first..cardinality(calls) loop
-                trying := ordinal;
-                results[ordinal] := earmark_private.run_call(ordinal, calls[ordinal], batchable);
-            end loop;
-            exit;
-        exception
-            when others then
-                if not earmark_private.is_fault_of_call(sqlstate) then
-                    raise;
-                end if;
-                for ordinal in first..trying - 1 loop
-                    results[ordinal] := earmark_private.run_call(ordinal, calls[ordinal], batchable);
+            if is_first_trial then
+                -- Inside the block, at first: after a lock outside it, each update makes a multixact.
+                select * into requests, unlocked from earmark_private.lock_for_batch(checked, batch.wait);
+            end if;
+            trying := first;
+            while trying <= cardinality(requests) loop
+                ends[trying] := coalesce(ends[trying], earmark_private.stretch_end(requests, trying));
+                foreach result in array earmark_private.run_stretch(
+                    calls, requests, trying, ends[trying], unlocked, not batch.wait
+                ) loop
+                    results[trying] := result;
+                    trying := trying + 1;
                 end loop;
-                -- Class 22 is a value that looked right and is not, such as the 30th of February.
-                results[trying] := (
-                    trying, 'error'::text,
-                    case when sqlstate like '22%' then 'MK001' else sqlstate end || ': ' || sqlerrm
-                );
+            end loop;
+            return results;
+        exception when others then
+            if trying is null or not earmark_private.is_fault_of_call(sqlstate) then
+                raise;
+            elsif is_first_trial then
+                -- The locks went with it, and other accounts may be busy now. So all starts again.
+                select * into requests, unlocked from earmark_private.lock_for_batch(checked, batch.wait);
+                is_first_trial := false;
+                ends := null;
+            elsif ends[trying] > trying then
+                -- Which of them raised is found by running them one at a time.
+                ends[trying:ends[trying]] := array(select generate_series(trying, ends[trying]));
+            else
+                while first < trying loop
+                    foreach result in array earmark_private.run_stretch(
+                        calls, requests, first, ends[first], unlocked, not batch.wait
+                    ) loop
+                        results[first] := result;
+                        first := first + 1;
+                    end loop;
+                end loop;
+                result := null;
+                result.outcome := 'error';
+                result.detail := earmark_private.refusal(sqlstate, sqlerrm);
+                results[trying] := result;
                 first := trying + 1;
+            end if;
         end;
     end loop;
-    return results;
 end;
 $$;
 
--- Runs as its caller, so that the server checks the caller's right to each function.
+create or replace function earmark_private.with_caller(ignored earmark_private.batch_request, calls jsonb, wait boolean)
+returns earmark_private.batch_request language sql stable
+return (current_user, wait, calls)::earmark_private.batch_request;
+
+create or replace aggregate earmark_private.batch_as_caller(calls jsonb, wait boolean) (
+    stype = earmark_private.batch_request, sfunc = earmark_private.with_caller, finalfunc = earmark_private.run_batch
+);
+
+comment on aggregate earmark_private.batch_as_caller (jsonb, boolean) is
+'The only way to run_batch, which has its owner''s rights and so cannot see who called it. The server runs an '
+'aggregate''s two functions in turn, and asks the caller''s right to neither. So with_caller notes the true role, '
+'and nobody can pass run_batch another.';
+
 create or replace function earmark.batch(calls jsonb)
-returns setof earmark.batch_result language plpgsql set search_path = pg_catalog, pg_temp as $$
-declare
-    list jsonb[] := earmark_private.checked_calls(calls);
-    batchable jsonb := earmark_private.batchable();
-    results earmark.batch_result[];
-begin
-    -- The locks are taken inside the block: taken outside it, each update would make a multixact.
-    begin
-        perform earmark_private.lock_for_batch(list);
-        results := earmark_private.run_calls(list, batchable);
-    exception
-        when others then
-            if not earmark_private.is_fault_of_call(sqlstate) then
-                raise;
-            end if;
-            perform earmark_private.lock_for_batch(list);
-            results := earmark_private.run_calls_around_errors(list, batchable);
-    end;
-    return query select * from unnest(results);
-end;
+returns setof earmark.batch_result language sql set search_path = pg_catalog, pg_temp as $$
+    select r.ordinality::integer, r.outcome, r.detail
+    from unnest((select earmark_private.batch_as_caller(calls, true))) with ordinality as r;
 $$;
 
 comment on function earmark.batch is
@@ -136,7 +143,15 @@ comment on function earmark.batch is
 '"account_id": "ann", ...}, and ends as the single calls would. Numbers may be strings; times are ISO 8601 '
 'with an offset; null means the default. A call that is refused gets the outcome error, with its SQLSTATE '
 'and message, and the others still run. A fault of the server, such as a full disk, fails the whole batch.';
-grant execute on function
-earmark.batch, earmark_private.lock_for_batch, earmark_private.checked_calls, earmark_private.run_calls,
-earmark_private.run_calls_around_errors, earmark_private.is_fault_of_call
+
+create or replace function earmark.try_batch(calls jsonb)
+returns setof earmark.try_batch_result language sql set search_path = pg_catalog, pg_temp as $$
+    select r.ordinality::integer, r.outcome, r.detail, r.result
+    from unnest((select earmark_private.batch_as_caller(calls, false))) with ordinality as r;
+$$;
+
+comment on function earmark.try_batch is
+'As batch, but it waits for no account: each call on one that another transaction holds does nothing, and gets '
+'the outcome busy. result is the row that the single call returns, as JSON. It is null for a report.';
+grant execute on function earmark.batch, earmark.try_batch, earmark_private.batch_as_caller
 to earmark_client, earmark_cashier, earmark_feed, earmark_venue;

@@ -5,33 +5,33 @@ returns setof earmark.orders rows 1
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     context earmark_private.config := earmark_private.context();
-    ord earmark_private.orders := earmark_private.new_order(context, order_id, symbol, side, quantity, limit_price);
+    ord earmark_private.orders := earmark_private.new_order(account_id, order_id, symbol, side, quantity, limit_price);
     account earmark_private.accounts := earmark_private.lock_account(account_id);
     earlier earmark_private.orders := earmark_private.load_order(account_id, order_id);
-    cause earmark_private.cause;
+    report earmark_private.reports;
+    decision earmark_private.decision;
+    matched earmark_private.reports[];
 begin
-    ord.account_id := account.account_id;
     ord.adopted := true;
     if earlier.order_id is not null then
         perform earmark_private.check_same_order(earlier, ord);
-        return next earmark_private.shown_order(earlier);
-        return;
+    else
+        -- The venue has the order whatever we think of its price, so even a stale one serves for the cap.
+        ord := earmark_private.budgeted(context, ord);
+        ord.end_reason := null;
+        for report in select * from earmark_private.held_for(ord.account_id, ord.order_id, unmatched => true) loop
+            report.stray := false;
+            matched := matched || report;
+            ord.held_count := ord.held_count + 1;
+            ord.heard := true;
+        end loop;
+        decision := earmark_private.decide_first_step('adopted', ord);
+        decision.reports := matched;
+        perform earmark_private.review_order(context, ord, earmark_private.save(context, decision, null, account));
+        perform earmark_private.review_unmatched(context, ord.account_id, ord.order_id);
+        perform earmark_private.record_action('adopt_order', ord.account_id || ' ' || ord.order_id);
     end if;
-
-    -- The venue has the order whatever we think of its price, so even a stale one serves for the cap.
-    ord := earmark_private.budgeted(context, ord);
-    ord.end_reason := null;
-    update earmark_private.reports as r
-    set stray = false
-    where r.order_id = ord.order_id and r.account_id = ord.account_id and r.objection is not null;
-    get diagnostics ord.held_count = row_count;
-    ord.heard := ord.held_count > 0;
-
-    cause := earmark_private.first_cause('adopted', ord);
-    ord := earmark_private.settle(context, account, ord, ord, cause);
-    perform earmark_private.review_strays(context, ord.account_id, ord.order_id);
-    perform earmark_private.record_action('adopt_order', ord.account_id || ' ' || ord.order_id);
-    return next earmark_private.shown_order(ord);
+    return query select * from earmark.orders as o where o.account_id = ord.account_id and o.order_id = ord.order_id;
 end;
 $$;
 

@@ -1,3 +1,23 @@
+create or replace function earmark_private.checked_amend_order(
+    context earmark_private.config, account_id text, order_id text, amend_id text, quantity numeric,
+    limit_price numeric, expected_version integer
+)
+returns earmark_private.request language plpgsql stable as $$
+declare
+    amendment earmark_private.amendments;
+begin
+    amendment.account_id := account_id;
+    amendment.order_id := order_id;
+    amendment.amend_id := earmark_private.checked_id('amend_id', amend_id);
+    amendment.quantity := earmark_private.optional_positive('quantity', quantity);
+    amendment.limit_price := earmark_private.optional_positive('limit_price', limit_price);
+    if quantity is null and limit_price is null then
+        perform earmark_private.invalid('quantity or limit_price', 'given', null, 'Name what should change.');
+    end if;
+    return earmark_private.new_request('amend_order', account_id, order_id, expected_version, amendment => amendment);
+end;
+$$;
+
 create or replace function earmark_private.check_amendable(ord earmark_private.orders, quantity numeric)
 returns void language plpgsql stable as $$
 declare
@@ -32,12 +52,11 @@ returns void language sql stable as $$
 $$;
 
 create or replace function earmark_private.check_affordable(
-    account earmark_private.accounts, before earmark_private.orders, after earmark_private.orders
+    before earmark_private.orders, after earmark_private.orders, room numeric
 )
 returns void language plpgsql stable as $$
 declare
     needed numeric := earmark_private.reservation_of(after) - earmark_private.reservation_of(before);
-    room numeric := earmark_private.room_for(account, before);
 begin
     if needed > room then
         raise exception 'amending order % to quantity % and limit_price % needs % more in %, and % is available',
@@ -49,57 +68,59 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.decide_amending(
+    request earmark_private.request, before earmark_private.orders, account earmark_private.accounts,
+    holding earmark_private.positions
+)
+returns earmark_private.decision language plpgsql as $$
+declare
+    asked earmark_private.amendments := request.amendment;
+    earlier earmark_private.amendments;
+    after earmark_private.orders := before;
+begin
+    select * into earlier
+    from earmark_private.amendments as a
+    where a.account_id = asked.account_id and a.order_id = asked.order_id and a.amend_id = asked.amend_id;
+    if found then
+        if (earlier.quantity, earlier.limit_price) is distinct from (asked.quantity, asked.limit_price) then
+            perform earmark_private.id_conflict('amend_id', asked.amend_id, concat_ws(
+                ' and ', 'quantity ' || earlier.quantity, 'limit_price ' || earlier.limit_price
+            ));
+        end if;
+        return null;
+    end if;
+
+    perform earmark_private.check_not_confirmed(before, asked.amend_id, asked.quantity, asked.limit_price);
+    perform earmark_private.check_order(before, request.order_id, request.expected_version);
+    perform earmark_private.check_amendable(before, asked.quantity);
+    after.pending_amend_id := asked.amend_id;
+    after.pending_quantity := asked.quantity;
+    after.pending_limit := asked.limit_price;
+    perform earmark_private.check_affordable(before, after, earmark_private.room_for(before, account, holding));
+    asked.ref := earmark_private.new_ref();
+    return earmark_private.new_decision(
+        after, earmark_private.new_cause('amend_requested', null, asked.quantity, asked.limit_price, asked.amend_id),
+        'applied', amendment => asked, amend_id => asked.amend_id
+    );
+end;
+$$;
+
 create or replace function earmark.amend_order(
     account_id text, order_id text, amend_id text, quantity numeric default null, limit_price numeric default null,
     expected_version integer default null
 )
 returns setof earmark.orders rows 1
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
-#variable_conflict use_variable
 declare
     context earmark_private.config := earmark_private.context();
-    account earmark_private.accounts;
-    before earmark_private.orders;
-    after earmark_private.orders;
-    earlier earmark_private.amendments;
-    cause earmark_private.cause;
+    outcome text;
 begin
-    perform earmark_private.checked_id('amend_id', amend_id);
-    quantity := earmark_private.optional_positive('quantity', quantity);
-    limit_price := earmark_private.optional_positive('limit_price', limit_price);
-    if quantity is null and limit_price is null then
-        perform earmark_private.invalid('quantity or limit_price', 'given', null, 'Name what should change.');
-    end if;
-
-    account := earmark_private.lock_account(account_id);
-    before := earmark_private.existing_order(account_id, order_id);
-    select * into earlier
-    from earmark_private.amendments as a
-    where a.account_id = before.account_id and a.order_id = before.order_id and a.amend_id = amend_id collate "C";
-    if found then
-        if (earlier.quantity, earlier.limit_price) is distinct from (quantity, limit_price) then
-            perform earmark_private.id_conflict('amend_id', amend_id, concat_ws(
-                ' and ', 'quantity ' || earlier.quantity, 'limit_price ' || earlier.limit_price
-            ));
-        end if;
-        return next earmark_private.shown_order(before);
-        return;
-    end if;
-
-    perform earmark_private.check_not_confirmed(before, amend_id, quantity, limit_price);
-    perform earmark_private.check_version(before, expected_version);
-    perform earmark_private.check_amendable(before, quantity);
-    after := before;
-    after.pending_amend_id := amend_id;
-    after.pending_quantity := quantity;
-    after.pending_limit := limit_price;
-    perform earmark_private.check_affordable(account, before, after);
-
-    insert into earmark_private.amendments (account_id, order_id, amend_id, ref, quantity, limit_price)
-    values (before.account_id, before.order_id, amend_id, earmark_private.new_ref(), quantity, limit_price);
-    cause := ('amend_requested'::text, null::timestamptz, quantity, limit_price, amend_id, null::text);
-    after := earmark_private.settle(context, account, before, earmark_private.with_amendments(after), cause);
-    return next earmark_private.shown_order(after);
+    outcome := earmark_private.carry_out(context, earmark_private.checked_amend_order(
+        context, account_id, order_id, amend_id, quantity, limit_price, expected_version
+    ));
+    return query
+    select * from earmark.orders as o
+    where o.account_id = amend_order.account_id collate "C" and o.order_id = amend_order.order_id collate "C";
 end;
 $$;
 

@@ -5,10 +5,10 @@ declare
     context earmark_private.config := earmark_private.context();
     words text := earmark_private.checked_note(note);
     account earmark_private.accounts := earmark_private.lock_account(account_id);
-    before earmark_private.orders := earmark_private.existing_order(account_id, order_id);
+    before earmark_private.orders := earmark_private.load_order(account_id, order_id);
     after earmark_private.orders := before;
-    cause earmark_private.cause;
 begin
+    perform earmark_private.check_order(before, order_id);
     if before.live then
         -- No total: the operator cannot know one. A fill that turns up is booked if it was executed by the close,
         -- and else held. The close follows every booked fill, even where the venue's clock is ahead of ours.
@@ -19,8 +19,10 @@ begin
         after.window_passed := true;
         after.end_reason := 'closed';
         after.cancel_reason := null;
-        cause.event := 'closed';
-        after := earmark_private.settle(context, account, before, after, cause);
+        after := earmark_private.save(
+            context, earmark_private.new_decision(after, earmark_private.new_cause('closed')), before, account
+        );
+        perform earmark_private.review_order(context, before, after);
         perform earmark_private.record_action('close_order', after.account_id || ' ' || after.order_id, words);
     elsif not exists (
         select from earmark_private.steps as s
@@ -29,7 +31,7 @@ begin
         raise exception 'order % cannot be closed: it is already %', earmark_private.quoted(order_id), before.state
             using errcode = 'MK007', hint = 'If it still holds something, waiting_for in earmark.orders says why.';
     end if;
-    return next earmark_private.shown_order(after);
+    return query select * from earmark.orders as o where o.account_id = after.account_id and o.order_id = after.order_id;
 end;
 $$;
 

@@ -29,9 +29,9 @@ begin
         if exists (
             select from earmark_private.accounts as a where a.account_id = candidate.account_id and a.venue = channel
         ) then
-            return next earmark_private.shown_order(
-                earmark_private.load_order(candidate.account_id, candidate.order_id)
-            );
+            return query
+            select * from earmark.orders as o
+            where o.account_id = candidate.account_id and o.order_id = candidate.order_id;
             return;
         end if;
     end loop;

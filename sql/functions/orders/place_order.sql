@@ -1,20 +1,15 @@
-create or replace function earmark.place_order(
-    account_id text, order_id text, symbol text, side text, quantity numeric, limit_price numeric default null,
-    time_in_force text default 'gtc', expires_at timestamptz default null, venue_options jsonb default null
+create or replace function earmark_private.checked_place_order(
+    context earmark_private.config, account_id text, order_id text, symbol text, side text, quantity numeric,
+    limit_price numeric, time_in_force text, expires_at timestamptz, venue_options jsonb
 )
-returns setof earmark.orders rows 1
-language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+returns earmark_private.request language plpgsql stable as $$
 declare
-    context earmark_private.config := earmark_private.context();
-    ord earmark_private.orders := earmark_private.new_order(context, order_id, symbol, side, quantity, limit_price);
-    earlier earmark_private.orders;
-    account earmark_private.accounts;
-    cause earmark_private.cause;
+    ord earmark_private.orders := earmark_private.new_order(account_id, order_id, symbol, side, quantity, limit_price);
 begin
     ord.time_in_force := earmark_private.checked_keyword('time_in_force', time_in_force, '{gtc,day,ioc,fok}');
     if expires_at is not null then
         ord.expires_at := earmark_private.optional_time('expires_at', expires_at);
-        ord.cancel_due_at := least(ord.cancel_due_at, expires_at);
+        ord.cancel_due_at := expires_at;
     end if;
     if jsonb_typeof(venue_options) <> 'null' then
         ord.venue_options := earmark_private.checked_payload('venue_options', venue_options);
@@ -24,29 +19,48 @@ begin
             );
         end if;
     end if;
+    return earmark_private.new_request('place_order', account_id, order_id, terms => ord);
+end;
+$$;
 
-    account := earmark_private.lock_account(account_id);
-    ord.account_id := account.account_id;
-    earlier := earmark_private.load_order(account_id, order_id);
+create or replace function earmark_private.decide_placing(
+    context earmark_private.config, ord earmark_private.orders, earlier earmark_private.orders,
+    account earmark_private.accounts, holding earmark_private.positions
+)
+returns earmark_private.decision language plpgsql as $$
+begin
     if earlier.order_id is not null then
         perform earmark_private.check_same_order(earlier, ord);
-        return next earmark_private.shown_order(earlier);
-        return;
+        return null;
     end if;
-
     ord := earmark_private.budgeted(context, ord);
-    if ord.end_reason is null and ord.budget > earmark_private.room_for(account, ord) then
+    if ord.end_reason is null and ord.budget > earmark_private.room_for(ord, account, holding) then
         ord.end_reason := case ord.side when 'buy' then 'insufficient_funds' else 'insufficient_shares' end;
     end if;
-    cause := earmark_private.first_cause('placed', ord);
     if ord.end_reason is not null then
         ord.rejected := true;
         ord.budget := null;
-        cause.event := 'refused';
     end if;
+    return earmark_private.decide_first_step(case when ord.rejected then 'refused' else 'placed' end, ord);
+end;
+$$;
 
-    ord := earmark_private.save_order(context, account, ord, ord, cause);
-    return next earmark_private.shown_order(ord);
+create or replace function earmark.place_order(
+    account_id text, order_id text, symbol text, side text, quantity numeric, limit_price numeric default null,
+    time_in_force text default 'gtc', expires_at timestamptz default null, venue_options jsonb default null
+)
+returns setof earmark.orders rows 1
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    context earmark_private.config := earmark_private.context();
+    outcome text;
+begin
+    outcome := earmark_private.carry_out(context, earmark_private.checked_place_order(
+        context, account_id, order_id, symbol, side, quantity, limit_price, time_in_force, expires_at, venue_options
+    ));
+    return query
+    select * from earmark.orders as o
+    where o.account_id = place_order.account_id collate "C" and o.order_id = place_order.order_id collate "C";
 end;
 $$;
 

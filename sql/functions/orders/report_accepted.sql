@@ -1,13 +1,23 @@
+create or replace function earmark_private.checked_report_accepted(
+    context earmark_private.config, account_id text, order_id text, venue_order_id text
+)
+returns earmark_private.request language sql stable as $$
+    select earmark_private.report_request(
+        'accepted', account_id, order_id,
+        venue_order_id => earmark_private.optional_id('venue_order_id', venue_order_id)
+    );
+$$;
+
 create or replace function earmark.report_accepted(
     account_id text, order_id text, venue_order_id text default null
 )
 returns text language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     context earmark_private.config := earmark_private.context();
-    report earmark_private.reports := earmark_private.new_report('accepted', account_id, order_id);
 begin
-    report.venue_order_id := earmark_private.optional_id('venue_order_id', venue_order_id);
-    return earmark_private.receive(context, report);
+    return earmark_private.carry_out(context, earmark_private.checked_report_accepted(
+        context, account_id, order_id, venue_order_id
+    ));
 end;
 $$;
 

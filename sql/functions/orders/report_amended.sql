@@ -1,3 +1,18 @@
+create or replace function earmark_private.checked_report_amended(
+    context earmark_private.config, account_id text, order_id text, amend_id text, effective_at timestamptz,
+    quantity numeric, limit_price numeric, venue_order_id text
+)
+returns earmark_private.request language sql stable as $$
+    select earmark_private.report_request(
+        'amended', account_id, order_id,
+        earmark_private.checked_id('amend_id', amend_id),
+        earmark_private.checked_past('effective_at', effective_at, context.clock),
+        quantity => earmark_private.optional_positive('quantity', quantity),
+        price => earmark_private.optional_positive('limit_price', limit_price),
+        venue_order_id => earmark_private.optional_id('venue_order_id', venue_order_id)
+    );
+$$;
+
 create or replace function earmark.report_amended(
     account_id text, order_id text, amend_id text, effective_at timestamptz, quantity numeric default null,
     limit_price numeric default null, venue_order_id text default null
@@ -5,14 +20,10 @@ create or replace function earmark.report_amended(
 returns text language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     context earmark_private.config := earmark_private.context();
-    report earmark_private.reports := earmark_private.new_report('amended', account_id, order_id);
 begin
-    report.report_id := earmark_private.checked_id('amend_id', amend_id);
-    report.venue_time := earmark_private.checked_past('effective_at', effective_at, context.clock);
-    report.quantity := earmark_private.optional_positive('quantity', quantity);
-    report.price := earmark_private.optional_positive('limit_price', limit_price);
-    report.venue_order_id := earmark_private.optional_id('venue_order_id', venue_order_id);
-    return earmark_private.receive(context, report);
+    return earmark_private.carry_out(context, earmark_private.checked_report_amended(
+        context, account_id, order_id, amend_id, effective_at, quantity, limit_price, venue_order_id
+    ));
 end;
 $$;
 

@@ -1,3 +1,18 @@
+create or replace function earmark_private.checked_report_cancelled(
+    context earmark_private.config, account_id text, order_id text, effective_at timestamptz, filled_quantity numeric,
+    reason text
+)
+returns earmark_private.request language sql stable as $$
+    select earmark_private.report_request(
+        'cancelled', account_id, order_id,
+        venue_time => earmark_private.checked_past('effective_at', effective_at, context.clock),
+        quantity => case
+            when filled_quantity is not null then earmark_private.checked_non_negative('filled_quantity', filled_quantity)
+        end,
+        reason => earmark_private.plain_text(reason)
+    );
+$$;
+
 create or replace function earmark.report_cancelled(
     account_id text, order_id text, effective_at timestamptz, filled_quantity numeric default null,
     reason text default null
@@ -5,14 +20,10 @@ create or replace function earmark.report_cancelled(
 returns text language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     context earmark_private.config := earmark_private.context();
-    report earmark_private.reports := earmark_private.new_report('cancelled', account_id, order_id);
 begin
-    report.venue_time := earmark_private.checked_past('effective_at', effective_at, context.clock);
-    if filled_quantity is not null then
-        report.quantity := earmark_private.checked_non_negative('filled_quantity', filled_quantity);
-    end if;
-    report.reason := earmark_private.plain_text(reason);
-    return earmark_private.receive(context, report);
+    return earmark_private.carry_out(context, earmark_private.checked_report_cancelled(
+        context, account_id, order_id, effective_at, filled_quantity, reason
+    ));
 end;
 $$;
 

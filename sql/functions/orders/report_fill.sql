@@ -1,3 +1,18 @@
+create or replace function earmark_private.checked_report_fill(
+    context earmark_private.config, account_id text, order_id text, fill_id text, quantity numeric, price numeric,
+    executed_at timestamptz, fee numeric
+)
+returns earmark_private.request language sql stable as $$
+    select earmark_private.report_request(
+        'fill', account_id, order_id,
+        earmark_private.checked_id('fill_id', fill_id),
+        earmark_private.checked_past('executed_at', executed_at, context.clock),
+        quantity => earmark_private.checked_positive('quantity', quantity),
+        price => earmark_private.checked_positive('price', price),
+        fee => earmark_private.checked_signed('fee', fee)
+    );
+$$;
+
 create or replace function earmark.report_fill(
     account_id text, order_id text, fill_id text, quantity numeric, price numeric, executed_at timestamptz,
     fee numeric default 0
@@ -6,9 +21,9 @@ returns text language plpgsql security definer set search_path = pg_catalog, pg_
 declare
     context earmark_private.config := earmark_private.context();
 begin
-    return earmark_private.receive(
-        context, earmark_private.new_fill(context, account_id, order_id, fill_id, quantity, price, executed_at, fee)
-    );
+    return earmark_private.carry_out(context, earmark_private.checked_report_fill(
+        context, account_id, order_id, fill_id, quantity, price, executed_at, fee
+    ));
 end;
 $$;
 

@@ -1,13 +1,23 @@
+create or replace function earmark_private.checked_report_rejected(
+    context earmark_private.config, account_id text, order_id text, reason text
+)
+returns earmark_private.request language sql stable as $$
+    select earmark_private.report_request(
+        'rejected', account_id, order_id,
+        reason => earmark_private.plain_text(reason)
+    );
+$$;
+
 create or replace function earmark.report_rejected(
     account_id text, order_id text, reason text default null
 )
 returns text language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     context earmark_private.config := earmark_private.context();
-    report earmark_private.reports := earmark_private.new_report('rejected', account_id, order_id);
 begin
-    report.reason := earmark_private.plain_text(reason);
-    return earmark_private.receive(context, report);
+    return earmark_private.carry_out(context, earmark_private.checked_report_rejected(
+        context, account_id, order_id, reason
+    ));
 end;
 $$;
 

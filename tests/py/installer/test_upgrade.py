@@ -8,7 +8,7 @@ import pytest
 
 from earmark import Earmark, PermissionDenied, WrongState, installer, migrate
 from earmark.cluster import OWNER, SUPERUSER, Cluster
-from releases import define, grow_place_order, schema_of
+from releases import define, edit, grow_place_order, schema_of
 from waiting import wait_until
 
 GREET = """
@@ -98,6 +98,30 @@ def test_a_users_function_places_orders_after_place_order_and_its_result_have_gr
     assert value(conn, "select buy('o1')") == "accepted"
     assert value(conn, "select grown from earmark.place_order('ann', 'o2', 'ACME', 'buy', 1, 10, desk => '')")
     assert earmark.account("ann").reserved == 20
+
+
+def test_a_batch_passes_on_an_argument_that_a_function_gains(conn, earmark, release):
+    earmark.open_account("ann", 100)
+    grow_place_order(release)
+    place_order = release / "functions/orders/place_order.sql"
+    edit(place_order, r"\n    return \S+new_request", r"\n    ord.venue_order_id := desk;\g<0>")
+    migrate(conn, root=release)
+    order = {
+        "account_id": "ann",
+        "order_id": "o",
+        "symbol": "A",
+        "side": "buy",
+        "quantity": 1,
+        "limit_price": 1,
+    }
+    earmark.batch([{"call": "place_order", **order, "desk": "north"}])
+    assert earmark.order("ann", "o").venue_order_id == "north"
+
+
+def test_a_release_in_which_a_batch_would_drop_an_argument_does_not_install(conn, release):
+    grow_place_order(release, functions=r"earmark\.place_order")
+    with pytest.raises(psycopg.Error, match="checked_place_order must take the arguments"):
+        migrate(conn, root=release)
 
 
 def test_a_users_view_on_a_function_with_another_result_is_named_not_dropped(conn, release):

@@ -141,7 +141,6 @@ DOORS = {
     "claim_as_worker": "worker",
     "postpone_as_venue": "venue",
     "postpone_as_worker": "worker",
-    "book_fill_calls": "venue",  # report_fill, for many calls at once
     "replayed_basis": READERS,  # what the positions view shows
     "close_at": READERS,  # what the prices view shows, or will at that time
     "sweep_job_fault": READERS,  # this and the next two: the advice of the health view
@@ -175,9 +174,9 @@ def test_a_door_lets_in_only_its_own_kind_of_channel(scene, role, own, other):
 @pytest.mark.parametrize("role", ["client", "feed", "venue"])
 def test_the_helpers_of_batch_lend_no_right(scene, role):
     deposit = json.dumps({"call": "deposit", **CALLS["deposit"][1]})
-    call = f"select earmark_private.run_call(1, '{deposit}', earmark_private.batchable())"
-    assert attempt(scene, role, call) == DENIED
-    assert attempt(scene, "cashier", call) != DENIED
+    call = f"select (earmark_private.batch_as_caller('[{deposit}]', true))[1].detail"
+    assert attempt(scene, role, call)[0][0].startswith(DENIED)
+    assert attempt(scene, "cashier", call) == [(None,)]
 
 
 def test_a_run_of_fills_is_the_venues_alone(scene):
@@ -187,8 +186,15 @@ def test_a_run_of_fills_is_the_venues_alone(scene):
         assert outcomes == {("applied", None) if role in allowed("report_fill") else ("error", DENIED)}, role
 
 
-def test_the_door_for_fills_makes_no_other_call_whatever_it_is_told(scene):
-    deposit = {"call": "deposit", **CALLS["deposit"][1]}
-    forged = json.dumps({"deposit": "{call,account_id,transfer_id,amount}"})
-    door = f"select earmark_private.book_fill_calls(array['{json.dumps(deposit)}'::jsonb], '{forged}')"
-    assert attempt(scene, "venue", door) == "MK001"
+@pytest.mark.parametrize("role", ROLES)
+def test_no_role_can_run_a_batch_in_anothers_name(scene, role):
+    forged = "('earmark_operator', true, '[]')::earmark_private.batch_request"
+    assert attempt(scene, role, f"select earmark_private.run_batch({forged})") == DENIED
+    own_aggregate = """
+    create aggregate pg_temp.mine(earmark_private.batch_request) (
+        stype = earmark_private.batch_request, sfunc = pg_temp.second, finalfunc = earmark_private.run_batch
+    )"""
+    second = """
+    create function pg_temp.second(earmark_private.batch_request, earmark_private.batch_request)
+    returns earmark_private.batch_request return $2"""
+    assert attempt(scene, role, f"{second}; {own_aggregate}") == DENIED

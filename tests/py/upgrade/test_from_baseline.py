@@ -56,7 +56,6 @@ BUSIEST_TABLES = """
 alter table earmark_private.orders add column desk text default 'main';
 alter table earmark_private.orders alter column time_in_force type varchar(9);
 alter table earmark_private.steps add column token uuid default gen_random_uuid();
-alter table earmark_private.steps drop column token;
 alter table earmark_private.reports add column source text default 'feed';
 alter table earmark_private.steps alter column detail type varchar(9000);
 alter table earmark_private.steps alter column detail type text;

@@ -20,6 +20,13 @@ create or replace function earmark_private.trades_per_checkpoint()
 returns integer language sql immutable
 return 100;
 
+create or replace function earmark_private.new_checkpoint(
+    holding earmark_private.positions, traded_before timestamptz, basis earmark_private.basis
+)
+returns earmark_private.cost_checkpoints language sql immutable as $$
+    select (traded_before, holding.account_id, holding.symbol, basis)::earmark_private.cost_checkpoints;
+$$;
+
 -- Replays a position from its last sound checkpoint. Returns the checkpoints on the way, and last, before
 -- 'infinity', the present basis. At one instant deposits go first, and then fills as their orders were placed.
 -- Orders from release 0.1.0 have no ordinal: their buys go before their sales.
@@ -37,7 +44,7 @@ begin
     order by c.traded_before desc
     limit 1;
     if not found then
-        point := ('-infinity'::timestamptz, holding.account_id, holding.symbol, (0, 0, 0)::earmark_private.basis);
+        point := earmark_private.new_checkpoint(holding, '-infinity', (0, 0, 0)::earmark_private.basis);
     end if;
 
     for trade in
@@ -80,10 +87,10 @@ create or replace function earmark_private.store_replayed_cost(account_id text, 
 returns void language plpgsql as $$
 #variable_conflict use_variable
 declare
-    holding earmark_private.positions;
+    holding earmark_private.positions := earmark_private.load_position(account_id, symbol);
     point earmark_private.cost_checkpoints;
+    points earmark_private.cost_checkpoints[];
 begin
-    select * into holding from earmark_private.positions as p where p.account_id = account_id and p.symbol = symbol;
     if holding.stale_from is null then
         return;
     end if;
@@ -92,10 +99,11 @@ begin
     where c.account_id = account_id and c.symbol = symbol and c.traded_before > holding.stale_from;
     for point in select * from earmark_private.replay_cost(holding) loop
         exit when point.traded_before = 'infinity';
-        insert into earmark_private.cost_checkpoints select point.*;
+        points := points || point;
     end loop;
-    update earmark_private.positions as p
-    set cost = (point.basis).cost, realized_pnl = (point.basis).realized_pnl, stale_from = null
-    where p.account_id = account_id and p.symbol = symbol;
+    holding.cost := (point.basis).cost;
+    holding.realized_pnl := (point.basis).realized_pnl;
+    holding.stale_from := null;
+    perform earmark_private.write_balances(null, null, array[holding], points);
 end;
 $$;

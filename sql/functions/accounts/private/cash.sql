@@ -66,8 +66,8 @@ create or replace function earmark_private.with_entry(
 returns earmark_private.accounts language plpgsql immutable as $$
 begin
     account.funded := account.funded + funded;
-    account.spent := account.spent + spent;
-    account.reserved := account.reserved + reserved;
+    account.spent := account.spent + coalesce(spent, 0);
+    account.reserved := account.reserved + coalesce(reserved, 0);
     account.entries := account.entries + 1;
     return account;
 end;
@@ -76,29 +76,4 @@ $$;
 create or replace function earmark_private.lacks_cash(account earmark_private.accounts)
 returns boolean language sql immutable as $$
     select earmark_private.net_cash(account.funded, account.spent, account.reserved) < 0;
-$$;
-
-create or replace function earmark_private.save_account(
-    context earmark_private.config, before earmark_private.accounts, after earmark_private.accounts
-)
-returns earmark_private.accounts language plpgsql as $$
-begin
-    update earmark_private.accounts as a
-    set
-        funded = after.funded, spent = after.spent, reserved = after.reserved, entries = after.entries,
-        filled_orders = after.filled_orders, cancelled_orders = after.cancelled_orders,
-        rejected_orders = after.rejected_orders
-    where a.account_id = after.account_id;
-    if earmark_private.lacks_cash(before) or earmark_private.lacks_cash(after) then
-        perform earmark_private.review_shortfall(context, after.account_id);
-    end if;
-    return after;
-end;
-$$;
-
--- Above READ COMMITTED a lock alone tells a later transaction nothing of what its snapshot misses. A
--- writer that changes no row which the others change as well calls this, so that they get 40001.
-create or replace function earmark_private.touch_account(account_id text)
-returns void language sql as $$
-    update earmark_private.accounts as a set entries = a.entries where a.account_id = touch_account.account_id;
 $$;

@@ -1,13 +1,31 @@
-create or replace function earmark_private.free_shares(account_id text, symbol text)
-returns numeric language plpgsql stable as $$
+create or replace function earmark_private.load_position(account_id text, symbol text)
+returns earmark_private.positions language plpgsql stable as $$
 #variable_conflict use_variable
 declare
-    free numeric;
+    holding earmark_private.positions;
 begin
-    select p.quantity - p.reserved_quantity into free
-    from earmark_private.positions as p
-    where p.account_id = account_id and p.symbol = symbol;
-    return greatest(free, 0);
+    -- An empty one if the account has never held the symbol.
+    select * into holding from earmark_private.positions as p where p.account_id = account_id and p.symbol = symbol;
+    if not found then
+        holding.account_id := account_id;
+        holding.symbol := symbol;
+        holding.quantity := 0;
+        holding.reserved_quantity := 0;
+        holding.cost := 0;
+        holding.realized_pnl := 0;
+        holding.trades := 0;
+    end if;
+    return holding;
+end;
+$$;
+
+create or replace function earmark_private.free_shares(account_id text, symbol text, holding earmark_private.positions)
+returns numeric language plpgsql stable as $$
+begin
+    if holding.symbol is null then
+        holding := earmark_private.load_position(account_id, symbol);
+    end if;
+    return greatest(holding.quantity - holding.reserved_quantity, 0);
 end;
 $$;
 
@@ -43,45 +61,32 @@ returns boolean language sql immutable as $$
     select holding.quantity < holding.reserved_quantity;
 $$;
 
-create or replace function earmark_private.needs_checkpoint(
+create or replace function earmark_private.checkpoints_between(
     before earmark_private.positions, after earmark_private.positions
 )
-returns boolean language sql immutable as $$
-    select after.trades > before.trades and after.trades % earmark_private.trades_per_checkpoint() = 0
-        and after.stale_from is null;
+returns earmark_private.cost_checkpoints[] language sql immutable as $$
+    select case
+        when after.trades % earmark_private.trades_per_checkpoint() = 0 and after.trades > before.trades
+            and after.stale_from is null
+            then array[earmark_private.new_checkpoint(
+                before, after.last_traded_at, (before.quantity, before.cost, before.realized_pnl)::earmark_private.basis
+            )]
+    end;
 $$;
 
 create or replace function earmark_private.move_shares(
-    context earmark_private.config, account_id text, symbol text, reserved numeric,
-    traded_at timestamptz default null, trades integer default 0, quantity numeric default 0, cash numeric default 0
+    context earmark_private.config, account earmark_private.accounts, symbol text, traded_at timestamptz,
+    trades integer default 0, quantity numeric default 0, cash numeric default 0
 )
 returns void language plpgsql as $$
-#variable_conflict use_variable
 declare
-    before earmark_private.positions;
-    after earmark_private.positions;
+    before earmark_private.positions := earmark_private.load_position(account.account_id, symbol);
+    after earmark_private.positions := earmark_private.with_shares(before, 0, traded_at, trades, quantity, cash);
 begin
-    select * into before from earmark_private.positions as p where p.account_id = account_id and p.symbol = symbol;
-    if not found then
-        insert into earmark_private.positions (account_id, symbol) values (account_id, symbol) returning * into before;
-        perform earmark_private.touch_account(account_id);
-    end if;
-
-    after := earmark_private.with_shares(before, reserved, traded_at, trades, quantity, cash);
-    update earmark_private.positions as p
-    set
-        quantity = after.quantity, reserved_quantity = after.reserved_quantity, trades = after.trades,
-        last_traded_at = after.last_traded_at, stale_from = after.stale_from, cost = after.cost,
-        realized_pnl = after.realized_pnl
-    where p.account_id = account_id and p.symbol = symbol;
-
-    if earmark_private.needs_checkpoint(before, after) then
-        insert into earmark_private.cost_checkpoints (traded_before, account_id, symbol, basis)
-        values (traded_at, account_id, symbol, (before.quantity, before.cost, before.realized_pnl));
-    end if;
-    if earmark_private.lacks_shares(before) or earmark_private.lacks_shares(after) then
-        perform earmark_private.touch_account(account_id);
-        perform earmark_private.review_shortfall(context, account_id);
-    end if;
+    -- For shares that move without an order's step.
+    perform earmark_private.write_balances(
+        context, array[account], array[after], earmark_private.checkpoints_between(before, after),
+        case when earmark_private.lacks_shares(before) then account.account_id end
+    );
 end;
 $$;

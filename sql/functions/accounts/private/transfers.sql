@@ -36,6 +36,7 @@ returns void language plpgsql as $$
 declare
     context earmark_private.config := earmark_private.context();
     account earmark_private.accounts;
+    after earmark_private.accounts;
     transfer earmark_private.transfers;
 begin
     transfer.transfer_id := case kind
@@ -55,10 +56,13 @@ begin
             using errcode = 'MK005', hint = 'Cash that orders have reserved is not available: see earmark.orders.';
     end if;
 
-    account := earmark_private.save_account(context, account, earmark_private.with_entry(
+    after := earmark_private.with_entry(
         account, earmark_private.funded_by(kind, transfer.amount), earmark_private.spent_by(kind, transfer.amount), 0
-    ));
-    transfer.entry_id := account.entries;
+    );
+    perform earmark_private.write_balances(context, array[after], short_account_id => case
+        when earmark_private.lacks_cash(account) or earmark_private.lacks_cash(after) then account_id
+    end);
+    transfer.entry_id := after.entries;
     transfer.posted_at := context.clock;
     insert into earmark_private.transfers select transfer.*;
 end;

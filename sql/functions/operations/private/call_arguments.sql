@@ -1,4 +1,4 @@
--- A call's arguments, out of its JSON object. All of this runs as the caller of batch().
+-- A call's arguments, out of its JSON object.
 
 create or replace function earmark_private.is_bulky(value jsonb)
 returns boolean language sql immutable as $$
@@ -22,62 +22,62 @@ returns text language sql immutable as $$
     end;
 $$;
 
-create or replace function earmark_private.bad_json(call jsonb, argument text, rule text, hint text)
+create or replace function earmark_private.bad_json(argument text, given jsonb, rule text, hint text)
 returns text language plpgsql stable as $$
 begin
-    return earmark_private.invalid(argument, rule, earmark_private.shown_json(call -> argument), hint);
+    return earmark_private.invalid(argument, rule, earmark_private.shown_json(given), hint);
 end;
 $$;
 
-create or replace function earmark_private.json_text(call jsonb, argument text)
+create or replace function earmark_private.json_text(argument text, given jsonb)
 returns text language sql stable as $$
     select case
-        when jsonb_typeof(call -> argument) = 'string' then call ->> argument
-        when jsonb_typeof(call -> argument) = 'boolean' or earmark_private.is_bulky(call -> argument)
-            then earmark_private.bad_json(call, argument, 'a string', 'Put it in double quotes.')
-        else call ->> argument
+        when jsonb_typeof(given) = 'string' then given ->> 0
+        when jsonb_typeof(given) = 'boolean' or earmark_private.is_bulky(given)
+            then earmark_private.bad_json(argument, given, 'a string', 'Put it in double quotes.')
+        else given ->> 0
     end;
 $$;
 
-create or replace function earmark_private.json_number(call jsonb, argument text)
+create or replace function earmark_private.json_number(argument text, given jsonb)
 returns numeric language sql stable as $$
     select case
-        when earmark_private.is_bulky(call -> argument)
-            then earmark_private.bad_json(call, argument, 'a number like 1234.5', 'Numbers are below 10^15.')
-        when jsonb_typeof(call -> argument) = 'number'
-            or btrim(call ->> argument, '0123456789') in ('', '.') and length(call ->> argument) between 2 and 200
-            then call ->> argument  -- the usual forms, spared the regular expression
-        when call ->> argument collate "C" !~ '^ *[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9][0-9]?[0-9]?)? *$'
-            or length(call ->> argument) > 200
-            then earmark_private.bad_json(call, argument, 'a number', 'Write it like 1234.5 or "1234.5".')
-        else call ->> argument
-    end::numeric;
+        when earmark_private.is_bulky(given)
+            then earmark_private.bad_json(argument, given, 'a number like 1234.5', 'Numbers are below 10^15.')::numeric
+        when jsonb_typeof(given) = 'number' then given::numeric
+        when btrim(given ->> 0, '0123456789') in ('', '.') and length(given ->> 0) between 2 and 200
+            then (given ->> 0)::numeric  -- the usual forms, spared the regular expression
+        when (given ->> 0) collate "C" !~ '^ *[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9][0-9]?[0-9]?)? *$'
+            or length(given ->> 0) > 200
+            then earmark_private.bad_json(argument, given, 'a number', 'Write it like 1234.5 or "1234.5".')::numeric
+        else (given ->> 0)::numeric
+    end;
 $$;
 
-create or replace function earmark_private.json_integer(call jsonb, argument text)
+create or replace function earmark_private.json_integer(argument text, given jsonb)
 returns integer language sql stable as $$
     select case
-        when earmark_private.is_bulky(call -> argument) or call ->> argument collate "C" !~ '^ *-?[0-9]{1,9} *$'
-            then earmark_private.bad_json(call, argument, 'a whole number', 'Write it like 2 or "2".')
-        else call ->> argument
+        when earmark_private.is_bulky(given) or (given ->> 0) collate "C" !~ '^ *-?[0-9]{1,9} *$'
+            then earmark_private.bad_json(argument, given, 'a whole number', 'Write it like 2 or "2".')
+        else given ->> 0
     end::integer;
 $$;
 
--- A time without an offset would mean what the session's time zone makes of it.
-create or replace function earmark_private.json_time(call jsonb, argument text)
+create or replace function earmark_private.json_time(argument text, given jsonb)
 returns timestamptz language sql stable as $$
+    -- A time without an offset would mean what the session's time zone makes of it.
     select case
-        when earmark_private.is_bulky(call -> argument)
-            or call ->> argument not like '____-__-__%:%'
-            or right(call ->> argument, 6) collate "C" !~ '([Zz]|[-+][0-9:]+)$'
+        when earmark_private.is_bulky(given)
+            or given ->> 0 not like '____-__-__%:%'
+            or right(given ->> 0, 6) <> '+00:00' and right(given ->> 0, 6) collate "C" !~ '([Zz]|[-+][0-9:]+)$'
             then earmark_private.bad_json(
-                call, argument, 'an ISO 8601 time with an offset', 'Write it like "2026-01-05T14:30:00Z".'
+                argument, given, 'an ISO 8601 time with an offset', 'Write it like "2026-01-05T14:30:00Z".'
             )
-        else call ->> argument
+        else given ->> 0
     end::timestamptz;
 $$;
 
-grant execute on function
-earmark_private.bad_json, earmark_private.json_text, earmark_private.json_number, earmark_private.json_integer,
-earmark_private.json_time, earmark_private.is_bulky, earmark_private.shown_json
-to earmark_client, earmark_cashier, earmark_feed, earmark_venue;
+create or replace function earmark_private.json_jsonb(argument text, given jsonb)
+returns jsonb language sql immutable as $$
+    select nullif(given, 'null');
+$$;

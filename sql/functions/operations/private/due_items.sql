@@ -93,32 +93,6 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.meet_due_deadlines(
-    context earmark_private.config, items earmark_private.due_item[]
-)
-returns integer language plpgsql as $$
-declare
-    released integer[] := array[]::integer[];
-    met integer;
-begin
-    -- The sweep's one call on the order engine. Returns how many of the deadlines were still due.
-    if cardinality(items) > 1 then
-        released := earmark_private.release_by_set(
-            context,
-            array(select (i.kind, i.owner_kind, i.owner_id, i.subject)::earmark_private.chore from unnest(items) as i)
-        );
-    end if;
-    met := cardinality(released);
-    for ordinal in 1..cardinality(items) loop
-        continue when ordinal = any(released);
-        met := met + earmark_private.meet_deadline(
-            context, items[ordinal].owner_id, items[ordinal].subject, items[ordinal].kind
-        )::integer;
-    end loop;
-    return met;
-end;
-$$;
-
 create or replace function earmark_private.do_due_items(
     context earmark_private.config, items earmark_private.due_item[], result earmark_private.pass
 )
@@ -129,7 +103,12 @@ begin
     -- Does items of one stage, whose owners are locked, and adds them to `result`. An item counts as done unless
     -- its work has gone meanwhile, or changes nothing that shows.
     if items[1].kind in ('cancel', 'window') then
-        result.done := result.done + earmark_private.meet_due_deadlines(context, items);
+        result.done := result.done + (
+            select count(met.outcome)
+            from earmark_private.carry_out_all(context, array(
+                select earmark_private.new_request(i.kind, i.owner_id, i.subject) from unnest(items) as i
+            ), 1, cardinality(items)) as met
+        );
         return result;
     end if;
     foreach item in array items loop

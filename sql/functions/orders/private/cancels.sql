@@ -1,17 +1,15 @@
-create or replace function earmark_private.request_cancel(
-    context earmark_private.config, account earmark_private.accounts, before earmark_private.orders, reason text
+create or replace function earmark_private.decide_to_cancel(
+    context earmark_private.config, before earmark_private.orders, reason text
 )
-returns earmark_private.orders language plpgsql as $$
+returns earmark_private.decision language plpgsql stable as $$
 declare
     after earmark_private.orders := before;
-    confirmation earmark_private.reports;
-    cause earmark_private.cause;
+    cause earmark_private.cause := earmark_private.new_cause('cancel_requested', detail => reason);
+    confirmation earmark_private.decision;
 begin
     after.cancel_requests := before.cancel_requests + 1;
     after.cancel_pending := true;
     after.cancel_reason := reason;
-    cause.event := 'cancel_requested';
-    cause.detail := reason;
 
     -- An amendment that nobody has claimed is withdrawn. One that the venue may have stays reserved.
     if before.pending_amend_id is not null and before.amend_overtaken is null then
@@ -25,20 +23,14 @@ begin
     end if;
 
     -- An order that never left the database needs nobody's word that it is cancelled.
-    if earmark_private.awaits_first_report(before) then
-        perform from earmark_private.messages as m
-        where m.key = before.account_id and m.subject = before.order_id and m.kind = 'submit' and m.attempt = 0;
-        if found then
-            confirmation := earmark_private.new_report('cancelled', before.account_id, before.order_id);
-            confirmation.report_id := 'never sent';
-            confirmation.venue_time := context.clock;
-            confirmation.quantity := 0;
-            confirmation.booked_quantity := 0;
-            perform earmark_private.store_report(context, confirmation, 'applied');
-            after := earmark_private.with_report(context, after, confirmation);
-            cause.event := 'withdrawn';
-        end if;
+    if earmark_private.awaits_first_report(before) and earmark_private.is_unsent(before, 'submit') then
+        confirmation := earmark_private.decide_to_apply(context, after, (earmark_private.report_request(
+            'cancelled', before.account_id, before.order_id, 'never sent', context.clock, quantity => 0
+        )).report);
+        after := confirmation.after;
+        after.heard := false;
+        cause.event := 'withdrawn';
     end if;
-    return earmark_private.settle(context, account, before, after, cause);
+    return earmark_private.new_decision(after, cause, 'applied', confirmation.reports);
 end;
 $$;

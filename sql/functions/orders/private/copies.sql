@@ -14,11 +14,7 @@ $$;
 create or replace function earmark_private.all_corrections_of(fill earmark_private.reports)
 returns earmark_private.reports[] language sql stable as $$
     -- The held and the dismissed too: the history shows what the venue did, whatever we made of it.
-    select earmark_private.chain_of(fill.report_id, array(
-        select c
-        from earmark_private.reports as c
-        where c.account_id = fill.account_id and c.order_id = fill.order_id and c.kind = 'correction' and not c.stray
-    ));
+    select earmark_private.corrections_under(fill, fill.report_id);
 $$;
 
 create or replace function earmark_private.matches_a_correction(
@@ -50,7 +46,7 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.restore_original(copy earmark_private.reports)
+create or replace function earmark_private.restore_original(context earmark_private.config, copy earmark_private.reports)
 returns boolean language plpgsql as $$
 declare
     fill earmark_private.reports;
@@ -75,15 +71,9 @@ begin
         return false;
     end if;
 
-    update earmark_private.reports as r
-    set quantity = swap.quantity, price = swap.price, fee = swap.fee
-    from (
-        values
-        (fill.variant, original.quantity, original.price, original.fee),
-        (original.variant, fill.quantity, fill.price, fill.fee)
-    ) as swap (variant, quantity, price, fee)
-    where r.account_id = fill.account_id and r.order_id = fill.order_id and r.kind = 'fill'
-        and r.report_id = fill.report_id and r.variant = swap.variant;
+    select original.quantity, original.price, original.fee, fill.quantity, fill.price, fill.fee
+    into fill.quantity, fill.price, fill.fee, original.quantity, original.price, original.fee;
+    perform earmark_private.store_reports(context, array[fill, original]);
     return true;
 end;
 $$;
@@ -98,33 +88,26 @@ declare
     was_held boolean := copy.status is not distinct from 'held';
     is_earlier boolean := copy.venue_time < fill.venue_time;
     is_original boolean;
-    cause earmark_private.cause;
 begin
     -- `copy` is an explained one, new or held. A new one that tells nothing leaves the order's version as it is.
-    perform earmark_private.touch_account(before.account_id);
-    perform earmark_private.store_report(context, copy, 'duplicate');
+    perform earmark_private.store_reports(context, array[earmark_private.marked(copy, 'duplicate')]);
     if is_earlier then
         fill.venue_time := copy.venue_time;
-        perform earmark_private.store_report(
-            context, fill, fill.status, (fill.objection, fill.objection_detail)::earmark_private.objection
-        );
-        if fill.booked_quantity > 0 then
-            perform earmark_private.move_shares(context, before.account_id, before.symbol, 0, fill.venue_time);
-        end if;
+        perform earmark_private.store_reports(context, array[fill]);
+        perform earmark_private.retime_position(context, fill);
         after := earmark_private.with_fills_reviewed(after);
     end if;
-    is_original := earmark_private.restore_original(copy);
+    is_original := earmark_private.restore_original(context, copy);
     if is_original then
-        after := earmark_private.restate_totals(after);
+        after := earmark_private.restate_totals(context, after);
     end if;
     after.held_count := after.held_count - was_held::integer;
     if not is_original and after is not distinct from before then
         return before;
     end if;
-    cause.event := 'fill_repeated';
-    cause.venue_time := fill.venue_time;
-    cause.detail := fill.report_id;
-    return earmark_private.save_order(context, earmark_private.lock_account(before.account_id), before, after, cause);
+    return earmark_private.save(context, earmark_private.new_decision(
+        after, earmark_private.new_cause('fill_repeated', fill.venue_time, detail => fill.report_id)
+    ), before);
 end;
 $$;
 

@@ -1,100 +1,32 @@
--- Keeping an order's deadlines, and acting on them when the sweep finds them due.
+-- What the sweep does when it finds an order's deadline due.
 
-create or replace function earmark_private.move_deadline(
-    context earmark_private.config, o earmark_private.orders, kind text, was timestamptz, since timestamptz
-)
-returns void language plpgsql as $$
-#variable_conflict use_variable
-declare
-    failures integer;
-begin
-    if was is not null then
-        delete from earmark_private.deadlines as d
-        where d.account_id = o.account_id and d.order_id = o.order_id and d.kind = kind
-        returning d.failures into failures;
-    end if;
-    if failures > 0 then
-        perform earmark_private.set_incident(
-            context, 'account', o.account_id, o.order_id, 'release_failing', null, kind
-        );
-    end if;
-    if since is not null then
-        insert into earmark_private.deadlines (account_id, order_id, kind, since)
-        values (o.account_id, o.order_id, kind, since);
-    end if;
-end;
-$$;
-
-create or replace function earmark_private.update_deadlines(
-    context earmark_private.config, before earmark_private.orders, after earmark_private.orders
-)
-returns void language plpgsql as $$
-begin
-    if earmark_private.cancel_deadline(before) is distinct from earmark_private.cancel_deadline(after) then
-        perform earmark_private.move_deadline(
-            context, after, 'cancel', earmark_private.cancel_deadline(before), earmark_private.cancel_deadline(after)
-        );
-    end if;
-    if earmark_private.window_start(before) is distinct from earmark_private.window_start(after) then
-        perform earmark_private.move_deadline(
-            context, after, 'window', earmark_private.window_start(before), earmark_private.window_start(after)
-        );
-    end if;
-end;
-$$;
-
--- A deadline of this kind is due if its `since` is no later than this.
 create or replace function earmark_private.due_through(context earmark_private.config, kind text)
 returns timestamptz language sql stable as $$
+    -- A deadline of this kind is due if its `since` is no later than this.
     select case kind when 'window' then context.clock - context.late_fill_window else context.clock end;
 $$;
 
--- The order once the sweep has noted which of its windows have passed.
-create or replace function earmark_private.past_window(context earmark_private.config, o earmark_private.orders)
-returns earmark_private.orders language plpgsql stable as $$
-declare
-    due_through timestamptz := earmark_private.due_through(context, 'window');
-begin
-    if o.missing_since <= due_through then
-        o.missing_overdue := true;
-    end if;
-    if earmark_private.awaits_late_fills(o) and earmark_private.late_fills_since(o) <= due_through then
-        o.window_passed := true;
-    end if;
-    return o;
-end;
-$$;
-
-create or replace function earmark_private.window_cause(before earmark_private.orders, after earmark_private.orders)
-returns earmark_private.cause language sql immutable as $$
-    select (
-        case when after.window_passed and not before.window_passed then 'released' else 'fills_overdue' end,
-        null, earmark_private.unfilled(before), null, null, null
-    )::earmark_private.cause;
-$$;
-
--- False if the deadline is no longer due.
-create or replace function earmark_private.meet_deadline(
-    context earmark_private.config, account_id text, order_id text, kind text
+create or replace function earmark_private.decide_deadline(
+    context earmark_private.config, o earmark_private.orders, kind text
 )
-returns boolean language plpgsql as $$
+returns earmark_private.decision language plpgsql stable as $$
 declare
-    account earmark_private.accounts := earmark_private.lock_account(account_id);
-    before earmark_private.orders := earmark_private.load_order(account_id, order_id);
-    after earmark_private.orders;
+    due_through timestamptz := earmark_private.due_through(context, kind);
+    releases boolean := earmark_private.awaits_late_fills(o) and earmark_private.late_fills_since(o) <= due_through;
 begin
-    if kind = 'cancel' and earmark_private.cancel_deadline(before) <= earmark_private.due_through(context, kind) then
-        perform earmark_private.request_cancel(
-            context, account, before,
-            case when before.expires_at <= before.cancel_due_at then 'expired' else 'deadline' end
+    -- The outcome is null if the deadline is no longer due.
+    if kind = 'cancel' and earmark_private.cancel_deadline(o) <= due_through then
+        return earmark_private.decide_to_cancel(
+            context, o, case when o.expires_at <= o.cancel_due_at then 'expired' else 'deadline' end
         );
-    elsif kind = 'window' and earmark_private.window_start(before) <= earmark_private.due_through(context, kind) then
-        after := earmark_private.past_window(context, before);
-        perform earmark_private.settle(context, account, before, after, earmark_private.window_cause(before, after));
-    else
-        return false;
+    elsif kind = 'window' and (releases or earmark_private.window_start(o) <= due_through) then
+        o.window_passed := o.window_passed or releases;
+        o.missing_overdue := o.missing_overdue or (o.missing_since <= due_through) is true;
+        return earmark_private.new_decision(o, outcome => 'applied', cause => earmark_private.new_cause(
+            case when releases then 'released' else 'fills_overdue' end, quantity => earmark_private.unfilled(o)
+        ));
     end if;
-    return true;
+    return null;
 end;
 $$;
 

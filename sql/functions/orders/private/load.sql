@@ -12,24 +12,16 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.existing_order(account_id text, order_id text)
-returns earmark_private.orders language plpgsql stable as $$
-declare
-    ord earmark_private.orders := earmark_private.load_order(account_id, order_id);
+create or replace function earmark_private.check_order(
+    ord earmark_private.orders, order_id text, expected_version integer default null
+)
+returns void language plpgsql stable as $$
 begin
     if ord.order_id is null then
         perform earmark_private.not_found(
             'order_id', order_id, 'Order ids are compared exactly, within their account: see earmark.orders.'
         );
-    end if;
-    return ord;
-end;
-$$;
-
-create or replace function earmark_private.check_version(ord earmark_private.orders, expected_version integer)
-returns void language plpgsql stable as $$
-begin
-    if expected_version <> ord.version then
+    elsif expected_version <> ord.version then
         raise exception 'expected_version must be %, the version of order %, got %',
             ord.version, earmark_private.quoted(ord.order_id), expected_version
             using errcode = 'MK004', hint = 'The order has changed. Read it again, and decide again.';

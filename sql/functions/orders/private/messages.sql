@@ -7,9 +7,9 @@ returns boolean language sql immutable as $$
     select o.live and not o.heard and not o.adopted;
 $$;
 
--- Which amendment or cancel the order needs answered, or null.
 create or replace function earmark_private.open_request(o earmark_private.orders, kind text)
 returns text language sql immutable as $$
+    -- Which amendment or cancel the order needs answered, or null.
     select case
         when not o.live then null
         when kind = 'amend' then o.pending_amend_id
@@ -18,13 +18,16 @@ returns text language sql immutable as $$
 $$;
 
 create or replace function earmark_private.is_unsent(o earmark_private.orders, kind text)
-returns boolean language sql stable as $$
+returns boolean language plpgsql stable as $$
+#variable_conflict use_variable
+begin
     -- Is this message in the outbox, and certain never to have left it?
-    select exists (
+    return exists (
         select from earmark_private.messages as m
-        where m.key = o.account_id and m.subject = o.order_id and m.kind = $2
+        where m.key = o.account_id and m.subject = o.order_id and m.kind = kind
             and m.attempt = 0 and m.leased_until is null
     );
+end;
 $$;
 
 create or replace function earmark_private.earliest_delivery(
@@ -46,46 +49,38 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.update_request(
-    context earmark_private.config, venue text, before earmark_private.orders, after earmark_private.orders, kind text
+create or replace function earmark_private.request_changes(
+    context earmark_private.config, venue text, before earmark_private.orders, after earmark_private.orders
 )
-returns void language plpgsql as $$
-#variable_conflict use_variable
+returns earmark_private.changes language plpgsql stable as $$
 declare
-    was_open text := earmark_private.open_request(before, kind);
-    is_open text := earmark_private.open_request(after, kind);
-    deliver_at timestamptz := earmark_private.earliest_delivery(context, after, kind);
+    change earmark_private.changes;
+    kind text;
+    was_open text;
+    command earmark_private.command;
 begin
-    if was_open = is_open then
-        if deliver_at is not null then
-            -- Its wait may be over: behind the submit, or behind an amendment's lease.
-            update earmark_private.messages as m
-            set deliver_at = deliver_at, answer_due_at = deliver_at + context.unanswered_incident_after
-            where m.key = after.account_id and m.subject = after.order_id and m.kind = kind
-                and (m.deliver_at is null or m.claimed_at is null and m.deliver_at > deliver_at) is true;
-        elsif kind = 'amend' and after.amend_overtaken and before.amend_overtaken is null then
-            -- It stays in the outbox, and so opens an incident if it is never answered.
-            update earmark_private.messages as m
-            set deliver_at = null
-            where m.key = after.account_id and m.subject = after.order_id and m.kind = kind;
-        end if;
-        return;
-    end if;
-
-    if was_open is not null then
-        perform earmark_private.remove_message(context, after.account_id, venue, after.order_id, kind);
-    end if;
-    if is_open is not null then
-        perform earmark_private.send_message(
-            context, 'account', after.account_id, venue, after.order_id, kind, null, deliver_at,
-            context.unanswered_incident_after
+    -- What a step does to the order's amend and cancel messages.
+    foreach kind in array array['amend', 'cancel'] loop
+        was_open := earmark_private.open_request(before, kind);
+        command := earmark_private.new_command(
+            after.account_id, after.order_id, kind, earmark_private.open_request(after, kind), venue
         );
-        if not before.live then
-            -- The order is live again, and this request may have left before it finished.
-            update earmark_private.messages as m
-            set leased_until = context.clock, answer_due_at = context.clock + context.unanswered_incident_after
-            where m.key = after.account_id and m.subject = after.order_id and m.kind = kind;
+        if was_open is not null and was_open is distinct from command.request then
+            change.answered := change.answered
+                || earmark_private.new_command(after.account_id, after.order_id, kind, was_open, venue);
         end if;
-    end if;
+        continue when command.request is null;
+
+        command.deliver_at := earmark_private.earliest_delivery(context, after, kind);
+        if was_open is distinct from command.request then
+            -- If the order is live again, this request may have left before it finished.
+            command.leased_until := case when not before.live then context.clock end;
+            change.sent := change.sent || command;
+        elsif command.deliver_at is not null or after.amend_overtaken and before.amend_overtaken is null then
+            -- Its wait may be over. Or it is overtaken, and stays only to open an incident if it is never answered.
+            change.rescheduled := change.rescheduled || command;
+        end if;
+    end loop;
+    return change;
 end;
 $$;

@@ -11,22 +11,19 @@ $$;
 
 -- An order of which nothing is known but its terms, checked.
 create or replace function earmark_private.new_order(
-    context earmark_private.config, order_id text, symbol text, side text, quantity numeric, limit_price numeric
+    account_id text, order_id text, symbol text, side text, quantity numeric, limit_price numeric
 )
-returns earmark_private.orders language plpgsql as $$
+returns earmark_private.orders language plpgsql stable as $$
 declare
     o earmark_private.orders := earmark_private.blank_order();
 begin
+    o.account_id := account_id;
     o.order_id := earmark_private.checked_id('order_id', order_id);
     o.symbol := earmark_private.checked_symbol(symbol);
     o.side := earmark_private.checked_keyword('side', side, '{buy,sell}');
     o.placed_quantity := earmark_private.checked_positive('quantity', quantity);
     o.ordered_quantity := o.placed_quantity;
-    o.placed_at := context.clock;
-    o.fee_rate := context.fee_reserve_rate;
-    if limit_price is null then
-        o.cancel_due_at := context.clock + context.market_order_deadline;
-    else
+    if limit_price is not null then
         o.placed_limit := earmark_private.checked_positive('limit_price', limit_price);
         o.limit_price := o.placed_limit;
         o.loosest_limit := o.placed_limit;
@@ -35,13 +32,18 @@ begin
 end;
 $$;
 
--- Gives a new order its price cap and budget. A market buy without a fresh price gets the reason too.
+-- Gives a new order its time, deadline, price cap and budget. A market buy without a fresh price gets the reason too.
 create or replace function earmark_private.budgeted(context earmark_private.config, o earmark_private.orders)
 returns earmark_private.orders language plpgsql stable as $$
 declare
     price numeric;
     fresh boolean;
 begin
+    o.placed_at := context.clock;
+    o.fee_rate := context.fee_reserve_rate;
+    if o.limit_price is null then
+        o.cancel_due_at := least(o.cancel_due_at, context.clock + context.market_order_deadline);
+    end if;
     if o.side = 'buy' and o.limit_price is null then
         select p.price, p.fresh into price, fresh from earmark.prices as p where p.symbol = o.symbol;
         o.market_cap := earmark_private.cut(price * (1 + context.market_buy_margin));
@@ -55,12 +57,14 @@ begin
 end;
 $$;
 
--- What an account can still reserve for this order: cash for a buy, shares for a sale.
-create or replace function earmark_private.room_for(account earmark_private.accounts, o earmark_private.orders)
+create or replace function earmark_private.room_for(
+    o earmark_private.orders, account earmark_private.accounts, holding earmark_private.positions
+)
 returns numeric language sql stable as $$
+    -- What an account can still reserve for this order: cash for a buy, shares for a sale.
     select case o.side
         when 'buy' then earmark_private.available(account)
-        else earmark_private.free_shares(account.account_id, o.symbol)
+        else earmark_private.free_shares(account.account_id, o.symbol, holding)
     end;
 $$;
 

@@ -45,12 +45,11 @@ begin
     if booking.corrections is not null then
         select min(greatest(
             t.quantity,
-            t.booked_quantity + booking.quantity
+            earmark_private.total_now(ord, t.booked_quantity) + booking.quantity
             - (earmark_private.figures_at(booking.fill, booking.corrections, t.venue_time)).quantity
         ))
         into ceiling
-        from earmark_private.totals_of(ord) as t
-        where t.kind = 'cancelled';
+        from earmark_private.totals_of(ord, 'cancelled') as t;
     end if;
     return coalesce(ord.filled_quantity + booking.quantity <= ceiling, false);
 end;
@@ -109,7 +108,7 @@ begin
         return ('contradiction'::text, 'names an amendment that was never asked for'::text);
     elsif report.kind = 'amended' then
         return earmark_private.objection_to_quantity(
-            ord, (earmark_private.with_amendments(ord, report)).ordered_quantity
+            ord, (earmark_private.with_amendments(ord, report.report_id, report)).ordered_quantity
         );
     end if;
     return null;
@@ -147,16 +146,11 @@ returns boolean language sql stable as $$
     ) as unexplained;
 $$;
 
-create or replace function earmark_private.objection_to(
-    ord earmark_private.orders, report earmark_private.reports, booking earmark_private.booking
-)
+create or replace function earmark_private.objection_to(ord earmark_private.orders, report earmark_private.reports)
 returns earmark_private.objection language plpgsql stable as $$
 begin
-    if report.variant > 1 and earmark_private.reuses_id(report) then
-        return ('contradiction'::text, 'repeats an id with other content'::text);
-    elsif report.kind in ('fill', 'correction') then
-        return earmark_private.objection_to_booking(ord, booking);
-    elsif report.kind = 'accepted' then
+    -- Any report but a fill or a correction.
+    if report.kind = 'accepted' then
         if (report.venue_order_id <> ord.venue_order_id) is true and earmark_private.is_second_venue_order(report) then
             return ('contradiction'::text, format('names a second order at the venue, beside %s', ord.venue_order_id));
         end if;

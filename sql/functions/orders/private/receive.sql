@@ -1,27 +1,44 @@
--- The way in for every report: lock, recognise a repeat, judge, and apply or hold.
+-- A report whose id has come before, or whose order is not known.
 
--- A stray never lands on an order placed later, so neither may its repeat. It is known for one by a time
--- or a venue's id; without either, the report is the new order's own. A dismissed refusal of nothing is a
--- stray too, until the request that it names is made.
 create or replace function earmark_private.repeats(
     report earmark_private.reports, earlier earmark_private.reports, ord earmark_private.orders
 )
-returns boolean language sql stable as $$
-    select (
-        (report.quantity, report.price, report.fee, report.corrects, report.venue_order_id)
-        is not distinct from (earlier.quantity, earlier.price, earlier.fee, earlier.corrects, earlier.venue_order_id)
-        or report.kind = 'accepted' and report.venue_order_id is null and earlier.status = 'applied'
-    ) and (
-        not earlier.stray or ord.order_id is null or not ord.adopted and (
-            report.venue_time = earlier.venue_time or report.venue_time < ord.placed_at
-            or report.venue_order_id = earlier.venue_order_id
-        ) or earmark_private.refuses_nothing(ord, report)
+returns boolean language plpgsql stable as $$
+declare
+    has_same_content boolean
+        := (report.quantity, report.price, report.fee, report.corrects, report.venue_order_id)
+        is not distinct from (earlier.quantity, earlier.price, earlier.fee, earlier.corrects, earlier.venue_order_id);
+    only_acknowledges_again boolean
+        := report.kind = 'accepted' and report.venue_order_id is null and earlier.status = 'applied';
+    is_about_the_earlier_order boolean;
+begin
+    if not (has_same_content or only_acknowledges_again) then
+        return false;
+    elsif not earlier.stray or ord.order_id is null then
+        return true;
+    end if;
+    -- The earlier report was unmatched, and an order with its id exists now. This one is that order's own, unless a
+    -- time or the venue's id shows that it is about the same thing as the earlier.
+    is_about_the_earlier_order := not ord.adopted and (
+        report.venue_time = earlier.venue_time or report.venue_time < ord.placed_at
+        or report.venue_order_id = earlier.venue_order_id
     );
+    -- Or the venue refused a request that we never sent, and an operator dismissed that. If we send the request
+    -- later, the same refusal counts as new.
+    return is_about_the_earlier_order or earmark_private.refuses_nothing(ord, report);
+end;
+$$;
+
+create or replace function earmark_private.is_plain_repeat(
+    report earmark_private.reports, earlier earmark_private.reports, ord earmark_private.orders
+)
+returns boolean language sql stable as $$
+    select earlier.status = 'applied' and (report.venue_time < earlier.venue_time) is not true
+        and earmark_private.repeats(report, earlier, ord);
 $$;
 
 create or replace function earmark_private.receive_again(
-    context earmark_private.config, account earmark_private.accounts, ord earmark_private.orders,
-    earlier earmark_private.reports, venue_time timestamptz
+    context earmark_private.config, ord earmark_private.orders, earlier earmark_private.reports, venue_time timestamptz
 )
 returns text language plpgsql as $$
 begin
@@ -30,12 +47,9 @@ begin
     end if;
     if venue_time < earlier.venue_time and not (earlier.stray and earlier.status = 'dismissed') then
         earlier.venue_time := venue_time;
-        perform earmark_private.touch_account(account.account_id);
-        perform earmark_private.store_report(
-            context, earlier, earlier.status, (earlier.objection, earlier.objection_detail)::earmark_private.objection
-        );
+        perform earmark_private.store_reports(context, array[earlier]);
         if earlier.status = 'applied' then
-            perform earmark_private.retime(context, account, ord, earlier);
+            perform earmark_private.retime(context, ord, earlier);
         elsif earlier.status = 'held' and not earlier.stray then
             perform earmark_private.review_order(context, ord, ord);
             return (earmark_private.reloaded(earlier)).status;
@@ -45,62 +59,33 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.receive_stray(context earmark_private.config, report earmark_private.reports)
+create or replace function earmark_private.receive_unusual(
+    context earmark_private.config, before earmark_private.orders, report earmark_private.reports
+)
 returns text language plpgsql as $$
 declare
-    objection earmark_private.objection := ('unknown_order'::text, 'names no known order'::text);
-begin
-    report.stray := true;
-    perform earmark_private.touch_account(report.account_id);
-    perform earmark_private.store_report(context, report, 'held', objection);
-    perform earmark_private.review_strays(context, report.account_id, report.order_id);
-    return 'held';
-end;
-$$;
-
-create or replace function earmark_private.receive(context earmark_private.config, report earmark_private.reports)
-returns text language plpgsql as $$
-declare
-    account earmark_private.accounts := earmark_private.lock_account(report.account_id);
-    before earmark_private.orders := earmark_private.load_order(report.account_id, report.order_id);
-    after earmark_private.orders;
     earlier earmark_private.reports;
-    booking earmark_private.booking;
-    objection earmark_private.objection;
+    decision earmark_private.decision;
 begin
-    perform from earmark_private.same_id_as(report);
-    if found then
-        for earlier in select * from earmark_private.same_id_as(report) as r order by r.variant loop
-            if earmark_private.repeats(report, earlier, before) then
-                return earmark_private.receive_again(context, account, before, earlier, report.venue_time);
-            end if;
-            report.variant := earlier.variant + 1;
-        end loop;
-        if report.kind = 'fill' and earmark_private.is_explained_copy(report) then
-            return earmark_private.receive_copy(context, before, report);
+    for earlier in select * from earmark_private.same_id_as(report) as r order by r.variant loop
+        if earmark_private.repeats(report, earlier, before) then
+            return earmark_private.receive_again(context, before, earlier, report.venue_time);
         end if;
-    end if;
+        report.variant := earlier.variant + 1;
+    end loop;
+
     if before.order_id is null then
-        return earmark_private.receive_stray(context, report);
+        report.stray := true;
+        perform earmark_private.store_reports(context, array[
+            earmark_private.marked(report, 'held', ('unknown_order', 'names no known order')::earmark_private.objection)
+        ]);
+        perform earmark_private.review_unmatched(context, report.account_id, report.order_id);
+        return 'held';
+    elsif report.kind = 'fill' and earmark_private.is_explained_copy(report) then
+        return earmark_private.receive_copy(context, before, report);
     end if;
-
-    if report.kind in ('fill', 'correction') then
-        booking := earmark_private.booking_for(before, report);
-    end if;
-    objection := earmark_private.objection_to(before, report, booking);
-    if objection.kind is null then
-        after := earmark_private.review_order(
-            context, before, earmark_private.apply_report(context, account, before, report, booking)
-        );
-        return 'applied';
-    end if;
-
-    after := earmark_private.hold_report(context, account, before, report, objection);
-    -- A held fill with no correction gives no other held report a reason to be judged again.
-    if report.kind <> 'fill' or booking.corrections is not null then
-        after := earmark_private.rejudge(context, after);
-    end if;
-    perform earmark_private.review_incidents(context, after);
-    return 'held';
+    decision := earmark_private.judge(context, before, report);
+    perform earmark_private.review_order(context, before, earmark_private.save(context, decision, before), decision);
+    return decision.outcome;
 end;
 $$;

@@ -3,10 +3,10 @@
 create or replace function earmark_private.dismiss_report(ord earmark_private.orders, report earmark_private.reports)
 returns void language plpgsql as $$
 begin
-    -- A refusal of nothing must not pass for the answer to a request that is made later.
+    -- A refusal of a request that we never sent must not pass for the answer to one that is made later.
     report.stray := report.stray or earmark_private.refuses_nothing(ord, report);
     report.booked_quantity := null;
-    perform earmark_private.store_report(null, report, 'dismissed');
+    perform earmark_private.store_reports(null, array[earmark_private.marked(report, 'dismissed')]);
 end;
 $$;
 
@@ -23,7 +23,12 @@ begin
         and r.venue_order_id is not null
     order by r.variant
     limit 1;
-    o := earmark_private.with_amendments(o);
+    o.amended := false;
+    o.amended_ref := null;
+    o.ordered_quantity := o.placed_quantity;
+    o.limit_price := o.placed_limit;
+    o.loosest_limit := o.placed_limit;
+    o := earmark_private.with_amendments(o, null);
     if had_limit and o.limit_price is null then
         o.price_cap := o.market_cap;
         o.cancel_due_at := least(o.expires_at, o.placed_at + context.market_order_deadline);
@@ -39,8 +44,8 @@ create or replace function earmark_private.force_report(
 )
 returns earmark_private.orders language plpgsql as $$
 declare
+    after earmark_private.orders := ord;
     booking earmark_private.booking;
-    cause earmark_private.cause;
 begin
     if earmark_private.reuses_id(report) then
         perform earmark_private.dismiss_report(ord, report);
@@ -54,6 +59,7 @@ begin
                 earmark_private.quoted(report.report_id)
                 using errcode = 'MK007', hint = 'Report the fill first, or dismiss the incident.';
         end if;
+        return earmark_private.save(context, earmark_private.decide_booking(ord, report, booking), ord);
     elsif report.kind = 'cancelled' then
         perform earmark_private.dismiss_report(ord, t) from earmark_private.totals_excluded_by(ord, report) as t;
     elsif report.kind in ('amended', 'amend_rejected') then
@@ -61,28 +67,30 @@ begin
         from earmark_private.reports_of(ord.account_id, ord.order_id, 'amended', 'amend_rejected') as r
         where r.report_id = report.report_id and r.kind <> report.kind and r.status = 'applied';
         if found and report.kind = 'amend_rejected' then
-            perform earmark_private.store_report(context, report, 'applied');
-            cause := (report.kind::text, report.venue_time, report.quantity, report.price, report.reason, null::text);
-            return earmark_private.save_order(
-                context, earmark_private.lock_account(ord.account_id), ord,
-                earmark_private.with_terms_restored(context, ord), cause
-            );
+            after := earmark_private.with_terms_restored(context, ord);
         end if;
     end if;
-    return earmark_private.apply_report(context, earmark_private.lock_account(ord.account_id), ord, report, booking);
+    return earmark_private.save(context, earmark_private.decide_to_apply(context, after, report), ord);
 end;
 $$;
 
--- Accepts the booked fills as they are, so that only a new disagreement opens an incident.
-create or replace function earmark_private.vouch_for_fills(o earmark_private.orders)
+create or replace function earmark_private.with_fills_accepted(context earmark_private.config, o earmark_private.orders)
 returns earmark_private.orders language plpgsql as $$
+declare
+    fill earmark_private.reports;
+    accepted earmark_private.reports[];
 begin
-    update earmark_private.reports as f
-    set
-        vouched_time = f.vouched_time or (f.venue_time > o.cancelled_at) is true,
-        vouched_price = f.vouched_price or earmark_private.is_beyond_limit(o, f.booked_price)
-    where f.account_id = o.account_id and f.order_id = o.order_id and f.kind = 'fill' and f.booked_quantity > 0
-        and (f.venue_time > o.cancelled_at or earmark_private.is_beyond_limit(o, f.booked_price));
+    -- Accepts the booked fills as they are, so that only a new disagreement opens an incident.
+    for fill in
+        select * from earmark_private.reports as f
+        where f.account_id = o.account_id and f.order_id = o.order_id and f.kind = 'fill' and f.booked_quantity > 0
+            and (f.venue_time > o.cancelled_at or earmark_private.is_beyond_limit(o, f.booked_price))
+    loop
+        fill.vouched_time := fill.vouched_time or (fill.venue_time > o.cancelled_at) is true;
+        fill.vouched_price := fill.vouched_price or earmark_private.is_beyond_limit(o, fill.booked_price);
+        accepted := accepted || fill;
+    end loop;
+    perform earmark_private.store_reports(context, accepted);
     if o.filled_quantity > o.cancel_ceiling then
         o.vouched_quantity := o.filled_quantity;
     end if;
@@ -98,17 +106,15 @@ declare
     before earmark_private.orders := earmark_private.load_order(incident.owner_id, incident.subject);
     after earmark_private.orders;
     report earmark_private.reports;
-    cause earmark_private.cause;
 begin
     if incident.kind = 'unknown_order' then
-        perform earmark_private.touch_account(incident.owner_id);
         perform earmark_private.dismiss_report(before, s)
-        from earmark_private.strays_for(incident.owner_id, incident.subject) as s;
+        from earmark_private.held_for(incident.owner_id, incident.subject, unmatched => true) as s;
         return;
     end if;
 
     for report in
-        select * from earmark_private.held_for(before) as h
+        select * from earmark_private.held_for(before.account_id, before.order_id) as h
         where h.objection = incident.kind
         order by h.venue_time nulls first, h.kind, h.report_id, h.variant
     loop
@@ -120,16 +126,16 @@ begin
         end if;
     end loop;
 
-    after := earmark_private.restate_totals(before);
-    after.held_count := (select count(*) from earmark_private.held_for(after));
+    after := earmark_private.restate_totals(context, before);
+    after.held_count := (select count(*) from earmark_private.held_for(before.account_id, before.order_id));
     if incident.kind = 'contradiction' then
-        after := earmark_private.vouch_for_fills(after);
+        after := earmark_private.with_fills_accepted(context, after);
     elsif incident.kind = 'missing_fills' then
         after.excused_quantity := greatest(after.cancel_total, after.status_total) - after.filled_quantity;
     end if;
-    cause.event := 'resolved';
-    cause.detail := action;
-    after := earmark_private.save_order(context, earmark_private.lock_account(incident.owner_id), before, after, cause);
-    perform earmark_private.review_incidents(context, earmark_private.rejudge(context, after));
+    after := earmark_private.save(
+        context, earmark_private.new_decision(after, earmark_private.new_cause('resolved', detail => action)), before
+    );
+    perform earmark_private.review_incidents(context, earmark_private.rejudge(context, after, 'all'));
 end;
 $$;

@@ -21,7 +21,7 @@ begin
     loop
         objection := earmark_private.objection_to_quantity(before, after.ordered_quantity);
         exit when objection.kind is null;
-        perform earmark_private.store_report(context, confirmation, 'held', objection);
+        perform earmark_private.store_reports(context, array[earmark_private.marked(confirmation, 'held', objection)]);
         after.held_count := after.held_count + 1;
         after := earmark_private.with_terms_restored(context, after);
     end loop;
@@ -30,8 +30,7 @@ end;
 $$;
 
 create or replace function earmark_private.retime_correction(
-    context earmark_private.config, account earmark_private.accounts, before earmark_private.orders,
-    report earmark_private.reports
+    context earmark_private.config, before earmark_private.orders, report earmark_private.reports
 )
 returns earmark_private.orders language plpgsql as $$
 declare
@@ -39,53 +38,58 @@ declare
     objection earmark_private.objection;
     chain earmark_private.reports[] := array(select c from unnest(booking.corrections) as c where c.status = 'applied');
     winner earmark_private.reports;
+    decision earmark_private.decision;
 begin
     -- It ends at the latest with the figures that are booked, to which there is no objection.
     loop
         objection := earmark_private.objection_to_booking(before, booking);
         exit when objection.kind is null;
         if winner.report_id is not null then
-            perform earmark_private.store_report(context, winner, 'held', objection);
+            perform earmark_private.store_reports(context, array[earmark_private.marked(winner, 'held', objection)]);
             before.held_count := before.held_count + 1;
             chain := array(select c from unnest(chain) as c where c.report_id <> winner.report_id);
         end if;
         winner := earmark_private.figures_at(booking.fill, chain, 'infinity');
-        booking := (booking.fill, winner.quantity, winner.price, winner.fee, chain);
+        booking := earmark_private.booking_of(booking.fill, winner, chain);
     end loop;
-    return earmark_private.apply_booking(context, account, before, report, booking);
+    decision := earmark_private.decide_booking(before, report, booking);
+    decision.corrected_at := '-infinity';
+    return earmark_private.save(context, decision, before);
 end;
 $$;
 
--- `report` is applied, and stored with its earlier time already.
+create or replace function earmark_private.retime_position(context earmark_private.config, fill earmark_private.reports)
+returns void language sql as $$
+    select earmark_private.move_shares(context, earmark_private.lock_account(fill.account_id), fill.symbol, fill.venue_time)
+    where fill.booked_quantity > 0;
+$$;
+
 create or replace function earmark_private.retime(
-    context earmark_private.config, account earmark_private.accounts, before earmark_private.orders,
-    report earmark_private.reports
+    context earmark_private.config, before earmark_private.orders, report earmark_private.reports
 )
 returns void language plpgsql as $$
 declare
     after earmark_private.orders := before;
-    cause earmark_private.cause;
 begin
-    if report.kind = 'fill' then
-        if report.booked_quantity > 0 then
-            perform earmark_private.move_shares(context, before.account_id, before.symbol, 0, report.venue_time);
-        end if;
+    -- `report` is applied, and stored with its earlier time already.
+    if report.kind = 'correction' then
+        perform earmark_private.review_order(context, before, earmark_private.retime_correction(context, before, report));
+        return;
+    elsif report.kind = 'fill' then
+        perform earmark_private.retime_position(context, report);
         if not before.booked_after_cancel then
             return;
         end if;
-    elsif report.kind = 'correction' then
-        after := earmark_private.retime_correction(context, account, before, report);
-        perform earmark_private.review_order(context, before, after);
-        return;
+    elsif report.kind = 'amended' then
+        after := earmark_private.with_amendments(before, report.report_id);
+        after := earmark_private.without_overtaken_amendments(context, before, after);
     else
-        after := earmark_private.without_overtaken_amendments(
-            context, before, earmark_private.with_report(context, before, report)
-        );
+        after := earmark_private.with_report(context, before, report);
     end if;
-    cause.event := 'retimed';
-    cause.venue_time := report.venue_time;
-    cause.detail := earmark_private.described(report);
-    after := earmark_private.with_fills_reviewed(after);
-    perform earmark_private.settle(context, account, before, earmark_private.restate_totals(after), cause);
+    after := earmark_private.restate_totals(context, earmark_private.with_fills_reviewed(after));
+    after := earmark_private.save(context, earmark_private.new_decision(
+        after, earmark_private.new_cause('retimed', report.venue_time, detail => earmark_private.described(report))
+    ), before);
+    perform earmark_private.review_order(context, before, after);
 end;
 $$;

@@ -1,18 +1,41 @@
 -- After each new fact: held reports are judged again, and incidents are set to what the facts imply.
 
-create or replace function earmark_private.rejudge(context earmark_private.config, ord earmark_private.orders)
+create or replace function earmark_private.reach_of(
+    decision earmark_private.decision, before earmark_private.orders, after earmark_private.orders
+)
+returns text language sql immutable as $$
+    -- Which held reports a decision can have changed. Most leave alone the fills that there is no room for. One that
+    -- names an unknown fill is judged along with that fill, so only an operator's or another rare step looks at 'all'.
+    select case
+        when decision.outcome is null then 'all'
+        when after.ordered_quantity <> before.ordered_quantity or after.filled_quantity < before.filled_quantity
+            or after.rejected <> before.rejected or cardinality(decision.reports) > 1 then 'overfills'
+        when decision.outcome = 'applied' then 'disputes'
+        -- Even held, a correction can explain a copy of its fill, and a confirmation can have a cancel made again.
+        when (decision.reports[1]).kind = 'correction' or after.cancel_requests > before.cancel_requests then 'disputes'
+    end;
+$$;
+
+create or replace function earmark_private.rejudge(
+    context earmark_private.config, ord earmark_private.orders, reach text
+)
 returns earmark_private.orders language plpgsql as $$
 declare
     report earmark_private.reports;
-    booking earmark_private.booking;
-    objection earmark_private.objection;
     version_before integer;
 begin
-    while ord.held_count > 0 and ord.version is distinct from version_before loop
+    while ord.held_count > 0 and reach is not null and ord.version is distinct from version_before loop
         version_before := ord.version;
         for report in
-            select * from earmark_private.held_for(ord) as h
-            order by h.venue_time nulls first, h.kind, h.report_id, h.variant
+            select * from earmark_private.held_for(ord.account_id, ord.order_id) as h
+            where h.objection = any(case reach
+                when 'disputes' then '{contradiction}' when 'overfills' then '{contradiction,overfill}'
+                else '{contradiction,overfill,unknown_fill,unknown_order}'::text[]
+            end)
+            union all
+            select * from earmark_private.held_for(ord.account_id, ord.order_id) as h
+            where reach = 'disputes' and h.objection = 'overfill' and h.kind = 'amended'
+            order by venue_time nulls first, kind, report_id, variant
         loop
             -- It may have been applied in this round, along with its fill or its correction, or changed by a copy.
             if ord.version > version_before then
@@ -21,38 +44,39 @@ begin
             end if;
             if report.kind = 'fill' and report.variant > 1 and earmark_private.is_explained_copy(report) then
                 ord := earmark_private.merge_copy(context, ord, report);
-                continue;
-            end if;
-            if report.kind in ('fill', 'correction') then
-                booking := earmark_private.booking_for(ord, report);
-            end if;
-            objection := earmark_private.objection_to(ord, report, booking);
-            if objection.kind is null then
-                ord := earmark_private.apply_report(
-                    context, earmark_private.lock_account(ord.account_id), ord, report, booking
-                );
-            elsif (objection.kind, objection.detail) <> (report.objection, report.objection_detail) then
-                perform earmark_private.store_report(context, report, 'held', objection);
+            else
+                ord := earmark_private.save(context, earmark_private.judge(context, ord, report), ord);
             end if;
         end loop;
+        reach := case reach when 'disputes' then 'overfills' else reach end;
     end loop;
     return ord;
 end;
 $$;
 
--- The first few of some held reports, in sentences, or null if there are none.
-create or replace function earmark_private.held_in_words(held earmark_private.reports[])
-returns text language sql stable as $$
-    select string_agg(first_few.words, ' ')
-        || case when cardinality(held) > 3
-            then format(' %s more are in earmark.held_reports.', cardinality(held) - 3) else ''
-        end
-    from (
-        select format('%s %s, and is held.', earmark_private.described(h), h.objection_detail) as words
-        from unnest(held) as h
+create or replace function earmark_private.held_in_words(account_id text, order_id text, objection text)
+returns text language plpgsql stable as $$
+#variable_conflict use_variable
+declare
+    shown constant integer := 3;
+    words text[] := array(
+        select format('%s %s, and is held.', earmark_private.described(h), h.objection_detail)
+        from earmark_private.held_for(account_id, order_id, objection = 'unknown_order') as h
+        where h.objection = objection
         order by h.kind, h.report_id, h.variant
-        limit 3
-    ) as first_few;
+        limit shown + 1
+    );
+begin
+    -- The first few of the reports that are held for this reason, in sentences, or null if there are none.
+    if cardinality(words) > shown then
+        words[shown + 1] := format('%s more are in earmark.held_reports.', (
+            select count(*) - shown
+            from earmark_private.held_for(account_id, order_id, objection = 'unknown_order') as h
+            where h.objection = objection
+        ));
+    end if;
+    return nullif(array_to_string(words, ' '), '');
+end;
 $$;
 
 create or replace function earmark_private.review_incidents(context earmark_private.config, ord earmark_private.orders)
@@ -61,45 +85,50 @@ declare
     incident_kind text;
     detail text;
 begin
-    foreach incident_kind in array array['overfill', 'unknown_fill', 'contradiction'] loop
-        detail := earmark_private.held_in_words(array(
-            select h from earmark_private.held_for(ord) as h where h.objection = incident_kind
-        ));
+    foreach incident_kind in array array['overfill', 'unknown_fill', 'contradiction', 'missing_fills'] loop
+        detail := case
+            when ord.held_count > 0 then earmark_private.held_in_words(ord.account_id, ord.order_id, incident_kind)
+        end;
         if incident_kind = 'contradiction' then
             detail := nullif(concat_ws(' ', earmark_private.contradiction_in(ord), detail), '');
+        elsif incident_kind = 'missing_fills' and ord.missing_overdue then
+            detail := format(
+                'The venue counts %s filled, and %s is booked. Fetch the missing fills from the venue.',
+                trim_scale(greatest(ord.cancel_total, ord.status_total)), ord.filled_quantity
+            );
         end if;
         perform earmark_private.set_incident(context, 'account', ord.account_id, ord.order_id, incident_kind, detail);
     end loop;
-
-    perform earmark_private.set_incident(
-        context, 'account', ord.account_id, ord.order_id, 'missing_fills',
-        case when ord.missing_overdue then format(
-            'The venue counts %s filled, and %s is booked. Fetch the missing fills from the venue.',
-            trim_scale(greatest(ord.cancel_total, ord.status_total)), ord.filled_quantity
-        ) end
-    );
 end;
+$$;
+
+create or replace function earmark_private.may_need_review(before earmark_private.orders, after earmark_private.orders)
+returns boolean language sql immutable as $$
+    -- Speed: quicker to prepare than needs_review for both, and true whenever that is.
+    select greatest(before.held_count, after.held_count) > 0 or before.booked_beyond_limit or after.booked_beyond_limit
+        or coalesce(before.missing_since, after.missing_since, after.cancelled_at) is not null;
 $$;
 
 create or replace function earmark_private.review_order(
-    context earmark_private.config, before earmark_private.orders, after earmark_private.orders
+    context earmark_private.config, before earmark_private.orders, after earmark_private.orders,
+    decision earmark_private.decision default null
 )
-returns earmark_private.orders language plpgsql as $$
+returns void language plpgsql as $$
 begin
-    if earmark_private.is_troubled(before) or earmark_private.is_troubled(after) then
-        after := earmark_private.rejudge(context, after);
-        perform earmark_private.review_incidents(context, after);
+    if earmark_private.needs_review(before) or earmark_private.needs_review(after) then
+        perform earmark_private.review_incidents(
+            context, earmark_private.rejudge(context, after, earmark_private.reach_of(decision, before, after))
+        );
     end if;
-    return after;
 end;
 $$;
 
-create or replace function earmark_private.review_strays(context earmark_private.config, account_id text, order_id text)
-returns void language plpgsql as $$
-begin
-    perform earmark_private.set_incident(
+create or replace function earmark_private.review_unmatched(
+    context earmark_private.config, account_id text, order_id text
+)
+returns void language sql as $$
+    select earmark_private.set_incident(
         context, 'account', account_id, order_id, 'unknown_order',
-        earmark_private.held_in_words(array(select s from earmark_private.strays_for(account_id, order_id) as s))
+        earmark_private.held_in_words(account_id, order_id, 'unknown_order')
     );
-end;
 $$;

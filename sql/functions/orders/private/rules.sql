@@ -48,15 +48,12 @@ create or replace function earmark_private.awaits_late_fills(o earmark_private.o
 returns boolean language sql immutable
 return o.state = 'cancelled' and o.cancel_total is null and not o.window_passed;
 
--- Cash for a buy, shares for a sale. Branches, so that a call pays only for the rule that it meets.
-create or replace function earmark_private.reservation_of(o earmark_private.orders)
+create or replace function earmark_private.reservation_of_unfilled(o earmark_private.orders)
 returns numeric language plpgsql immutable as $$
 declare
     held numeric;
 begin
-    if o.state in ('filled', 'rejected') then
-        return 0;
-    elsif o.state = 'cancelled' and not earmark_private.awaits_late_fills(o) then
+    if o.state = 'cancelled' and not earmark_private.awaits_late_fills(o) then
         return trim_scale(earmark_private.share_of(
             o,
             earmark_private.missing_from(
@@ -78,6 +75,12 @@ begin
     end if;
     return trim_scale(held);
 end;
+$$;
+
+create or replace function earmark_private.reservation_of(o earmark_private.orders)
+returns numeric language sql immutable as $$
+    -- Cash for a buy, shares for a sale.
+    select case when o.state in ('filled', 'rejected') then 0 else earmark_private.reservation_of_unfilled(o) end;
 $$;
 
 -- The order's next version: its state and reservation as its summary now implies them.
@@ -128,7 +131,7 @@ returns text language sql immutable as $$
     end;
 $$;
 
-create or replace function earmark_private.is_troubled(o earmark_private.orders)
+create or replace function earmark_private.needs_review(o earmark_private.orders)
 returns boolean language sql immutable as $$
     select o.held_count > 0 or o.missing_since is not null or earmark_private.contradiction_in(o) is not null;
 $$;
@@ -153,8 +156,21 @@ returns timestamptz language sql immutable as $$
     select case when o.live and not o.cancel_pending then o.cancel_due_at end;
 $$;
 
+create or replace function earmark_private.deadline_of(o earmark_private.orders, kind text)
+returns timestamptz language sql immutable as $$
+    select case kind when 'cancel' then earmark_private.cancel_deadline(o) else earmark_private.window_start(o) end;
+$$;
+
+create or replace function earmark_private.reason_of(o earmark_private.orders)
+returns text language sql immutable
+return case
+    when o.state in ('cancelled', 'cancel_requested') and o.cancel_pending then coalesce(o.cancel_reason, o.end_reason)
+    when o.state in ('cancelled', 'rejected') then o.end_reason
+end;
+
 -- The orders view calls these.
 grant execute on function
 earmark_private.quantity_of, earmark_private.unfilled, earmark_private.share_of,
-earmark_private.missing_from, earmark_private.awaits_late_fills, earmark_private.released_by
+earmark_private.missing_from, earmark_private.awaits_late_fills, earmark_private.released_by,
+earmark_private.reason_of
 to earmark_reader;

@@ -1,58 +1,75 @@
 -- How facts enter an order's summary. Each merge gives the same result in any order.
 
--- For each term the latest confirmation wins, then the greater id; where the venue names no term, ours
--- counts. `also` is a confirmation to reckon with as if it were applied.
+create or replace function earmark_private.amendment_answered_by(report earmark_private.reports)
+returns text language sql immutable as $$
+    select case when report.kind in ('amended', 'amend_rejected') then report.report_id end;
+$$;
+
 create or replace function earmark_private.with_amendments(
-    o earmark_private.orders, also earmark_private.reports default null
+    o earmark_private.orders, amend_id text, also earmark_private.reports default null
 )
 returns earmark_private.orders language plpgsql stable as $$
+#variable_conflict use_variable
 declare
-    latest record;
-begin
-    with confirmations as (
-        select r.report_id, r.venue_time, r.quantity, r.price, r.venue_order_id
+    since timestamptz := case when amend_id is null then '-infinity' else least(also.venue_time, (
+        select min(r.venue_time + interval '0')  -- Planner: the sum keeps it off the index of times.
         from earmark_private.reports as r
-        where r.account_id = o.account_id and r.order_id = o.order_id and r.kind = 'amended' and r.status = 'applied'
-        union all
-        select also.report_id, also.venue_time, also.quantity, also.price, also.venue_order_id
-        where also.kind is not null
-    ),
-
-    terms as (
+        where r.account_id = o.account_id and r.order_id = o.order_id and r.kind = 'amended'
+            and r.report_id = amend_id collate "C" and r.status = 'applied'
+    )) end;
+    terms record;
+begin
+    -- Lays this amendment's confirmation over the terms in force, and then the later ones. So for each term the latest
+    -- wins, then the greater id. Where the venue names no term, ours counts. A null amend_id lays over all of them.
+    -- `also` is a confirmation to reckon with as if it were applied.
+    if since is null then
+        return o;
+    end if;
+    for terms in
         select
-            c.report_id, c.venue_order_id, a.ref, min(c.venue_time) over (partition by c.report_id) as at,
-            coalesce(c.quantity, a.quantity) as quantity, coalesce(c.price, a.limit_price) as price
-        from confirmations as c
-        left join earmark_private.amendments as a
-            on a.account_id = o.account_id and a.order_id = o.order_id and a.amend_id = c.report_id
-        order by at desc, c.report_id desc
-    )
-
-    select
-        count(*) > 0 as amended,
-        (array_remove(array_agg(t.quantity), null))[1] as quantity,
-        (array_remove(array_agg(t.price), null))[1] as price,
-        (array_remove(array_agg(t.ref), null))[1] as ref,
-        (array_remove(array_agg(t.venue_order_id), null))[1] as venue_order_id,
-        case o.side when 'buy' then greatest(max(t.price), o.placed_limit) else least(min(t.price), o.placed_limit) end
-            as loosest
-    into latest
-    from terms as t;
-
-    o.amended := latest.amended;
-    o.ordered_quantity := coalesce(latest.quantity, o.placed_quantity);
-    o.limit_price := coalesce(latest.price, o.placed_limit);
-    o.amended_ref := latest.ref;
-    o.venue_order_id := coalesce(latest.venue_order_id, o.venue_order_id);
+            c.venue_order_id, a.ref, coalesce(c.quantity, a.quantity) as quantity,
+            coalesce(c.price, a.limit_price) as price
+        from (
+            (
+                select r.report_id, r.venue_time, r.quantity, r.price, r.venue_order_id
+                from earmark_private.reports as r
+                where r.account_id = o.account_id and r.order_id = o.order_id and r.kind = 'amended'
+                    and r.status = 'applied' and r.venue_time >= since and not exists (
+                        select from earmark_private.same_id_as(r) as first
+                        where first.status = 'applied' and (first.venue_time < since) is true
+                        offset 0
+                    )
+                order by r.venue_time
+            )
+            union all
+            select also.report_id, also.venue_time, also.quantity, also.price, also.venue_order_id
+            where also.kind is not null
+        ) as c
+        left join lateral (
+            select * from earmark_private.amendments as m
+            where m.account_id = o.account_id and m.order_id = o.order_id and m.amend_id = c.report_id
+            offset 0
+        ) as a on true
+        order by min(c.venue_time) over (partition by c.report_id), c.report_id
+    loop
+        o.amended := true;
+        o.ordered_quantity := coalesce(terms.quantity, o.ordered_quantity);
+        o.limit_price := coalesce(terms.price, o.limit_price);
+        o.amended_ref := coalesce(terms.ref, o.amended_ref);
+        o.venue_order_id := coalesce(terms.venue_order_id, o.venue_order_id);
+        if o.placed_limit is not null then
+            o.loosest_limit := case o.side
+                when 'buy' then greatest(o.loosest_limit, terms.price) else least(o.loosest_limit, terms.price)
+            end;
+        end if;
+    end loop;
     if o.side = 'buy' then
         o.price_cap := coalesce(o.limit_price, o.price_cap);
     end if;
-    if o.placed_limit is not null then
-        o.loosest_limit := latest.loosest;
-    elsif o.limit_price is not null then
+    if o.placed_limit is null and o.limit_price is not null then
         o.cancel_due_at := o.expires_at;  -- no longer a market order, so it has no deadline
     end if;
-    return earmark_private.with_pending_amendment(o);
+    return o;
 end;
 $$;
 
@@ -128,7 +145,24 @@ begin
 end;
 $$;
 
--- Any applied report but a fill or a correction. It is stored already.
+create or replace function earmark_private.with_correction(o earmark_private.orders, quantity_added numeric)
+returns earmark_private.orders language plpgsql immutable as $$
+begin
+    o.corrected := true;
+    -- What an operator accepted, and the venue has taken back, excuses no later fill.
+    if o.vouched_quantity > o.filled_quantity then
+        o.vouched_quantity := o.filled_quantity;
+    end if;
+    -- All totals move along. restate_totals moves back those that were given after the correction.
+    if earmark_private.has_totals(o) then
+        o.totals_moved_by := coalesce(o.totals_moved_by, 0) + quantity_added;
+        o.status_total := o.status_total + quantity_added;
+    end if;
+    return o;
+end;
+$$;
+
+-- Any applied report but a fill or a correction. An amendment's terms come later, from with_amendments.
 create or replace function earmark_private.with_report(
     context earmark_private.config, o earmark_private.orders, report earmark_private.reports
 )
@@ -148,14 +182,12 @@ begin
         o.cancel_due_at := case when o.cancel_due_at is not null then greatest(
             o.cancel_due_at, context.clock + earmark_private.backoff(o.cancel_requests, o.account_id || o.order_id)
         ) end;
-    elsif report.kind in ('amended', 'amend_rejected') then
-        o := earmark_private.with_amendments(o);
     end if;
 
     if report.booked_quantity is not null then
         o := earmark_private.with_total(o, report);
     end if;
-    if o.filled_quantity > 0 and report.kind in ('cancelled', 'amended', 'amend_rejected') then
+    if o.filled_quantity > 0 and report.kind = 'cancelled' then
         o := earmark_private.with_fills_reviewed(o);
     end if;
     return o;

@@ -5,12 +5,7 @@ select
     o.symbol,
     o.side::text as side,
     o.state::text as state,
-    case
-        when
-            o.state in ('cancelled', 'cancel_requested') and o.cancel_pending
-            then coalesce(o.cancel_reason, o.end_reason)
-        when o.state in ('cancelled', 'rejected') then o.end_reason
-    end as reason,
+    earmark_private.reason_of(o) as reason,
     earmark_private.quantity_of(o) as quantity,
     o.filled_quantity::numeric as filled_quantity,
     case when o.live then trim_scale(earmark_private.unfilled(o)) else 0 end as open_quantity,
@@ -52,14 +47,3 @@ comment on view earmark.orders is
 'in shares), and waiting_for says why. released is the part of its budget that it neither spent nor holds. '
 'spent includes fees, and is negative for a sale. Filter on live for the unfinished orders: it is indexed.';
 grant select on earmark.orders to earmark_reader;
-
--- Here, because its result type is the view's.
-create or replace function earmark_private.shown_order(ord earmark_private.orders)
-returns earmark.orders language plpgsql stable as $$
-declare
-    shown earmark.orders;
-begin
-    select * into shown from earmark.orders as o where o.account_id = ord.account_id and o.order_id = ord.order_id;
-    return shown;
-end;
-$$;

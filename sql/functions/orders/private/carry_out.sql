@@ -1,0 +1,47 @@
+-- The way of a single call: lock, load, decide, write, and review.
+
+create or replace function earmark_private.decide(
+    context earmark_private.config, request earmark_private.request, before earmark_private.orders,
+    account earmark_private.accounts, holding earmark_private.positions
+)
+returns earmark_private.decision language plpgsql as $$
+begin
+    -- Any request but a report. Writes nothing, and only a client's call can raise.
+    case request.call
+    when 'place_order' then
+        return earmark_private.decide_placing(context, request.terms, before, account, holding);
+    when 'cancel_order' then
+        return earmark_private.decide_cancel_order(context, request, before);
+    when 'amend_order' then
+        return earmark_private.decide_amending(request, before, account, holding);
+    else
+        return earmark_private.decide_deadline(context, before, request.call);
+    end case;
+end;
+$$;
+
+create or replace function earmark_private.carry_out(context earmark_private.config, request earmark_private.request)
+returns text language plpgsql as $$
+declare
+    account earmark_private.accounts := earmark_private.lock_account(request.account_id);
+    before earmark_private.orders := earmark_private.load_order(request.account_id, request.order_id);
+    after earmark_private.orders;
+    decision earmark_private.decision;
+begin
+    -- Returns a report's outcome.
+    if request.call = 'report' then
+        perform from earmark_private.same_id_as(request.report);
+        if found or before.order_id is null then
+            return earmark_private.receive_unusual(context, before, request.report);
+        end if;
+        decision := earmark_private.judge(context, before, request.report);
+    else
+        decision := earmark_private.decide(context, request, before, account, null);
+    end if;
+    after := earmark_private.save(context, decision, before, account);
+    if earmark_private.may_need_review(before, after) and after.version > before.version then
+        perform earmark_private.review_order(context, before, after, decision);
+    end if;
+    return decision.outcome;
+end;
+$$;
