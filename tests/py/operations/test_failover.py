@@ -67,8 +67,10 @@ def test_a_promoted_standby_at_another_address_sweeps_after_the_remedy(needs_pg_
                 shop.report_cancelled("ann", "o1", NOON - timedelta(seconds=30))
                 wait(shop, 61)
                 failed = "select from cron.job_run_details where return_message = 'connection failed'"
+                failed += " and command ^@ 'call earmark_private.keep_sweeping'"
                 wait_until(lambda: conn.execute(failed).rowcount, seconds=150)
-                assert troubles(shop) == {"overdue_deadlines": "critical"}
+                assert troubles(shop) == {"overdue_deadlines": "critical", "sweep_job": "critical"}
+                assert "cannot log in" in shop.health("overdue_deadlines")[0].advice
 
                 check(remedy)
                 wait_until(lambda: shop.account("ann").reserved == 0, seconds=150)

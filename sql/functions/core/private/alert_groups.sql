@@ -153,7 +153,8 @@ begin
         set payload = m.payload || jsonb_strip_nulls(jsonb_build_object(
             'count', members.incidents,
             'detail', format('%s incidents page as this one. One of them: %s', members.incidents, alert.detail),
-            'resolved_at', case when alert.kind = 'alert.resolved' then earmark_private.iso(members.last_resolved_at) end
+            'resolved_at',
+            case when alert.kind = 'alert.resolved' then earmark_private.iso(members.last_resolved_at) end
         ))
         where m.message_id = alert.message_id;
     end loop;

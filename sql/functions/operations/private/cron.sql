@@ -54,8 +54,10 @@ begin
         name || ' (prune)', '17 * * * *'::text,
         -- By command, which this one matches too, because a job that is made anew has a new id. By runid,
         -- because a run that could not connect has no times.
-        'delete from cron.job_run_details where command ~ ''earmark_private.keep_sweeping|earmark_private.watch_sweep'' '
-        'and runid <= (select max(runid) from cron.job_run_details where start_time < now() - interval ''1 day'')'::text,
+        'delete from cron.job_run_details '
+        'where command ~ ''earmark_private.keep_sweeping|earmark_private.watch_sweep'' '
+        'and runid <= (select max(runid) from cron.job_run_details '
+        'where start_time < now() - interval ''1 day'')'::text,
         null::text
     );
     return next (
