@@ -24,7 +24,7 @@ with routines as (
     select c.*, n.nspname || '.' || c.relname as name
     from pg_class as c join pg_namespace as n on n.oid = c.relnamespace
     where n.nspname = 'earmark' and c.relkind in ('v', 'c')
-        or n.nspname = 'earmark_paper' and obj_description(c.oid, 'pg_class') is not null
+        or n.nspname = 'earmark_paper' and c.relkind = 'v' and obj_description(c.oid, 'pg_class') is not null
         or c.relkind = 'c' and c.reltype in (select prorettype from routines)
 )
 select name, 0, 0, format('returns %s, and requires %s argument(s)',
