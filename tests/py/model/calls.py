@@ -27,11 +27,20 @@ BATCHABLE = MONEY | CLIENT | TRADES | ANSWERS
 OUTBOX = {"claim_messages": 20, "extend_lease": 3, "fail_message": 4, "pause_channel": 1, "resume_channel": 3}
 OPERATOR = {"resolve_incident": 12, "adopt_order": 2, "close_order": 1, "configure": 1, "find_order": 1}
 COPIES = {"copy": 3, "correction_to_a_copy": 2, "report_correction": 1}
-CALLED = {"copy": "report_fill", "correction_to_a_copy": "report_correction", "wait_a_little": "set_clock"}
+# The draws that are a narrower case of a call.
+CALLED = {
+    "copy": "report_fill",
+    "late_fill": "report_fill",
+    "correction_to_a_copy": "report_correction",
+    "wait_a_little": "set_clock",
+    "give_up": "resolve_incident",
+}
 # What to call instead, when a call has nothing to act on yet. By default an order is placed.
 FIRST = {
     "report_correction": "report_fill",
     "copy": "report_fill",
+    "late_fill": "report_fill",
+    "give_up": "resolve_incident",
     "correction_to_a_copy": "report_fill",
     "report_cancel_rejected": "cancel_order",
     "report_amend_rejected": "amend_order",
@@ -255,6 +264,14 @@ class Calls:
         terms = {"quantity": quantity, "price": self.price(order), "fee": self.fee()}
         return {**names, "fill_id": f"f{count}", **terms, "executed_at": self.time(order)}
 
+    def late_fill(self):
+        """A fill that was executed in time for an order that has been released."""
+        names, order = self.target(lambda order: order.released)
+        if not order or not order.released:
+            raise Premature
+        terms = {"quantity": number(self.rng, Fraction(order.quantity, 4)), "price": self.price(order)}
+        return {**names, "fill_id": f"late{len(order.reports)}", **terms, "executed_at": order.ended_at}
+
     def copy(self):
         """A fill again: with the figures of a correction, or as it may have been before any."""
         names, order = self.target(lambda order: order.arrived("fill"))
@@ -378,6 +395,15 @@ class Calls:
 
     def close_order(self):
         return {**self.target()[0], "note": "the venue has lost it"}
+
+    def give_up(self):
+        if not (missing := sorted(i for i in self.books.incidents() if i[2] == "missing_fills")):
+            raise Premature
+        return {
+            "incident_id": self.pick(*missing),
+            "action": "release",
+            "note": "the venue has no such fills",
+        }
 
     def resolve_incident(self):
         if not (incidents := sorted(self.books.incidents(), key=str)):

@@ -40,6 +40,8 @@ class Trading(RuleBasedStateMachine):
             self.step(call := self.calls.draw(group))
             if call["call"] in BATCHABLE and rng.random() < 0.08:
                 self.step(self.calls.repeat(call))
+        if any(order.overdue for order in self.lockstep.books.orders().values()) and rng.random() < 0.3:
+            self.step(self.calls.draw({"give_up": 1}))
 
     @initialize(rng=RANDOM)
     def open_accounts(self, rng):
@@ -72,7 +74,12 @@ class Trading(RuleBasedStateMachine):
 
     @rule(rng=RANDOM)
     def let_time_pass(self, rng):
-        self.play(rng, {"set_clock": 1}, {"sweep": 4, "claim_messages": 1}, OPERATOR | TRADES | OUTBOX)
+        self.play(
+            rng,
+            {"set_clock": 1},
+            {"sweep": 4, "claim_messages": 1},
+            OPERATOR | TRADES | OUTBOX | {"late_fill": 12},
+        )
 
     @rule(rng=RANDOM)
     def haggle(self, rng):
@@ -82,7 +89,9 @@ class Trading(RuleBasedStateMachine):
 
     @rule(rng=RANDOM)
     def read_the_history(self, rng):
-        self.play(rng, COPIES, COPIES | {"report_status": 2}, COPIES)
+        self.play(
+            rng, TRADES | COPIES, COPIES | {"report_status": 2}, {"copy": 1}, {"correction_to_a_copy": 1}
+        )
 
     @rule(rng=RANDOM)
     def overtake_an_amendment(self, rng):
@@ -103,7 +112,8 @@ class Trading(RuleBasedStateMachine):
 
     @rule(rng=RANDOM)
     def end_and_wait(self, rng):
-        self.play(rng, {"report_cancelled": 1}, {"set_clock": 1}, {"sweep": 1}, {"report_fill": 1}, OPERATOR)
+        fill = {"report_fill": 1, "late_fill": 3}
+        self.play(rng, {"report_cancelled": 1}, {"set_clock": 1}, {"sweep": 1}, fill, OPERATOR)
 
     @rule(rng=RANDOM)
     def repeat_or_misuse(self, rng):
