@@ -17,7 +17,7 @@ import in_flight
 import releases
 from earmark import Earmark
 from earmark.cluster import Cluster
-from earmark.venue import VenueHandler
+from earmark.venue import Accepted, Fill, VenueHandler
 from earmark.venue.commands import read_command
 from earmark.worker import Worker
 from operations import my_broker
@@ -180,6 +180,73 @@ def test_the_venue_sends_a_fill_for_an_order_that_nobody_knows(entry, shop):
     assert alerts(shop) == [("alert.resolved", "unknown_order")] * 2
     assert [(position.symbol, position.quantity) for position in shop.positions("ann")] == [("AAPL", 10)]
     ends_well(entry, shop, 1900)
+
+
+class Reporting:
+    """A worker whose venue's next poll gives `news`, or raises it."""
+
+    def __init__(self, conn):
+        self.news, self._seconds, self._conn = [], 0, conn
+        self._worker = Worker("exchange", VenueHandler(self), clock=lambda: self._seconds)
+
+    def send(self, command):
+        return [Accepted(command.ref, "V1")]
+
+    def poll(self):
+        if isinstance(self.news, Exception):
+            raise self.news
+        news, self.news = self.news, []
+        return news
+
+    def step(self, news=None, after=0):
+        self.news, self._seconds = news or [], self._seconds + after
+        self._worker.step(self._conn)
+
+
+def test_a_report_cannot_be_read(entry, shop, conn):
+    subscribe(shop)
+    buy(shop)
+    worker = Reporting(conn)
+    worker.step([Fill("V1", "f1", 100.0, 10, NOON)])
+    wait(shop, 30)
+    assert alerts(shop) == [("alert.opened", "unreadable_report")]
+
+    entry.run(3)
+    assert alerts(shop) == [("alert.resolved", "unreadable_report")]
+    worker.step([Fill("V1", "f1", 100, 10, NOON)])
+    ends_well(entry, shop, 1000)
+
+
+def test_reports_wait_to_be_stored(entry, shop, conn):
+    subscribe(shop)
+    buy(shop)
+    break_releases(conn)
+    worker = Reporting(conn)
+    worker.step([Fill("V1", "f1", 100, 10, NOON)])
+    wait(shop, 30)
+    assert alerts(shop) == [("alert.opened", "deferred_reports")]
+
+    entry.run()
+    conn.execute("drop function public.refuse cascade")
+    worker.step(after=10)
+    assert alerts(shop) == [("alert.resolved", "deferred_reports")]
+    ends_well(entry, shop, 1000)
+
+
+def test_a_worker_cannot_poll_its_venue(entry, shop, conn):
+    subscribe(shop)
+    buy(shop)
+    worker = Reporting(conn)
+    for _ in range(3):
+        worker.step(PermissionError("the key has expired"), after=15)
+    wait(shop, 30)
+    assert alerts(shop) == [("alert.opened", "poll_failing")]
+
+    entry.run(2)
+    worker.step([Fill("V1", "f1", 100, 10, NOON)], after=30)
+    assert alerts(shop) == [("alert.resolved", "poll_failing")]
+    entry.run()
+    ends_well(entry, shop, 1000)
 
 
 def test_the_venue_loses_an_order(entry, shop):
