@@ -66,6 +66,11 @@ def scalar(kind: type[R]) -> Shape[R]:
     return Shape(kind, lambda rows: read(rows)[0])
 
 
+def optional_scalar(kind: type[R]) -> Shape[R | None]:
+    """The only value, which may be null."""
+    return Shape(kind, scalar(kind).read)
+
+
 nothing: Shape[None] = Shape(None, lambda rows: None)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 
-from earmark.methods import function, many, one, optional, view
+from earmark.methods import function, many, one, optional, optional_scalar, view
 from earmark.values import Json, Number
 
 __all__ = ["Fill", "Order", "TimelineStep"]
@@ -127,6 +127,10 @@ class OrderMethods:
     @function(many(Order))
     def unsettled_orders(self, venue: str) -> None:
         """Read a venue's orders that are open, wait for something, or need attention, oldest first."""
+
+    @function(optional_scalar(datetime))
+    def last_fill_at(self, venue: str) -> None:
+        """Read when the venue's newest booked fill was executed. None if it has none."""
 
     @view("orders", one(Order))
     def order(self, account_id: str, order_id: str) -> None:

@@ -21,7 +21,7 @@ REFUSALS = (InsufficientFunds, StaleVersion, WrongState)
 _MAY_BE_REFUSED = {"withdraw", "amend_order", "cancel_order"}
 _CALL = re.compile(r"select \* from earmark\.(\w+)\(")
 _CHANGE_NOTHING = {"find_order", "clock", "version", "schema_version", "check_invariants", "lock_accounts"}
-_CHANGE_NO_BOOKS = {"set_poll_error", "unsettled_orders"}
+_CHANGE_NO_BOOKS = {"set_poll_error", "unsettled_orders", "last_fill_at"}
 
 
 @dataclass

@@ -3,10 +3,7 @@
 from datetime import datetime
 
 from earmark import Fill, Order
-from earmark.sessions import Query, Row
 from earmark.worker import Shift
-
-_AT_THE_VENUE = "account_id in (select account_id from earmark.accounts where venue = %(venue)s)"
 
 
 class Books:
@@ -30,9 +27,4 @@ class Books:
 
     def last_fill_at(self) -> datetime | None:
         """When the newest booked fill was executed: where to take up the venue's history after a start."""
-        rows = self._fetch(f"select max(executed_at) from earmark.fills where {_AT_THE_VENUE}")
-        latest: datetime | None = rows[0]["max"]
-        return latest
-
-    def _fetch(self, sql: str) -> list[Row]:
-        return self._shift.earmark.fetch(Query(sql, {"venue": self._shift.channel}))
+        return self._shift.earmark.last_fill_at(self._shift.channel)

@@ -47,6 +47,7 @@ CALLS = {
     "check_invariants": (READERS, {}),
     "find_order": (READERS, {"venue": "exchange", "ref": "V1"}),
     "unsettled_orders": (READERS, {"venue": "exchange"}),
+    "last_fill_at": (READERS, {"venue": "exchange"}),
     "lock_accounts": ("client cashier venue", {"account_ids": "{ann}"}),
     "batch": ("client cashier feed venue", {"calls": "[]"}),
     "try_batch": ("client cashier feed venue", {"calls": "[]"}),

@@ -1,6 +1,6 @@
 """What an adapter reads of the books."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -54,3 +54,30 @@ def test_finding_them_reads_none_of_the_history(rig, books, conn, analysed):
     if analysed:
         conn.execute("analyze")
     assert reads(conn, books.unsettled) < 50
+
+
+def test_the_last_fill_is_the_venues_newest_that_is_booked(rig, books):
+    earmark, now = rig.earmark, datetime.now(UTC)
+    earmark.open_account("bob", 100, "broker")
+    earmark.open_account("pat", 100)
+    earmark.deposit_shares("ann", "shares", "XYZ", 1, 1, now)
+    assert books.last_fill_at() is None
+
+    fills = [("ann", "XYZ", 6), ("bob", "ABC", 4), ("bob", "XYZ", 7), ("bob", "ABC", 5), ("pat", "XYZ", 1)]
+    for account_id, symbol, hours in [*fills, ("bob", "ABC", 3)]:
+        earmark.place_order(account_id, str(hours), symbol, "buy", 1, 1)
+        earmark.report_fill(account_id, str(hours), "f", 1, 1, now - timedelta(hours=hours))
+    earmark.report_correction("bob", "3", "f", "bust", 0, 0, now)
+    assert earmark.report_fill("bob", "4", "too much", 1, 1, now - timedelta(hours=2)) == "held"
+    assert books.last_fill_at() == now - timedelta(hours=4)
+
+
+@pytest.mark.usefixtures("without_autovacuum")
+@pytest.mark.parametrize("analysed", [False, True])
+def test_finding_it_reads_no_earlier_fill(rig, books, conn, analysed):
+    rig.buy("A", 600, 1)
+    fill = {"call": "report_fill", "account_id": "ann", "order_id": "A", "quantity": 1, "price": 1}
+    rig.earmark.batch({**fill, "fill_id": str(n), "executed_at": datetime.now(UTC)} for n in range(600))
+    if analysed:
+        conn.execute("analyze")
+    assert reads(conn, books.last_fill_at) < 50
