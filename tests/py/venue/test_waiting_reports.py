@@ -188,6 +188,28 @@ def test_a_locked_accounts_reports_wait_in_order_and_show_if_it_lasts(rig, venue
     rig.assert_books("cancelled", shares=40, available=600, reserved=1000)
 
 
+@pytest.mark.parametrize("paused", [False, True])
+def test_a_report_shows_in_health_if_its_worker_dies_before_the_incident(rig, venue, refs, holder, paused):
+    if paused:
+        rig.earmark.pause_channel("broker")
+    holder.lock_accounts(["ann"])
+    venue.news = [fill(refs["A"])]
+    rig.step()
+    holder.connection.commit()
+    rig.skip(61)
+    [check] = rig.earmark.health("unclaimed_messages", "broker")
+    assert (check.verdict, check.figure > 60, rig.incidents()) == ("critical", True, [])
+    assert "deferred_reports" in check.advice
+    assert rig.earmark.health("unclaimed_messages", "paper")[0].verdict == "ok"
+
+    rig.start(venue)
+    rig.step()
+    assert (rig.order.state, rig.earmark.health("unclaimed_messages", "broker")[0].verdict) == (
+        "filled",
+        "ok",
+    )
+
+
 def test_a_bystanders_late_fill_is_booked_in_time_while_another_account_is_locked(rig, venue, refs, holder):
     """The clock stands still in Bob's window, and Ann stays locked until he is served."""
     earmark = rig.earmark

@@ -141,29 +141,39 @@ select
     ) as advice
 from failing as f;
 
--- A message whose lease has run out counts as unclaimed again.
+-- A message whose lease has run out counts as unclaimed again. A deferred report counts until it has an incident,
+-- which a worker that is alive opens within seconds. A paused channel still takes reports.
 create or replace view earmark_private.check_unclaimed_messages as
 select
     'unclaimed_messages' as check_name,
     c.channel as subject,
     case
+        when deferred.seconds > l.overdue_after then 'critical'
         when late.seconds <= l.overdue_after then 'ok'
         when c.paused then 'warning'
         else 'critical'
     end as verdict,
-    late.seconds as figure,
+    greatest(late.seconds, deferred.seconds) as figure,
     'seconds' as unit,
     case
+        when deferred.seconds > l.overdue_after
+            then 'No worker has taken up the reports in earmark.deferred_reports. Start the channel''s worker.'
         when c.paused then 'Messages are waiting for the channel to be resumed.'
         when late.seconds > l.overdue_after then earmark_private.why_messages_wait(c.channel)
     end as advice
 from earmark_private.channels as c
 cross join earmark_private.health_limits as l
+cross join
+    lateral (
+        select greatest(extract(epoch from l.clock - min(m.deliver_at)), 0) as seconds
+        from earmark_private.messages as m
+        where m.channel = c.channel
+    ) as late
 cross join lateral (
-    select greatest(extract(epoch from l.clock - min(m.deliver_at)), 0) as seconds
-    from earmark_private.messages as m
-    where m.channel = c.channel
-) as late;
+    select greatest(extract(epoch from l.clock - min(r.deferred_at)), 0) as seconds
+    from earmark_private.deferred_reports as r
+    where r.venue = c.channel and r.error is null
+) as deferred;
 
 -- A worker that claims and always fails looks alive to the check above.
 create or replace view earmark_private.check_failing_messages as
