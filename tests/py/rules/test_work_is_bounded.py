@@ -14,8 +14,9 @@ READ_SO_FAR = """
 """
 
 
-def reads(conn, action):
-    conn.execute("vacuum")  # Dead index entries count as read, and are no part of the history.
+def reads(conn, action, tidy=True):
+    if tidy:
+        conn.execute("vacuum")  # Dead index entries count as read, and are no part of the history.
     with conn.transaction():
         (before,) = conn.execute(READ_SO_FAR).fetchone()
         action()
