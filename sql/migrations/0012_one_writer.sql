@@ -12,6 +12,9 @@ where objection is not null;
 create index reports_in_time on earmark_private.reports (account_id, order_id, kind, venue_time)
 where kind = any('{status,correction,amended}') and venue_time is not null;
 
+create index statuses_by_wait on earmark_private.reports (account_id, order_id, least(venue_time, received_at))
+where kind = 'status' and least(venue_time, received_at) is not null;
+
 -- An applied correction is found by its fill, and any other by the name that it gives.
 create index corrections_by_target on earmark_private.reports (
     account_id, order_id, coalesce(corrected_fill_id, corrects), report_id

@@ -32,7 +32,7 @@ $$;
 create or replace function earmark_private.json_text(argument text, given jsonb)
 returns text language sql stable as $$
     select case
-        when jsonb_typeof(given) = 'string' then given ->> 0
+        when given is null or jsonb_typeof(given) = 'string' then given ->> 0
         when jsonb_typeof(given) = 'boolean' or earmark_private.is_bulky(given)
             then earmark_private.bad_json(argument, given, 'a string', 'Put it in double quotes.')
         else given ->> 0
@@ -42,6 +42,7 @@ $$;
 create or replace function earmark_private.json_number(argument text, given jsonb)
 returns numeric language sql stable as $$
     select case
+        when given is null then null
         when earmark_private.is_bulky(given)
             then earmark_private.bad_json(argument, given, 'a number like 1234.5', 'Numbers are below 10^15.')::numeric
         when jsonb_typeof(given) = 'number' then given::numeric
@@ -67,6 +68,7 @@ create or replace function earmark_private.json_time(argument text, given jsonb)
 returns timestamptz language sql stable as $$
     -- A time without an offset would mean what the session's time zone makes of it.
     select case
+        when given is null then null
         when earmark_private.is_bulky(given)
             or given ->> 0 not like '____-__-__%:%'
             or right(given ->> 0, 6) <> '+00:00' and right(given ->> 0, 6) collate "C" !~ '([Zz]|[-+][0-9:]+)$'

@@ -62,7 +62,13 @@ begin
                 and not (some_are_deferred and earmark_private.is_deferred(context, i))
             offset 0
         ) as due
-        where earmark_private.lock_owner((due.item).owner_kind, (due.item).owner_id, false)
+        where case (due.item).owner_kind
+            -- Speed: an account is locked here for a third of the cost of the call.
+            when 'account' then exists (
+                select from earmark_private.accounts as a where a.account_id = (due.item).owner_id for update skip locked
+            )
+            else earmark_private.lock_owner((due.item).owner_kind, (due.item).owner_id, false)
+        end
         limit max_count
     );
 end;

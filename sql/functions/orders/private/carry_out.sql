@@ -4,20 +4,14 @@ create or replace function earmark_private.decide(
     context earmark_private.config, request earmark_private.request, before earmark_private.orders,
     account earmark_private.accounts, holding earmark_private.positions
 )
-returns earmark_private.decision language plpgsql as $$
-begin
-    -- Any request but a report. Writes nothing, and only a client's call can raise.
-    case request.call
-    when 'place_order' then
-        return earmark_private.decide_placing(context, request.terms, before, account, holding);
-    when 'cancel_order' then
-        return earmark_private.decide_cancel_order(context, request, before);
-    when 'amend_order' then
-        return earmark_private.decide_amending(request, before, account, holding);
-    else
-        return earmark_private.decide_deadline(context, before, request.call);
-    end case;
-end;
+returns earmark_private.decision language sql as $$
+    -- Any request but a report. It writes nothing, and only a client's call can raise.
+    select case request.call
+        when 'place_order' then earmark_private.decide_placing(context, request.terms, before, account, holding)
+        when 'cancel_order' then earmark_private.decide_cancel_order(context, request, before)
+        when 'amend_order' then earmark_private.decide_amending(request, before, account, holding)
+        else earmark_private.decide_deadline(context, before, request.call)
+    end;
 $$;
 
 create or replace function earmark_private.carry_out(context earmark_private.config, request earmark_private.request)

@@ -130,13 +130,38 @@ returns earmark_private.booking language sql immutable as $$
     select (fill, figures.quantity, figures.price, figures.fee, corrections)::earmark_private.booking;
 $$;
 
-create or replace function earmark_private.corrected_booking(report earmark_private.reports)
+create or replace function earmark_private.has_the_last_word(ord earmark_private.orders, report earmark_private.reports)
+returns boolean language plpgsql stable as $$
+begin
+    -- Is this a new correction that is later than all the others, with none to be applied along with it?
+    return report.kind = 'correction' and report.received_at is null and report.variant = 1 and ord.held_count = 0
+        and (
+            select c.venue_time from earmark_private.reports as c
+            where c.account_id = ord.account_id and c.order_id = ord.order_id and c.kind = 'correction'
+                and c.venue_time >= report.venue_time
+            order by c.venue_time
+            limit 1
+        ) is null
+        and not exists (
+            select from earmark_private.reports as c
+            where c.account_id = ord.account_id and c.order_id = ord.order_id and c.kind = 'correction'
+                and c.report_id = report.corrects and c.status <> 'applied'
+        );
+end;
+$$;
+
+create or replace function earmark_private.corrected_booking(ord earmark_private.orders, report earmark_private.reports)
 returns earmark_private.booking language plpgsql stable as $$
 declare
-    fill earmark_private.reports := case report.kind when 'fill' then report else earmark_private.fill_behind(report) end;
+    fill earmark_private.reports := report;
     chain earmark_private.reports[];
 begin
-    if fill.report_id is not null then
+    if report.kind = 'correction' then
+        fill := earmark_private.fill_behind(report);
+    end if;
+    if fill.booked_quantity is not null and earmark_private.has_the_last_word(ord, report) then
+        chain := array[report];  -- Speed: the rest of a long chain need not be read.
+    elsif fill.report_id is not null then
         chain := earmark_private.chain_of(report, fill.report_id);
     end if;
     report := earmark_private.figures_at(fill, chain, 'infinity');
@@ -149,6 +174,6 @@ returns earmark_private.booking language sql stable as $$
     -- A fill and its corrections are judged and applied as one, so that neither waits for the other.
     select case
         when report.kind = 'fill' and ord.held_count = 0 then earmark_private.booking_of(report, report, null)
-        else earmark_private.corrected_booking(report)
+        else earmark_private.corrected_booking(ord, report)
     end;
 $$;

@@ -28,13 +28,16 @@ begin
         version_before := ord.version;
         for report in
             select * from earmark_private.held_for(ord.account_id, ord.order_id) as h
-            where h.objection = any(case reach
-                when 'disputes' then '{contradiction}' when 'overfills' then '{contradiction,overfill}'
-                else '{contradiction,overfill,unknown_fill,unknown_order}'::text[]
-            end)
+            where h.objection = 'contradiction'
             union all
             select * from earmark_private.held_for(ord.account_id, ord.order_id) as h
-            where reach = 'disputes' and h.objection = 'overfill' and h.kind = 'amended'
+            where h.objection = 'overfill' and h.kind = 'amended' and reach = 'disputes'
+            union all
+            select * from earmark_private.held_for(ord.account_id, ord.order_id) as h
+            where h.objection = 'overfill' and reach <> 'disputes'
+            union all
+            select * from earmark_private.held_for(ord.account_id, ord.order_id) as h
+            where reach = 'all' and h.objection in ('unknown_fill', 'unknown_order')
             order by venue_time nulls first, kind, report_id, variant
         loop
             -- It may have been applied in this round, along with its fill or its correction, or changed by a copy.
@@ -54,26 +57,32 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.held_in_words(account_id text, order_id text, objection text)
+create or replace function earmark_private.held_in_words(
+    account_id text, order_id text, objection text, held_count integer default null
+)
 returns text language plpgsql stable as $$
 #variable_conflict use_variable
 declare
     shown constant integer := 3;
+    reason text collate "default" := objection;  -- Planner: as the index has it.
+    unmatched boolean := objection = 'unknown_order';
     words text[] := array(
         select format('%s %s, and is held.', earmark_private.described(h), h.objection_detail)
-        from earmark_private.held_for(account_id, order_id, objection = 'unknown_order') as h
-        where h.objection = objection
+        from earmark_private.held_for(account_id, order_id, unmatched) as h
+        where h.objection = reason
         order by h.kind, h.report_id, h.variant
         limit shown + 1
     );
 begin
-    -- The first few of the reports that are held for this reason, in sentences, or null if there are none.
+    -- The first few of the reports that are held for this reason, in sentences, or null if there are none. Given the
+    -- order's held_count, it counts the others, which are usually none.
     if cardinality(words) > shown then
-        words[shown + 1] := format('%s more are in earmark.held_reports.', (
-            select count(*) - shown
-            from earmark_private.held_for(account_id, order_id, objection = 'unknown_order') as h
-            where h.objection = objection
-        ));
+        words[shown + 1] := format('%s more are in earmark.held_reports.', coalesce(
+            held_count
+            - (select count(*) from earmark_private.held_for(account_id, order_id) as h where h.objection < reason)
+            - (select count(*) from earmark_private.held_for(account_id, order_id) as h where h.objection > reason),
+            (select count(*) from earmark_private.held_for(account_id, order_id, unmatched) as h)
+        ) - shown);
     end if;
     return nullif(array_to_string(words, ' '), '');
 end;
@@ -87,7 +96,8 @@ declare
 begin
     foreach incident_kind in array array['overfill', 'unknown_fill', 'contradiction', 'missing_fills'] loop
         detail := case
-            when ord.held_count > 0 then earmark_private.held_in_words(ord.account_id, ord.order_id, incident_kind)
+            when ord.held_count > 0 and incident_kind <> 'missing_fills'
+                then earmark_private.held_in_words(ord.account_id, ord.order_id, incident_kind, ord.held_count)
         end;
         if incident_kind = 'contradiction' then
             detail := nullif(concat_ws(' ', earmark_private.contradiction_in(ord), detail), '');

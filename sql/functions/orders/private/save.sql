@@ -48,7 +48,13 @@ begin
     if cause.event in ('amended', 'correction') and (after.booked_after_cancel or after.booked_beyond_limit) then
         after := earmark_private.with_fills_reviewed(after);
     end if;
-    return earmark_private.new_decision(earmark_private.with_missing_fills(context, after), cause);
+    after := earmark_private.with_missing_fills(context, after, met_before => case
+        -- A further fill or status leaves met whatever was met.
+        when decision.corrected_at is not null or cause.event not in ('fill', 'status') then '-infinity'
+        when cause.event = 'fill' then coalesce(before.missing_since, 'infinity')
+        else least(before.missing_since, cause.venue_time, (decision.reports[1]).received_at, context.clock)
+    end);
+    return earmark_private.new_decision(after, cause);
 end;
 $$;
 

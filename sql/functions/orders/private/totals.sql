@@ -121,29 +121,41 @@ returns boolean language sql immutable as $$
         or o.excused_quantity > 0;
 $$;
 
--- A fill that is held has arrived, so it is not missing, although what it may cost stays reserved. One that
--- repeats an id is no further fill.
-create or replace function earmark_private.with_missing_fills(context earmark_private.config, o earmark_private.orders)
+create or replace function earmark_private.with_missing_fills(
+    context earmark_private.config, o earmark_private.orders, met_before timestamptz
+)
 returns earmark_private.orders language plpgsql stable as $$
 declare
     gap numeric := greatest(o.cancel_total, o.status_total) - o.filled_quantity;
     was_missing_since timestamptz := o.missing_since;
+    held numeric;
 begin
+    -- Finds since when the order has waited for fills that a total counts. The caller knows that the statuses from
+    -- before `met_before` are met.
     if gap is null then
         return o;
-    end if;
-    -- What was excused and has come after all excuses nothing else.
-    if o.excused_quantity > gap then
-        o.excused_quantity := greatest(gap, 0);
+    elsif o.excused_quantity > gap then
+        o.excused_quantity := greatest(gap, 0);  -- What was excused and has come after all excuses nothing else.
     end if;
     o.missing_since := null;
     if gap > coalesce(o.excused_quantity, 0) then
-        select min(least(t.venue_time, t.received_at)) into o.missing_since
-        from earmark_private.reports_of(o.account_id, o.order_id, 'cancelled', 'status') as t
-        where t.status = 'applied' and earmark_private.missing_from(o, earmark_private.total_now(o, t.booked_quantity)) > (
-            select coalesce(sum(h.quantity), 0)
-            from earmark_private.held_for(o.account_id, o.order_id) as h
-            where h.kind = 'fill' and (h.variant = 1 or not earmark_private.reuses_id(h))
+        -- A fill that is held has arrived, so it is not missing, although what it may cost stays reserved. One that
+        -- repeats an id is no further fill.
+        select coalesce(sum(h.quantity), 0) into held
+        from earmark_private.held_for(o.account_id, o.order_id) as h
+        where o.held_count > 0 and h.kind = 'fill' and (h.variant = 1 or not earmark_private.reuses_id(h));
+        o.missing_since := least(
+            (
+                select min(least(t.venue_time, t.received_at)) from earmark_private.totals_of(o, 'cancelled') as t
+                where earmark_private.missing_from(o, earmark_private.total_now(o, t.booked_quantity)) > held
+            ),
+            (
+                select least(t.venue_time, t.received_at) from earmark_private.totals_of(o, 'status') as t
+                where earmark_private.missing_from(o, earmark_private.total_now(o, t.booked_quantity)) > held
+                    and least(t.venue_time, t.received_at) >= met_before
+                order by 1
+                limit 1
+            )
         );
     end if;
     -- Once one total is met, the incident stays open for the next only if that is overdue too.
