@@ -5,6 +5,14 @@ alter table earmark_private.orders add column totals_moved_by numeric;
 comment on column earmark_private.orders.totals_moved_by is
 'Added to the booked_quantity of each of its totals. A correction that is later than all of them changes only this.';
 
+alter table earmark_private.orders rename column vouched_quantity to accepted_quantity;
+alter table earmark_private.reports rename column vouched_time to time_accepted;
+alter table earmark_private.reports rename column vouched_price to price_accepted;
+alter table earmark_private.reports rename column stray to unmatched;
+
+comment on column earmark_private.reports.unmatched is
+'It named an order or a request that did not exist, and is not taken for a report on one that is made later.';
+
 drop index earmark_private.reports_held;
 create index reports_held on earmark_private.reports (order_id, account_id, objection, kind, report_id, variant)
 where objection is not null;
@@ -109,7 +117,7 @@ comment on table earmark_private.transfers is
 comment on table earmark_private.positions is
 'What an account holds of a symbol. While stale_from is set, cost and realized_pnl wait for a replay of the trades.';
 comment on table earmark_private.cost_checkpoints is
-'A position''s quantity, cost and profit before a time, every 100 trades, so that a replay need not start at the first.';
+'A position''s quantity, cost and profit before a time, every 100 trades, so that a replay can start there.';
 comment on table earmark_private.orders is
 'What was asked, a summary of the facts that is the same in any order of arrival, and the state that follows.';
 comment on table earmark_private.amendments is 'Each amendment that a client asked for, with its ref.';

@@ -70,7 +70,7 @@ declare
 begin
     -- A request's refusal comes before any write, and costs nothing more. But a direct call, or a write, can raise too.
     -- A subtransaction for each would slow every other session after the 64th, so all are tried in one. When a call
-    -- raises, that trial is rolled back, the calls before it are run again for good, and the next trial starts after it.
+    -- raises, that trial is rolled back, the calls before it are run again for good, and a new trial starts after it.
     loop
         begin
             if is_first_trial then

@@ -4,7 +4,8 @@ returns text[] language sql stable as $$
         when incident.owner_kind = 'saga' then earmark_private.saga_actions(incident)
         when incident.owner_kind = 'event' then array['retry', 'skip']
         when incident.kind in ('overfill', 'contradiction') then array['book', 'dismiss']
-        when incident.kind in ('unknown_order', 'unknown_fill', 'unreadable_report', 'poll_failing') then array['dismiss']
+        when incident.kind in ('unknown_order', 'unknown_fill', 'unreadable_report', 'poll_failing')
+            then array['dismiss']
         when incident.kind = 'missing_fills' then array['release']
         else array[]::text[]
     end;

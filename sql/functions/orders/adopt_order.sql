@@ -20,7 +20,7 @@ begin
         ord := earmark_private.budgeted(context, ord);
         ord.end_reason := null;
         for report in select * from earmark_private.held_for(ord.account_id, ord.order_id, unmatched => true) loop
-            report.stray := false;
+            report.unmatched := false;
             matched := matched || report;
             ord.held_count := ord.held_count + 1;
             ord.heard := true;

@@ -37,16 +37,16 @@ begin
 end;
 $$;
 
--- A confirmation that has this id already would answer the amendment unsent, and give force to terms that the
--- venue never saw.
 create or replace function earmark_private.check_not_confirmed(
     ord earmark_private.orders, amend_id text, quantity numeric, limit_price numeric
 )
 returns void language sql stable as $$
+    -- A confirmation that has this id already would answer the amendment unsent, and give force to terms that the
+    -- venue never saw.
     select earmark_private.id_conflict('amend_id', amend_id, 'an amendment that the venue confirmed unasked')
     from earmark_private.reports as r
     where r.account_id = ord.account_id and r.order_id = ord.order_id and r.kind = 'amended'
-        and r.report_id = amend_id collate "C" and not r.stray
+        and r.report_id = amend_id collate "C" and not r.unmatched
         and (coalesce(check_not_confirmed.quantity, r.quantity), coalesce(limit_price, r.price))
             is distinct from (r.quantity, r.price);
 $$;

@@ -31,7 +31,8 @@ begin
         raise exception 'order % cannot be closed: it is already %', earmark_private.quoted(order_id), before.state
             using errcode = 'MK007', hint = 'If it still holds something, waiting_for in earmark.orders says why.';
     end if;
-    return query select * from earmark.orders as o where o.account_id = after.account_id and o.order_id = after.order_id;
+    return query
+    select * from earmark.orders as o where o.account_id = after.account_id and o.order_id = after.order_id;
 end;
 $$;
 

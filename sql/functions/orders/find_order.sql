@@ -22,7 +22,7 @@ begin
             -- A venue that uses its ids again means the latest order.
             select r.account_id, r.order_id
             from earmark_private.reports as r
-            where r.venue_order_id = sought and not r.stray
+            where r.venue_order_id = sought and not r.unmatched
             order by r.received_at desc
         )
     loop

@@ -7,7 +7,8 @@ returns earmark_private.request language sql stable as $$
         'cancelled', account_id, order_id,
         venue_time => earmark_private.checked_past('effective_at', effective_at, context.clock),
         quantity => case
-            when filled_quantity is not null then earmark_private.checked_non_negative('filled_quantity', filled_quantity)
+            when filled_quantity is not null
+                then earmark_private.checked_non_negative('filled_quantity', filled_quantity)
         end,
         reason => earmark_private.plain_text(reason)
     );

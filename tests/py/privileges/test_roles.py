@@ -134,7 +134,7 @@ def test_every_function_with_its_owners_rights_pins_its_search_path(scene):
 
 # A private helper that runs as its caller can do no more than the caller, who has no right on any table.
 # These run as the owner, so each needs its reason.
-DOORS = {
+ENTRY_POINTS = {
     "is_venue_channel": "venue worker",  # tells a channel's kind, as a claim's refusal would
     "is_venue_message": "venue worker",  # likewise, for a message whose id the caller has
     "claim_as_venue": "venue",
@@ -149,20 +149,20 @@ DOORS = {
 }
 
 
-def test_the_private_functions_that_lend_their_owners_rights_are_the_known_doors(scene):
+def test_the_private_functions_that_lend_their_owners_rights_are_the_known_ones(scene):
     private = "prosecdef and pronamespace = 'earmark_private'::regnamespace"
     for role in ROLES:
         may = names(
             scene, ROUTINES + f"{private} and has_function_privilege('earmark_{role}', oid, 'execute')"
         )
-        doors = [door for door, roles in DOORS.items() if role in (*roles.split(), "operator")]
-        assert may == {f"earmark_private.{door}" for door in doors}, role
+        entries = [entry for entry, roles in ENTRY_POINTS.items() if role in (*roles.split(), "operator")]
+        assert may == {f"earmark_private.{entry}" for entry in entries}, role
 
 
 @pytest.mark.parametrize(
     ("role", "own", "other"), [("venue", "exchange", "mail"), ("worker", "mail", "exchange")]
 )
-def test_a_door_lets_in_only_its_own_kind_of_channel(scene, role, own, other):
+def test_an_entry_point_lets_in_only_its_own_kind_of_channel(scene, role, own, other):
     for channel, opens in [(own, True), (other, False)]:
         claim = f"select * from earmark_private.claim_as_{role}('{channel}', 10, '1 minute', null)"
         assert (attempt(scene, role, claim) != []) == opens

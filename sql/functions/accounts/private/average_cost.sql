@@ -1,12 +1,12 @@
--- The average-cost method. `quantity` is negative for a sale; `cash` is what the trade spent, fees
--- included, so a sale's is negative too. The part of a trade that reduces the position realises profit,
--- and the rest opens or adds to it. (A position is negative only where a venue sold shares twice.)
 create or replace function earmark_private.after_trade(basis earmark_private.basis, quantity numeric, cash numeric)
 returns earmark_private.basis language plpgsql immutable as $$
 declare
     closed numeric;
     realized numeric := 0;
 begin
+    -- The average-cost method. `quantity` is negative for a sale; `cash` is what the trade spent, fees included, so a
+    -- sale's is negative too. The part of a trade that reduces the position realises profit, and the rest opens or
+    -- adds to it. (A position is negative only where a venue sold shares twice.)
     if quantity * basis.quantity < 0 then
         closed := least(abs(quantity), abs(basis.quantity));
         realized := -earmark_private.quotient(cash * closed, abs(quantity))
@@ -27,9 +27,6 @@ returns earmark_private.cost_checkpoints language sql immutable as $$
     select (traded_before, holding.account_id, holding.symbol, basis)::earmark_private.cost_checkpoints;
 $$;
 
--- Replays a position from its last sound checkpoint. Returns the checkpoints on the way, and last, before
--- 'infinity', the present basis. At one instant deposits go first, and then fills as their orders were placed.
--- Orders from release 0.1.0 have no ordinal: their buys go before their sales.
 create or replace function earmark_private.replay_cost(holding earmark_private.positions)
 returns setof earmark_private.cost_checkpoints language plpgsql stable as $$
 declare
@@ -38,6 +35,9 @@ declare
     since_checkpoint integer := 0;
     previous_at timestamptz;
 begin
+    -- Replays a position from its last sound checkpoint. Returns the checkpoints on the way, and last, before
+    -- 'infinity', the present basis. At one instant deposits go first, and then fills as their orders were placed.
+    -- Orders from release 0.1.0 have no ordinal: their buys go before their sales.
     select * into point
     from earmark_private.cost_checkpoints as c
     where c.account_id = holding.account_id and c.symbol = holding.symbol and c.traded_before <= holding.stale_from
@@ -67,12 +67,12 @@ begin
 end;
 $$;
 
--- For the views, which call it only while a position is stale.
 create or replace function earmark_private.replayed_basis(account_id text, symbol text)
 returns earmark_private.basis language plpgsql stable security definer
 set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
 #variable_conflict use_variable
 begin
+    -- For the views, which call it only while a position is stale.
     return (
         select r.basis
         from earmark_private.positions as p, earmark_private.replay_cost(p) as r

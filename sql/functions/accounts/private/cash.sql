@@ -1,10 +1,10 @@
--- The first thing that every writer of an account's data does.
 create or replace function earmark_private.lock_account(account_id text)
 returns earmark_private.accounts language plpgsql as $$
 #variable_conflict use_variable
 declare
     account earmark_private.accounts;
 begin
+    -- The first thing that every writer of an account's data does.
     select * into account from earmark_private.accounts as a where a.account_id = account_id collate "C" for update;
     if not found then
         perform earmark_private.no_such_account(account_id);
@@ -28,10 +28,10 @@ begin
 end;
 $$;
 
--- Above 0 it is available; below, a shortfall.
 create or replace function earmark_private.net_cash(funded numeric, spent numeric, reserved numeric)
 returns numeric language sql immutable
 return funded - spent - reserved;
+comment on function earmark_private.net_cash is 'Above 0 it is available; below, a shortfall.';
 
 grant execute on function earmark_private.net_cash to earmark_reader;
 
@@ -59,12 +59,12 @@ begin
 end;
 $$;
 
--- The account after one ledger entry. The caller stores the entry, under the number in `entries`.
 create or replace function earmark_private.with_entry(
     account earmark_private.accounts, funded numeric, spent numeric, reserved numeric
 )
 returns earmark_private.accounts language plpgsql immutable as $$
 begin
+    -- The account after one ledger entry. The caller stores the entry, under the number in `entries`.
     account.funded := account.funded + funded;
     account.spent := account.spent + coalesce(spent, 0);
     account.reserved := account.reserved + coalesce(reserved, 0);

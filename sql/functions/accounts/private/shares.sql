@@ -29,8 +29,6 @@ begin
 end;
 $$;
 
--- A position after shares have moved. `traded_at` is null if only the reservation moves. `trades` is 1 for
--- a new trade, 0 for one whose figures or time changed, and -1 for one that was busted.
 create or replace function earmark_private.with_shares(
     holding earmark_private.positions, reserved numeric, traded_at timestamptz, trades integer, quantity numeric,
     cash numeric
@@ -39,6 +37,8 @@ returns earmark_private.positions language plpgsql immutable as $$
 declare
     basis earmark_private.basis;
 begin
+    -- A position after shares have moved. `traded_at` is null if only the reservation moves. `trades` is 1 for a new
+    -- trade, 0 for one whose figures or time changed, and -1 for one that was busted.
     if trades = 1 and holding.stale_from is null and traded_at > coalesce(holding.last_traded_at, '-infinity') then
         basis := earmark_private.after_trade(
             (holding.quantity, holding.cost, holding.realized_pnl)::earmark_private.basis, quantity, cash

@@ -1,9 +1,9 @@
--- Is this transfer stored already? MK003 if its id is, with other content.
 create or replace function earmark_private.is_repeated_transfer(transfer earmark_private.transfers)
 returns boolean language plpgsql stable as $$
 declare
     earlier earmark_private.transfers;
 begin
+    -- Is this transfer stored already? MK003 if its id is, with other content.
     select * into earlier
     from earmark_private.transfers as t
     where t.account_id = transfer.account_id and t.transfer_id = transfer.transfer_id;

@@ -55,7 +55,8 @@ begin
                 reading, a.name, readers ->> a.type, coalesce(pg_get_function_arg_default(b.id, a.place), 'null')
             ), '' order by a.place) as readings,
             b.arguments = (
-                select p.proargnames[2:] from pg_proc as p where p.oid = to_regproc('earmark_private.checked_' || b.name)
+                select p.proargnames[2:] from pg_proc as p
+                where p.oid = to_regproc('earmark_private.checked_' || b.name)
             ) as has_same_arguments
         from earmark_private.batchable() as b
         inner join pg_proc as p on b.id = p.oid
@@ -82,8 +83,8 @@ begin
         end if;
     end loop;
     execute format(
-        adapter, 'request_from_json(context earmark_private.config, function_name text, c jsonb)', 'earmark_private.request',
-        array_to_string(variables, e'\n'), requests
+        adapter, 'request_from_json(context earmark_private.config, function_name text, c jsonb)',
+        'earmark_private.request', array_to_string(variables, e'\n'), requests
     );
     execute format(
         adapter, 'call_from_json(function_name text, c jsonb)', 'jsonb', array_to_string(direct_variables, e'\n'),

@@ -65,7 +65,8 @@ begin
         where case (due.item).owner_kind
             -- Speed: an account is locked here for a third of the cost of the call.
             when 'account' then exists (
-                select from earmark_private.accounts as a where a.account_id = (due.item).owner_id for update skip locked
+                select from earmark_private.accounts as a where a.account_id = (due.item).owner_id
+                for update skip locked
             )
             else earmark_private.lock_owner((due.item).owner_kind, (due.item).owner_id, false)
         end

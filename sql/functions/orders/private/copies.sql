@@ -6,7 +6,7 @@ create or replace function earmark_private.standing_fill(copy earmark_private.re
 returns earmark_private.reports language sql stable as $$
     select *
     from earmark_private.same_id_as(copy) as r
-    where not r.stray and r.status <> 'duplicate'
+    where not r.unmatched and r.status <> 'duplicate'
     order by r.status = 'dismissed', r.variant
     limit 1;
 $$;
@@ -46,7 +46,9 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.restore_original(context earmark_private.config, copy earmark_private.reports)
+create or replace function earmark_private.restore_original(
+    context earmark_private.config, copy earmark_private.reports
+)
 returns boolean language plpgsql as $$
 declare
     fill earmark_private.reports;

@@ -6,7 +6,7 @@ returns setof earmark_private.reports language sql stable as $$
     select *
     from earmark_private.reports as c
     where c.account_id = $1 and c.order_id = $2 and coalesce(c.corrected_fill_id, c.corrects) = name
-        and c.corrects is not null and not c.stray
+        and c.corrects is not null and not c.unmatched
     order by c.report_id;
 $$;
 
@@ -33,12 +33,12 @@ begin
 end;
 $$;
 
--- The fill as it stood corrected at a time. The last of a chain wins, then the latest, then the greater id.
 create or replace function earmark_private.figures_at(
     fill earmark_private.reports, chain earmark_private.reports[], at timestamptz
 )
 returns earmark_private.reports language plpgsql immutable as $$
 begin
+    -- The fill as it stood corrected at a time. The last of a chain wins, then the latest, then the greater id.
     return coalesce(
         (
             select c
@@ -67,7 +67,8 @@ begin
         passed := passed || named.report_id::text;
         select * into named
         from earmark_private.reports_of(correction.account_id, correction.order_id, 'fill', 'correction') as r
-        where r.report_id = coalesce(named.corrected_fill_id, named.corrects) and not r.stray and r.status <> 'duplicate'
+        where r.report_id = coalesce(named.corrected_fill_id, named.corrects)
+            and not r.unmatched and r.status <> 'duplicate'
         order by r.kind = 'correction', r.status = 'dismissed', r.variant
         limit 1;
         -- The search was made when that one came.
@@ -93,7 +94,7 @@ begin
             from unnest(under) as c
             where not exists (
                 select from (select * from earmark_private.same_id_as(c) union all select (report).*) as rival
-                where (rival.kind, rival.report_id) = (c.kind, c.report_id) and not rival.stray
+                where (rival.kind, rival.report_id) = (c.kind, c.report_id) and not rival.unmatched
                     and ((rival.status = 'dismissed') is true, rival.variant)
                     < ((c.status = 'dismissed') is true, c.variant)
             )

@@ -16,7 +16,9 @@ returns earmark_private.order_event[] language sql stable as $$
     ) as e;
 $$;
 
-create or replace function earmark_private.may_have_deadlines(before earmark_private.orders, after earmark_private.orders)
+create or replace function earmark_private.may_have_deadlines(
+    before earmark_private.orders, after earmark_private.orders
+)
 returns boolean language sql immutable as $$
     select coalesce(
         before.cancel_due_at, after.cancel_due_at, after.cancelled_at, before.missing_since, after.missing_since
@@ -32,7 +34,9 @@ returns boolean language sql immutable as $$
         or earmark_private.may_have_deadlines(before, after);
 $$;
 
-create or replace function earmark_private.may_have_requests(before earmark_private.orders, after earmark_private.orders)
+create or replace function earmark_private.may_have_requests(
+    before earmark_private.orders, after earmark_private.orders
+)
 returns boolean language sql immutable as $$
     select before.cancel_pending or after.cancel_pending
         or coalesce(before.pending_amend_id, after.pending_amend_id) is not null;

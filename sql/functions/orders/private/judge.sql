@@ -28,12 +28,14 @@ begin
             corrections := corrections || earmark_private.marked(correction, 'applied');
             corrected_at := least(corrected_at, correction.venue_time);
         end loop;
-        after := earmark_private.with_correction(after, booking.quantity - coalesce(fill.booked_quantity, fill.quantity));
+        after := earmark_private.with_correction(
+            after, booking.quantity - coalesce(fill.booked_quantity, fill.quantity)
+        );
         -- An operator accepted its figures, not whatever they become.
         if (fill.booked_quantity, fill.booked_price, fill.booked_fee) <> (booking.quantity, booking.price, booking.fee)
         then
-            fill.vouched_time := false;
-            fill.vouched_price := false;
+            fill.time_accepted := false;
+            fill.price_accepted := false;
         end if;
     end if;
     if fill.status = 'held' then

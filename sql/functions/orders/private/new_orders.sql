@@ -1,6 +1,6 @@
--- IMMUTABLE, so the planner works it out once.
 create or replace function earmark_private.blank_order()
 returns earmark_private.orders language sql immutable as $$
+    -- IMMUTABLE, so the planner works it out once.
     select jsonb_populate_record(null::earmark_private.orders, '{
         "version": 0, "time_in_force": "gtc", "live": false, "adopted": false, "heard": false, "rejected": false,
         "amended": false, "corrected": false, "cancel_requests": 0, "cancel_pending": false, "held_count": 0,
@@ -9,7 +9,6 @@ returns earmark_private.orders language sql immutable as $$
     }');
 $$;
 
--- An order of which nothing is known but its terms, checked.
 create or replace function earmark_private.new_order(
     account_id text, order_id text, symbol text, side text, quantity numeric, limit_price numeric
 )
@@ -17,6 +16,7 @@ returns earmark_private.orders language plpgsql stable as $$
 declare
     o earmark_private.orders := earmark_private.blank_order();
 begin
+    -- An order of which nothing is known but its terms, checked.
     o.account_id := account_id;
     o.order_id := earmark_private.checked_id('order_id', order_id);
     o.symbol := earmark_private.checked_symbol(symbol);
@@ -32,13 +32,14 @@ begin
 end;
 $$;
 
--- Gives a new order its time, deadline, price cap and budget. A market buy without a fresh price gets the reason too.
 create or replace function earmark_private.budgeted(context earmark_private.config, o earmark_private.orders)
 returns earmark_private.orders language plpgsql stable as $$
 declare
     price numeric;
     fresh boolean;
 begin
+    -- Gives a new order its time, deadline, price cap and budget. A market buy without a fresh price gets the reason
+    -- too.
     o.placed_at := context.clock;
     o.fee_rate := context.fee_reserve_rate;
     if o.limit_price is null then

@@ -15,18 +15,18 @@ returns text language sql stable as $$
     end;
 $$;
 
--- Did this report's id come before with other content? Two confirmations of one amendment agree if no term
--- differs that both give, ours standing in for a term that is left out.
 create or replace function earmark_private.reuses_id(report earmark_private.reports)
 returns boolean language plpgsql stable as $$
 begin
+    -- Did this report's id come before with other content? Two confirmations of one amendment agree if no term differs
+    -- that both give, ours standing in for a term that is left out.
     return report.kind in ('fill', 'correction', 'amended') and exists (
         select from earmark_private.reports as r
         left join earmark_private.amendments as a
             on a.account_id = report.account_id and a.order_id = report.order_id and a.amend_id = report.report_id
         where r.account_id = report.account_id and r.order_id = report.order_id and r.kind = report.kind
             and r.report_id = report.report_id and r.variant < report.variant
-            and not r.stray and r.status in ('applied', 'held') and (
+            and not r.unmatched and r.status in ('applied', 'held') and (
                 r.kind <> 'amended'
                 or coalesce(r.quantity, a.quantity) <> coalesce(report.quantity, a.quantity)
                 or coalesce(r.price, a.limit_price) <> coalesce(report.price, a.limit_price)
@@ -36,12 +36,12 @@ begin
 end;
 $$;
 
--- A fill that was executed after the cancel is admitted only if it fits within the venue's own total.
 create or replace function earmark_private.fits_total(ord earmark_private.orders, booking earmark_private.booking)
 returns boolean language plpgsql stable as $$
 declare
     ceiling numeric := ord.cancel_ceiling;
 begin
+    -- A fill that was executed after the cancel is admitted only if it fits within the venue's own total.
     if booking.corrections is not null then
         select min(greatest(
             t.quantity,
@@ -84,10 +84,10 @@ begin
 end;
 $$;
 
--- An amendment may not take the quantity below what is booked. An order that an operator has let grow is below it
--- already, and may only not go lower.
 create or replace function earmark_private.objection_to_quantity(ord earmark_private.orders, quantity numeric)
 returns earmark_private.objection language sql stable as $$
+    -- An amendment may not take the quantity below what is booked. An order that an operator has let grow is below it
+    -- already, and may only not go lower.
     select 'overfill', format('would take the quantity below the %s booked', ord.filled_quantity)
     where quantity < least(ord.filled_quantity, ord.ordered_quantity);
 $$;
@@ -127,9 +127,9 @@ returns boolean language sql stable as $$
     end;
 $$;
 
--- An order has one id at the venue, and one more for each amendment that names a new one.
 create or replace function earmark_private.is_second_venue_order(report earmark_private.reports)
 returns boolean language sql stable as $$
+    -- An order has one id at the venue, and one more for each amendment that names a new one.
     with ids as (
         select r.kind, r.venue_order_id
         from earmark_private.reports_of(report.account_id, report.order_id, 'accepted', 'amended') as r

@@ -14,7 +14,7 @@ declare
 begin
     if not (has_same_content or only_acknowledges_again) then
         return false;
-    elsif not earlier.stray or ord.order_id is null then
+    elsif not earlier.unmatched or ord.order_id is null then
         return true;
     end if;
     -- The earlier report was unmatched, and an order with its id exists now. This one is that order's own, unless a
@@ -45,12 +45,12 @@ begin
     if earlier.status = 'duplicate' then
         earlier := earmark_private.standing_fill(earlier);
     end if;
-    if venue_time < earlier.venue_time and not (earlier.stray and earlier.status = 'dismissed') then
+    if venue_time < earlier.venue_time and not (earlier.unmatched and earlier.status = 'dismissed') then
         earlier.venue_time := venue_time;
         perform earmark_private.store_reports(context, array[earlier]);
         if earlier.status = 'applied' then
             perform earmark_private.retime(context, ord, earlier);
-        elsif earlier.status = 'held' and not earlier.stray then
+        elsif earlier.status = 'held' and not earlier.unmatched then
             perform earmark_private.review_order(context, ord, ord);
             return (earmark_private.reloaded(earlier)).status;
         end if;
@@ -75,7 +75,7 @@ begin
     end loop;
 
     if before.order_id is null then
-        report.stray := true;
+        report.unmatched := true;
         perform earmark_private.store_reports(context, array[
             earmark_private.marked(report, 'held', ('unknown_order', 'names no known order')::earmark_private.objection)
         ]);

@@ -1,8 +1,8 @@
--- A ref is what the venue gets as its client order id: 16 characters, of the server's own time in 64ths of a
--- millisecond and 48 random bits. A sequence would repeat in a restored copy. The time's digits are put in sorting
--- order, so that the index grows at its end and stays full.
 create or replace function earmark_private.new_ref()
 returns text language sql volatile as $$
+    -- A ref is what the venue gets as its client order id: 16 characters, of the server's own time in 64ths of a
+    -- millisecond and 48 random bits. A sequence would repeat in a restored copy. The time's digits are put in sorting
+    -- order, so that the index grows at its end and stays full.
     select translate(
         encode(substring(int8send((date_part('epoch', clock_timestamp()) * 64000)::bigint) from 3), 'base64'),
         'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/',
@@ -22,9 +22,10 @@ begin
 end;
 $$;
 
--- A cancel's ref is its order's and four characters more, and so needs no row.
 create or replace function earmark_private.cancel_ref(order_ref text, request integer)
 returns text language sql immutable
 return order_ref || translate(encode(substring(int4send(request) from 2), 'base64'), '+/', '-_');
+comment on function earmark_private.cancel_ref is
+'A cancel''s ref is its order''s and four characters more, and so needs no row.';
 
 grant execute on function earmark_private.cancel_ref to earmark_reader;

@@ -21,9 +21,9 @@ begin
     report.corrects := corrects;
     report.venue_order_id := venue_order_id;
     report.reason := reason;
-    report.stray := false;
-    report.vouched_time := false;
-    report.vouched_price := false;
+    report.unmatched := false;
+    report.time_accepted := false;
+    report.price_accepted := false;
     return earmark_private.new_request('report', account_id, order_id, report => report);
 end;
 $$;
@@ -66,5 +66,5 @@ returns setof earmark_private.reports language sql stable as $$
     -- An unmatched report named an order that did not exist. It is not the report of one that is placed later.
     select *
     from earmark_private.reports as r
-    where r.order_id = $2 and r.account_id = $1 and r.objection is not null and r.stray = $3;
+    where r.order_id = $2 and r.account_id = $1 and r.objection is not null and r.unmatched = $3;
 $$;

@@ -4,19 +4,19 @@ create or replace function earmark_private.dismiss_report(ord earmark_private.or
 returns void language plpgsql as $$
 begin
     -- A refusal of a request that we never sent must not pass for the answer to one that is made later.
-    report.stray := report.stray or earmark_private.refuses_nothing(ord, report);
+    report.unmatched := report.unmatched or earmark_private.refuses_nothing(ord, report);
     report.booked_quantity := null;
     perform earmark_private.store_reports(null, array[earmark_private.marked(report, 'dismissed')]);
 end;
 $$;
 
--- For when the confirmation of an amendment ceases to count. with_amendments only lays terms over those in force, so
--- this puts back what they replaced: the venue's id, and a market order's cap and deadline.
 create or replace function earmark_private.with_terms_restored(context earmark_private.config, o earmark_private.orders)
 returns earmark_private.orders language plpgsql stable as $$
 declare
     had_limit boolean := o.limit_price is not null;
 begin
+    -- For when the confirmation of an amendment ceases to count. with_amendments only lays terms over those in force,
+    -- so this puts back what they replaced: the venue's id, and a market order's cap and deadline.
     select r.venue_order_id into o.venue_order_id
     from earmark_private.reports as r
     where r.account_id = o.account_id and r.order_id = o.order_id and r.kind = 'accepted' and r.status = 'applied'
@@ -37,8 +37,6 @@ begin
 end;
 $$;
 
--- Applies a held report over its objection, and dismisses the applied reports that it excludes. One that
--- repeats an id is booked as a report of its own, under that id and "#2".
 create or replace function earmark_private.force_report(
     context earmark_private.config, ord earmark_private.orders, report earmark_private.reports
 )
@@ -47,6 +45,8 @@ declare
     after earmark_private.orders := ord;
     booking earmark_private.booking;
 begin
+    -- Applies a held report over its objection, and dismisses the applied reports that it excludes. One that repeats
+    -- an id is booked as a report of its own, under that id and "#2".
     if earmark_private.reuses_id(report) then
         perform earmark_private.dismiss_report(ord, report);
         report.report_id := report.report_id || '#' || report.variant;
@@ -86,13 +86,13 @@ begin
         where f.account_id = o.account_id and f.order_id = o.order_id and f.kind = 'fill' and f.booked_quantity > 0
             and (f.venue_time > o.cancelled_at or earmark_private.is_beyond_limit(o, f.booked_price))
     loop
-        fill.vouched_time := fill.vouched_time or (fill.venue_time > o.cancelled_at) is true;
-        fill.vouched_price := fill.vouched_price or earmark_private.is_beyond_limit(o, fill.booked_price);
+        fill.time_accepted := fill.time_accepted or (fill.venue_time > o.cancelled_at) is true;
+        fill.price_accepted := fill.price_accepted or earmark_private.is_beyond_limit(o, fill.booked_price);
         accepted := accepted || fill;
     end loop;
     perform earmark_private.store_reports(context, accepted);
     if o.filled_quantity > o.cancel_ceiling then
-        o.vouched_quantity := o.filled_quantity;
+        o.accepted_quantity := o.filled_quantity;
     end if;
     return earmark_private.with_fills_reviewed(o);
 end;

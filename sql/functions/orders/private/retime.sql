@@ -60,7 +60,9 @@ $$;
 
 create or replace function earmark_private.retime_position(context earmark_private.config, fill earmark_private.reports)
 returns void language sql as $$
-    select earmark_private.move_shares(context, earmark_private.lock_account(fill.account_id), fill.symbol, fill.venue_time)
+    select earmark_private.move_shares(
+        context, earmark_private.lock_account(fill.account_id), fill.symbol, fill.venue_time
+    )
     where fill.booked_quantity > 0;
 $$;
 
@@ -73,7 +75,8 @@ declare
 begin
     -- `report` is applied, and stored with its earlier time already.
     if report.kind = 'correction' then
-        perform earmark_private.review_order(context, before, earmark_private.retime_correction(context, before, report));
+        after := earmark_private.retime_correction(context, before, report);
+        perform earmark_private.review_order(context, before, after);
         return;
     elsif report.kind = 'fill' then
         perform earmark_private.retime_position(context, report);

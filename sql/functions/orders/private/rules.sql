@@ -1,9 +1,10 @@
 -- What follows from the facts about an order. Every function here is pure: try one with a SELECT.
 
--- An operator may book fills past the quantity that was ordered, and the order then grows.
 create or replace function earmark_private.quantity_of(o earmark_private.orders)
 returns numeric language sql immutable
 return greatest(o.ordered_quantity, o.filled_quantity);
+comment on function earmark_private.quantity_of is
+'An operator may book fills past the quantity that was ordered, and the order then grows.';
 
 create or replace function earmark_private.unfilled(o earmark_private.orders)
 returns numeric language sql immutable
@@ -22,31 +23,34 @@ returns text language sql immutable as $$
     end;
 $$;
 
--- What a quantity ties up: for a buy its share of the budget, and for a sale the shares themselves.
 create or replace function earmark_private.share_of(o earmark_private.orders, quantity numeric, price_cap numeric)
 returns numeric language sql immutable
 return case o.side when 'buy' then trunc(quantity * coalesce(price_cap, 0) * (1 + o.fee_rate), 18) else quantity end;
+comment on function earmark_private.share_of is
+'What a quantity ties up: for a buy its share of the budget, and for a sale the shares themselves.';
 
--- What a fill adds to `spent`.
 create or replace function earmark_private.cost_of(side text, quantity numeric, price numeric, fee numeric)
 returns numeric language sql immutable as $$
+    -- What a fill adds to `spent`.
     select case side when 'buy' then 1 else -1 end * earmark_private.cut(quantity * price) + fee;
 $$;
 
--- Has the venue given a total, of a cancel or a status?
 create or replace function earmark_private.has_totals(o earmark_private.orders)
 returns boolean language sql immutable
 return coalesce(o.cancel_total, o.status_total) is not null;
+comment on function earmark_private.has_totals is 'Has the venue given a total, of a cancel or a status?';
 
--- How far a total of the venue's is above what is booked, and not given up on.
 create or replace function earmark_private.missing_from(o earmark_private.orders, total numeric)
 returns numeric language sql immutable
 return greatest(total - o.filled_quantity - coalesce(o.excused_quantity, 0), 0);
+comment on function earmark_private.missing_from is
+'How far a total of the venue''s is above what is booked, and not given up on.';
 
--- Is this order cancelled, and can fills that nobody has counted still be on their way?
 create or replace function earmark_private.awaits_late_fills(o earmark_private.orders)
 returns boolean language sql immutable
 return o.state = 'cancelled' and o.cancel_total is null and not o.window_passed;
+comment on function earmark_private.awaits_late_fills is
+'Is this order cancelled, and can fills that nobody has counted still be on their way?';
 
 create or replace function earmark_private.reservation_of_unfilled(o earmark_private.orders)
 returns numeric language plpgsql immutable as $$
@@ -83,10 +87,10 @@ returns numeric language sql immutable as $$
     select case when o.state in ('filled', 'rejected') then 0 else earmark_private.reservation_of_unfilled(o) end;
 $$;
 
--- The order's next version: its state and reservation as its summary now implies them.
 create or replace function earmark_private.derived(o earmark_private.orders)
 returns earmark_private.orders language plpgsql immutable as $$
 begin
+    -- The order's next version: its state and reservation as its summary now implies them.
     o.version := o.version + 1;
     o.state := earmark_private.state_of(o);
     o.live := o.state not in ('filled', 'rejected', 'cancelled');
@@ -99,7 +103,6 @@ begin
 end;
 $$;
 
--- The cash of its budget that a buy has neither spent nor still holds.
 create or replace function earmark_private.released_by(o earmark_private.orders)
 returns numeric language sql immutable
 return case
@@ -112,21 +115,23 @@ return case
             ) - o.reserved
     else 0
 end;
+comment on function earmark_private.released_by is
+'The cash of its budget that a buy has neither spent nor still holds.';
 
 create or replace function earmark_private.is_beyond_limit(o earmark_private.orders, price numeric)
 returns boolean language sql immutable as $$
     select coalesce(case o.side when 'buy' then price > o.loosest_limit else price < o.loosest_limit end, false);
 $$;
 
--- How the booked fills disagree with the other facts, in words, or null. Where the cancel has a total,
--- times do not matter: clocks disagree, totals do not.
 create or replace function earmark_private.contradiction_in(o earmark_private.orders)
 returns text language sql immutable as $$
+    -- How the booked fills disagree with the other facts, in words, or null. Where the cancel has a total, times do
+    -- not matter: clocks disagree, totals do not.
     select case
         when o.booked_beyond_limit then 'A booked fill''s price is worse than any limit that the order had.'
         when o.booked_after_cancel and o.cancel_total is null
             then 'A booked fill was executed after the cancel took effect.'
-        when o.filled_quantity > o.cancel_ceiling and o.filled_quantity > coalesce(o.vouched_quantity, 0)
+        when o.filled_quantity > o.cancel_ceiling and o.filled_quantity > coalesce(o.accepted_quantity, 0)
             then 'More is booked than the total in the venue''s confirmation of the cancel.'
     end;
 $$;
@@ -142,9 +147,9 @@ returns timestamptz language sql immutable as $$
     select least(o.cancelled_at, o.cancel_received_at);
 $$;
 
--- The time from which the order waits out the late-fill window: to release, or to miss its fills.
 create or replace function earmark_private.window_start(o earmark_private.orders)
 returns timestamptz language sql immutable as $$
+    -- The time from which the order waits out the late-fill window: to release, or to miss its fills.
     select least(
         case when earmark_private.awaits_late_fills(o) then earmark_private.late_fills_since(o) end,
         case when not o.missing_overdue then o.missing_since end

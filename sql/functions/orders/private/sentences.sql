@@ -1,6 +1,5 @@
 -- The timeline's words. A player may read them, so none suggests that money is back before it is.
 
--- A venue's reason as an aside, or nothing. Keywords that the paper venue uses are put in words.
 create or replace function earmark_private.aside(reason text)
 returns text language sql immutable
 return coalesce(' (' || case reason
@@ -9,6 +8,8 @@ return coalesce(' (' || case reason
     when 'not_open' then 'the order is not open there'
     else reason
 end || ')', '');
+comment on function earmark_private.aside is
+'A venue''s reason as an aside, or nothing. Keywords that the paper venue uses are put in words.';
 
 create or replace function earmark_private.what_happened(
     s earmark_private.steps, side text, symbol text, filled numeric
@@ -93,7 +94,6 @@ create or replace function earmark_private.shares(quantity numeric)
 returns text language sql immutable
 return trim_scale(quantity)::text || case when quantity = 1 then ' share' else ' shares' end;
 
--- `reserved` is the order's cash after the step, and `shares_freed` what a sale stopped holding, unsold.
 create or replace function earmark_private.what_moved(s earmark_private.steps, reserved numeric, shares_freed numeric)
 returns text language sql stable
 return nullif(concat_ws(
@@ -115,6 +115,8 @@ return nullif(concat_ws(
         when s.reserved_quantity > 0 then earmark_private.shares(s.reserved_quantity) || ' still reserved'
     end
 ), '') || '.';
+comment on function earmark_private.what_moved is
+'`reserved` is the order''s cash after the step, and `shares_freed` what a sale stopped holding, unsold.';
 
 create or replace function earmark_private.waiting_for(o earmark_private.orders)
 returns text language sql stable

@@ -84,15 +84,15 @@ begin
 end;
 $$;
 
--- Any answer ends the wait, even one that is held: asking again would only bring the same answer.
 create or replace function earmark_private.with_pending_amendment(o earmark_private.orders)
 returns earmark_private.orders language plpgsql stable as $$
 declare
     confirmed boolean;
 begin
+    -- Any answer ends the wait, even one that is held: asking again would only bring the same answer.
     select bool_or(r.kind = 'amended') into confirmed
     from earmark_private.reports_of(o.account_id, o.order_id, 'amended', 'amend_rejected') as r
-    where r.report_id = o.pending_amend_id and not r.stray;
+    where r.report_id = o.pending_amend_id and not r.unmatched;
     if confirmed is null then
         return o;
     end if;
@@ -106,13 +106,13 @@ begin
 end;
 $$;
 
--- Looks at every booked fill again, after a fact that can change what is wrong with one. A new fill does not.
 create or replace function earmark_private.with_fills_reviewed(o earmark_private.orders)
 returns earmark_private.orders language plpgsql stable as $$
 begin
+    -- Looks at every booked fill again, after a fact that can change what is wrong with one. A new fill does not.
     select
-        coalesce(bool_or(f.venue_time > o.cancelled_at and not f.vouched_time), false),
-        coalesce(bool_or(earmark_private.is_beyond_limit(o, f.booked_price) and not f.vouched_price), false)
+        coalesce(bool_or(f.venue_time > o.cancelled_at and not f.time_accepted), false),
+        coalesce(bool_or(earmark_private.is_beyond_limit(o, f.booked_price) and not f.price_accepted), false)
     into o.booked_after_cancel, o.booked_beyond_limit
     from earmark_private.reports as f
     where f.account_id = o.account_id and f.order_id = o.order_id and f.kind = 'fill' and f.booked_quantity > 0;
@@ -120,12 +120,12 @@ begin
 end;
 $$;
 
--- Puts a fill's new figures in the place of those that were booked for it, if any.
 create or replace function earmark_private.with_booking(o earmark_private.orders, booking earmark_private.booking)
 returns earmark_private.orders language plpgsql immutable as $$
 declare
     fill earmark_private.reports := booking.fill;
 begin
+    -- Puts a fill's new figures in the place of those that were booked for it, if any.
     if fill.booked_quantity is not null then
         o.filled_quantity := o.filled_quantity - fill.booked_quantity;
         o.notional := o.notional - earmark_private.cut(fill.booked_quantity * fill.booked_price);
@@ -150,8 +150,8 @@ returns earmark_private.orders language plpgsql immutable as $$
 begin
     o.corrected := true;
     -- What an operator accepted, and the venue has taken back, excuses no later fill.
-    if o.vouched_quantity > o.filled_quantity then
-        o.vouched_quantity := o.filled_quantity;
+    if o.accepted_quantity > o.filled_quantity then
+        o.accepted_quantity := o.filled_quantity;
     end if;
     -- All totals move along. restate_totals moves back those that were given after the correction.
     if earmark_private.has_totals(o) then
@@ -162,12 +162,12 @@ begin
 end;
 $$;
 
--- Any applied report but a fill or a correction. An amendment's terms come later, from with_amendments.
 create or replace function earmark_private.with_report(
     context earmark_private.config, o earmark_private.orders, report earmark_private.reports
 )
 returns earmark_private.orders language plpgsql stable as $$
 begin
+    -- Any applied report but a fill or a correction. An amendment's terms come later, from with_amendments.
     if report.kind = 'accepted' then
         o.venue_order_id := coalesce(o.venue_order_id, report.venue_order_id);
     elsif report.kind = 'cancelled' then

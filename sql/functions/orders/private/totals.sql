@@ -47,12 +47,12 @@ returns setof earmark_private.reports language sql stable as $$
         and r.status = 'applied' and r.quantity is not null;
 $$;
 
--- Fills exceed a cancel's total only if they did so at its time and do so now.
 create or replace function earmark_private.with_total(o earmark_private.orders, total earmark_private.reports)
 returns earmark_private.orders language plpgsql immutable as $$
 declare
     now numeric := earmark_private.total_now(o, total.booked_quantity);
 begin
+    -- Fills exceed a cancel's total only if they did so at its time and do so now.
     if total.kind = 'cancelled' then
         o.cancel_total := greatest(o.cancel_total, now);
         o.cancel_ceiling := least(o.cancel_ceiling, greatest(total.quantity, now));
@@ -81,7 +81,8 @@ begin
         from (
             select f.total, sum(f.added) over (order by f.venue_time desc, f.added <> 0 rows unbounded preceding)
             from (
-                select t, t.venue_time, 0 from earmark_private.totals_of(o, 'cancelled') as t where t.venue_time >= since
+                select t, t.venue_time, 0 from earmark_private.totals_of(o, 'cancelled') as t
+                where t.venue_time >= since
                 union all
                 (
                     select t, t.venue_time, 0 from earmark_private.totals_of(o, 'status') as t
@@ -166,11 +167,11 @@ begin
 end;
 $$;
 
--- The applied totals that a cancel's confirmation excludes: others, with no correction between to explain it.
 create or replace function earmark_private.totals_excluded_by(
     ord earmark_private.orders, report earmark_private.reports
 )
 returns setof earmark_private.reports language sql stable as $$
+    -- The applied totals that a cancel's confirmation excludes: others, with no correction between to explain it.
     select *
     from earmark_private.totals_of(ord, 'cancelled') as t
     where t.quantity <> report.quantity and not exists (

@@ -3,7 +3,9 @@
 -- Planner: each update and delete matches its first key with "= any(array[...])", which only an index probe for each
 -- row can serve. A plain join that was planned while the table was small would go on reading all of it.
 
-create or replace function earmark_private.write_commands(context earmark_private.config, change earmark_private.changes)
+create or replace function earmark_private.write_commands(
+    context earmark_private.config, change earmark_private.changes
+)
 returns boolean language plpgsql as $$
 declare
     removed integer;
@@ -60,7 +62,9 @@ begin
         select array_agg(e.failed) filter (where (e.failed).kind is not null) into failing from ended as e;
     end if;
     if failing is not null then
-        perform earmark_private.set_incident(context, 'account', f.account_id, f.order_id, 'release_failing', null, f.kind)
+        perform earmark_private.set_incident(
+            context, 'account', f.account_id, f.order_id, 'release_failing', null, f.kind
+        )
         from unnest(failing) as f;
     end if;
     if change.deadlines is not null then
@@ -92,7 +96,7 @@ begin
             window_passed = o.window_passed, cancel_total = o.cancel_total, cancel_ceiling = o.cancel_ceiling,
             status_total = o.status_total, totals_moved_by = o.totals_moved_by, missing_since = o.missing_since,
             missing_overdue = o.missing_overdue, excused_quantity = o.excused_quantity,
-            vouched_quantity = o.vouched_quantity, booked_after_cancel = o.booked_after_cancel,
+            accepted_quantity = o.accepted_quantity, booked_after_cancel = o.booked_after_cancel,
             booked_beyond_limit = o.booked_beyond_limit,
             amended = o.amended, ordered_quantity = o.ordered_quantity, limit_price = o.limit_price,
             price_cap = o.price_cap, loosest_limit = o.loosest_limit, amended_ref = o.amended_ref,
@@ -115,8 +119,8 @@ begin
         -- What the venue said changes only for a repeat with an earlier time, and between the copies of a fill.
         update earmark_private.reports as stored
         set
-            status = r.status, objection = r.objection, objection_detail = r.objection_detail, stray = r.stray,
-            vouched_time = r.vouched_time, vouched_price = r.vouched_price, corrected_fill_id = r.corrected_fill_id,
+            status = r.status, objection = r.objection, objection_detail = r.objection_detail, unmatched = r.unmatched,
+            time_accepted = r.time_accepted, price_accepted = r.price_accepted, corrected_fill_id = r.corrected_fill_id,
             symbol = r.symbol, booked_quantity = r.booked_quantity, booked_price = r.booked_price,
             booked_fee = r.booked_fee, venue_time = r.venue_time, quantity = r.quantity, price = r.price, fee = r.fee
         from unnest(change.reports) as r
@@ -135,7 +139,8 @@ begin
         done := earmark_private.write_deadlines(context, change);
     end if;
     if change.reopened is not null then
-        perform earmark_paper.note_reopened(o.account_id, o.order_id, o.venue_options) from unnest(change.reopened) as o;
+        perform earmark_paper.note_reopened(o.account_id, o.order_id, o.venue_options)
+        from unnest(change.reopened) as o;
     end if;
     if change.events is not null then
         perform earmark_private.emit_event(

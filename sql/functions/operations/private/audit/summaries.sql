@@ -5,8 +5,8 @@ returns setof earmark.violation language sql stable as $$
     with reported as (
         select
             r.account_id, r.order_id,
-            bool_or(not r.stray and (r.kind, r.report_id) <> ('cancelled', 'never sent')) as heard,
-            count(*) filter (where r.status = 'held' and not r.stray) as held,
+            bool_or(not r.unmatched and (r.kind, r.report_id) <> ('cancelled', 'never sent')) as heard,
+            count(*) filter (where r.status = 'held' and not r.unmatched) as held,
             bool_or(r.kind = 'rejected' and r.status = 'applied') as rejected,
             bool_or(r.kind = 'correction' and r.status = 'applied') as corrected,
             count(*) filter (where r.kind = 'amended') as amendments,
@@ -17,10 +17,10 @@ returns setof earmark.violation language sql stable as $$
             min(r.venue_time) filter (where r.kind = 'cancelled' and r.status <> 'held') as earliest_cancel,
             min(r.received_at) filter (where r.kind = 'cancelled' and r.status <> 'held') as earliest_arrival,
             sum(trunc(r.booked_quantity * r.booked_price, 18)) as notional,
-            max(r.venue_time) filter (where r.kind = 'fill' and r.booked_quantity > 0 and not r.vouched_time)
+            max(r.venue_time) filter (where r.kind = 'fill' and r.booked_quantity > 0 and not r.time_accepted)
                 as last_fill,
-            max(r.booked_price) filter (where r.booked_quantity > 0 and not r.vouched_price) as highest_price,
-            min(r.booked_price) filter (where r.booked_quantity > 0 and not r.vouched_price) as lowest_price
+            max(r.booked_price) filter (where r.booked_quantity > 0 and not r.price_accepted) as highest_price,
+            min(r.booked_price) filter (where r.booked_quantity > 0 and not r.price_accepted) as lowest_price
         from earmark_private.reports as r
         where $1 is null or r.account_id = $1
         group by r.account_id, r.order_id
@@ -87,8 +87,8 @@ returns setof earmark.violation language sql stable as $$
                 earmark_private.is_beyond_limit(o, case o.side when 'buy' then r.highest_price else r.lowest_price end)
             ),
             earmark_private.mismatch(
-                'what an operator excused', coalesce(o.excused_quantity, o.vouched_quantity),
-                case when s.resolved then coalesce(o.excused_quantity, o.vouched_quantity) end
+                'what an operator excused', coalesce(o.excused_quantity, o.accepted_quantity),
+                case when s.resolved then coalesce(o.excused_quantity, o.accepted_quantity) end
             )
         ) as figures
     ) as wrong

@@ -13,7 +13,7 @@ returns setof earmark.violation language sql stable as $$
         left join earmark_private.amendments as a
             on r.account_id = a.account_id and r.order_id = a.order_id and r.report_id = a.amend_id
                 and ($1 is null or a.account_id = $1)
-        where (r.kind in ('amended', 'amend_rejected') or r.venue_order_id is not null) and not r.stray
+        where (r.kind in ('amended', 'amend_rejected') or r.venue_order_id is not null) and not r.unmatched
             and ($1 is null or r.account_id = $1)
     ),
 
