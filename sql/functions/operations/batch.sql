@@ -123,7 +123,7 @@ create or replace function earmark_private.with_caller(ignored earmark_private.b
 returns earmark_private.batch_request language sql stable
 return (current_user, wait, calls)::earmark_private.batch_request;
 
-create or replace aggregate earmark_private.batch_as_caller(calls jsonb, wait boolean) (
+create or replace aggregate earmark_private.batch_as_caller(calls jsonb, wait boolean) (  -- noqa: LT01
     stype = earmark_private.batch_request, sfunc = earmark_private.with_caller, finalfunc = earmark_private.run_batch
 );
 
