@@ -5,7 +5,8 @@ select no_plan();
 create function test.outcomes(calls jsonb) returns text language sql as $$
     select string_agg(b.outcome, ' ' order by b.ordinal)
     from earmark.batch((
-        select jsonb_agg('{"account_id": "ann", "order_id": "a"}' || c) from jsonb_array_elements(calls) as c
+        select jsonb_agg(jsonb_build_object('account_id', test.me(), 'order_id', 'a') || c)
+        from jsonb_array_elements(calls) as c
     )) as b;
 $$;
 
@@ -25,7 +26,7 @@ select is(
     'accepted rejected accepted',
     'the second order finds the cash reserved, and the third is the first again'
 );
-select is(count(*), 1::bigint, 'one submit is sent') from earmark.messages;
+select is(test.claim(), 'submit', 'one submit is sent');
 
 select test.start();
 select is(
@@ -37,7 +38,7 @@ select is(
     'accepted applied duplicate accepted rejected held',
     'a fill is known again, its shares can be sold once, and the next has only the rest of the order'
 );
-select results_eq('select order_id from earmark.messages', array['b' collate "C"], 'an answered submit is not sent');
+select is(test.claim(), 'submit', 'only the sale is sent: the buy''s submit is answered');
 select is_empty('select from earmark.check_invariants()', 'the books are right');
 
 select test.start();
@@ -46,7 +47,7 @@ select is(
     'accepted cancelled',
     'an order that is not even written yet has never left'
 );
-select is_empty('select from earmark.messages', 'and nothing is sent');
+select is(test.claim(), '', 'and nothing is sent');
 
 select test.start();
 select is(
