@@ -10,7 +10,7 @@ import psycopg
 
 from bench.workload import CASH, FIRST_ID, LIMIT, PRICE, QUANTITY, SYMBOLS, VENUE
 from earmark import Earmark
-from earmark.values import JsonText
+from earmark.client.values import JsonText
 
 Call = dict[str, object]
 BATCH = 1000

@@ -11,7 +11,7 @@ from pathlib import Path
 from bench import copies
 from bench.books import BenchError, Books
 from bench.options import Options
-from earmark.cluster import Cluster
+from earmark.tools.cluster import Cluster
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 SETTINGS = {

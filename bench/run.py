@@ -10,7 +10,7 @@ from bench.lab import SETTINGS, Lab
 from bench.options import Options
 from bench.parts import NEED_HISTORY, PARTS
 from bench.results import PartResult, Results, Round
-from earmark.cluster import Cluster
+from earmark.tools.cluster import Cluster
 
 
 class Progress:

@@ -4,8 +4,8 @@ import sys
 
 import psycopg
 
-from earmark import installer, sources
-from earmark.cluster import Cluster
+from earmark.schema import installer, sources
+from earmark.tools.cluster import Cluster
 
 # A trigger function can be checked only against a table that uses it.
 FINDINGS = """

@@ -9,8 +9,8 @@ from typing import Any
 
 import psycopg
 
-from earmark import sources
-from earmark.cluster import Cluster
+from earmark.schema import sources
+from earmark.tools.cluster import Cluster
 
 LISTING = Path(__file__).resolve().parents[1] / "docs" / "interface.txt"
 

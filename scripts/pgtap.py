@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psycopg
 
-from earmark.cluster import Cluster
+from earmark.tools.cluster import Cluster
 
 TESTS = Path(__file__).resolve().parents[1] / "tests" / "pgtap"
 SUPPORT = TESTS / "support"

@@ -7,8 +7,8 @@ from pathlib import Path
 import psycopg
 from psycopg.rows import DictRow, dict_row
 
-from earmark import sources
-from earmark.cluster import Cluster
+from earmark.schema import sources
+from earmark.tools.cluster import Cluster
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "sql-reference.md"
 

@@ -9,8 +9,8 @@ import psycopg
 from bench.clients.loop import Job, Order
 from bench.workload import LIMIT, PRICE, QUANTITY, SAGA_STEPS
 from earmark import Earmark
-from earmark.services import Participant
 from earmark.worker import Connection, Worker
+from earmark.worker.services import Participant
 
 SAGA = "four_steps"
 CHANNEL = "participant"

@@ -9,7 +9,7 @@ from bench import load
 from bench.books import BATCH, Books, Call, require
 from bench.lab import Figures, Lab, Trials
 from bench.workload import FIRST_ID, LIMIT, QUANTITY, SYMBOLS
-from earmark.values import JsonText
+from earmark.client.values import JsonText
 
 _WARM_UP = 50
 # Each kind of call, with its usual outcome and with what makes a bad one of it.

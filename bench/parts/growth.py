@@ -11,7 +11,7 @@ from functools import partial
 from bench.books import Books, Call, require
 from bench.lab import Figures, Lab, Trials
 from bench.workload import LIMIT, PRICE
-from earmark.values import JsonText
+from earmark.client.values import JsonText
 
 _SHORT_STORIES = 5
 

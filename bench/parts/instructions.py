@@ -19,7 +19,7 @@ from bench.books import BenchError, Books, encoded, require
 from bench.clients.loop import QUEUED_AT_ONCE
 from bench.lab import REPOSITORY, Figures, Lab, Trials
 from bench.workload import LIMIT, PRICE, QUANTITY, SAGA_STEPS, SYMBOLS, VENUE
-from earmark.cluster import OWNER, Cluster
+from earmark.tools.cluster import OWNER, Cluster
 
 RELEASE = "b63803d"  # 0.1.0
 _GIT = ["git", "-c", f"safe.directory={REPOSITORY}", "-C", str(REPOSITORY)]

@@ -1,5 +1,5 @@
 """`python -m earmark` is the `earmark` command."""
 
-from earmark.cli import main
+from earmark.tools.cli import main
 
 main()

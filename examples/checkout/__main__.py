@@ -5,8 +5,9 @@ from types import ModuleType
 
 import psycopg
 
-from earmark import Earmark, sources
-from earmark.cluster import Cluster
+from earmark import Earmark
+from earmark.schema import sources
+from earmark.tools.cluster import Cluster
 from earmark.worker import Connection, Worker
 
 from . import choreographed, orchestrated

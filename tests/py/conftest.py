@@ -14,7 +14,7 @@ from psycopg.conninfo import make_conninfo
 
 import releases
 from earmark import Earmark
-from earmark.cluster import SUPERUSER, Cluster
+from earmark.tools.cluster import SUPERUSER, Cluster
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 _numbers = itertools.count(1)

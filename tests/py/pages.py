@@ -13,7 +13,7 @@ import psycopg
 from markdown_it import MarkdownIt
 from psycopg.conninfo import conninfo_to_dict
 
-from earmark.cluster import SUPERUSER
+from earmark.tools.cluster import SUPERUSER
 
 
 @dataclass

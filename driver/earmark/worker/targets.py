@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 from earmark import EarmarkError
-from earmark.venue import Venue
 from earmark.worker.handlers import Handler
+from earmark.worker.venue import Venue
 
-# A short name is the module `earmark.<name>`, and this attribute of it.
+# A short name is the module `earmark.worker.<name>`, and this attribute of it.
 SHORT_NAME_ATTRIBUTE = "worker_target"
 _TARGET = re.compile(r"(?P<module>\w+(\.\w+)*):(?P<attribute>\w+)|(?P<short>[a-z]\w*)")
 
@@ -38,7 +38,7 @@ def _find(target: str) -> object:
     match = _TARGET.fullmatch(target)
     if match is None:
         raise TargetError(f"the target must be module:attribute or a name such as alpaca, got {target!r}")
-    name = match["module"] or f"earmark.{match['short']}"
+    name = match["module"] or f"earmark.worker.{match['short']}"
     if match["module"] and str(Path.cwd()) not in sys.path:
         # An installed command does not look in the current directory, where a user's module most often is.
         sys.path.insert(0, str(Path.cwd()))

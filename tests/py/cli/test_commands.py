@@ -5,8 +5,8 @@ from decimal import Decimal
 
 import pytest
 
-from earmark import sweeper
-from earmark.cli._shared import amount, safe
+from earmark.tools import sweeper
+from earmark.tools.cli._shared import amount, safe
 from waiting import wait_until
 
 START = datetime(2024, 1, 2, 15, tzinfo=UTC)

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from earmark import tape
+from earmark.tools import tape
 
 
 def deposit(transfer_id, amount="1"):

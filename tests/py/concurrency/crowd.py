@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 from concurrency.traffic import ACCOUNTS, open_accounts
-from earmark.venue import Accepted, Fill, Submit, VenueHandler
 from earmark.worker import BatchHandler, Worker
+from earmark.worker.venue import Accepted, Fill, Submit, VenueHandler
 from waiting import wait_until
 
 LEASE = timedelta(seconds=3)

@@ -7,7 +7,7 @@ from concurrency.crowd import Crowd
 from concurrency.server import logged_errors, multixacts
 from concurrency.traffic import Traffic, open_accounts
 from earmark import Earmark
-from earmark.cluster import Cluster
+from earmark.tools.cluster import Cluster
 from waiting import wait_until
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import pytest
 
-from earmark.cluster import Cluster
+from earmark.tools.cluster import Cluster
 from pages import check, examples_in, point_at
 
 REPOSITORY = Path(__file__).resolve().parents[3]

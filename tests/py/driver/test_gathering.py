@@ -14,8 +14,9 @@ from psycopg.conninfo import make_conninfo
 from psycopg_pool import AsyncConnectionPool, PoolClosed
 
 from concurrency.server import multixacts
-from earmark import AsyncEarmark, Earmark, InsufficientFunds, PermissionDenied, gathering
-from earmark.values import JsonText
+from earmark import AsyncEarmark, Earmark, InsufficientFunds, PermissionDenied
+from earmark.client import gathering
+from earmark.client.values import JsonText
 
 AT = datetime(2030, 1, 7, 15, 0, 0, 120000, UTC)
 WAITING = (

@@ -12,7 +12,7 @@ from uuid import UUID
 import pytest
 
 from earmark import Earmark
-from earmark.methods import Method
+from earmark.client.methods import Method
 
 METHODS = dict(inspect.getmembers(Earmark, lambda member: isinstance(member, Method)))
 
@@ -87,7 +87,7 @@ async def use(blocking: Earmark, awaiting: AsyncEarmark) -> None:
 def test_a_type_checker_sees_arguments_and_results_of_both_clients(tmp_path):
     command = [sys.executable, "-m", "mypy", "--strict", "-c", USER_CODE]
     report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
-    assert 'Revealed type is "earmark.api.accounts.Account"' in report
-    assert "list[earmark.api.orders.Order]" in report
+    assert 'Revealed type is "earmark.client.api.accounts.Account"' in report
+    assert "list[earmark.client.api.orders.Order]" in report
     assert 'incompatible type "float"' in report
     assert "Found 1 error" in report

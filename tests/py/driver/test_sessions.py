@@ -21,7 +21,7 @@ from earmark import (
     WrongState,
     migrate,
 )
-from earmark.sessions import Query
+from earmark.client.sessions import Query
 
 
 def test_a_call_rolls_back_with_the_callers_transaction(dsn, earmark):

@@ -10,8 +10,8 @@ from psycopg.rows import scalar_row
 from psycopg.types.numeric import FloatLoader
 
 from earmark import Earmark, InvalidInput, LimitExceeded
-from earmark.methods import many
-from earmark.values import JsonText, from_json, to_json, to_text
+from earmark.client.methods import many
+from earmark.client.values import JsonText, from_json, to_json, to_text
 
 FINE = Decimal("123456789012.123456789012345678")
 

@@ -7,7 +7,7 @@ import psycopg
 import pytest
 
 from earmark import Earmark
-from earmark.cluster import Cluster
+from earmark.tools.cluster import Cluster
 from waiting import wait_until
 
 WINDOW = timedelta(seconds=30)

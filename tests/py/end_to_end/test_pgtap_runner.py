@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from earmark.cluster import Cluster
+from earmark.tools.cluster import Cluster
 from scripts import pgtap
 
 REPOSITORY = Path(__file__).resolve().parents[3]

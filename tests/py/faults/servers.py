@@ -11,7 +11,7 @@ from pathlib import Path
 import psycopg
 from psycopg.conninfo import make_conninfo
 
-from earmark.cluster import OWNER, SUPERUSER, Cluster
+from earmark.tools.cluster import OWNER, SUPERUSER, Cluster
 from waiting import wait_until
 
 DURABLE = {"synchronous_commit": "on", "full_page_writes": "on"}

@@ -10,7 +10,7 @@ import pytest
 from concurrency.crowd import Crowd
 from concurrency.traffic import Traffic, open_accounts
 from earmark import Earmark, NotFound
-from earmark.cluster import Cluster
+from earmark.tools.cluster import Cluster
 from faults.servers import DURABLE, OWN_SOCKET, Standby, kill_server, terminate_a_busy_backend
 from waiting import wait_until
 

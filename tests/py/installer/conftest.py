@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from earmark import sources
+from earmark.schema import sources
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from earmark.cluster import Cluster, ClusterError
+from earmark.tools.cluster import Cluster, ClusterError
 from waiting import wait_until
 
 HOLD_A_CLUSTER = """
-from earmark.cluster import Cluster
+from earmark.tools.cluster import Cluster
 with Cluster() as cluster:
     print(cluster.directory, flush=True)
     input()

@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from earmark import Earmark, WrongState, __version__, installer, migrate, sources
+from earmark import Earmark, WrongState, __version__, migrate
+from earmark.schema import installer, sources
 from releases import of_today, schema_of
 
 

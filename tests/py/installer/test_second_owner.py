@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from earmark import PermissionDenied, migrate
-from earmark.cluster import Cluster
+from earmark.tools.cluster import Cluster
 from releases import REPOSITORY
 
 

@@ -3,8 +3,9 @@ import subprocess
 import psycopg
 import pytest
 
-from earmark import WrongState, installer, migrate, sources
-from earmark.cluster import Cluster
+from earmark import WrongState, migrate
+from earmark.schema import installer, sources
+from earmark.tools.cluster import Cluster
 
 
 def schemas(conn):

@@ -6,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 import psycopg
 import pytest
 
-from earmark import Earmark, PermissionDenied, WrongState, installer, migrate
-from earmark.cluster import OWNER, SUPERUSER, Cluster
+from earmark import Earmark, PermissionDenied, WrongState, migrate
+from earmark.schema import installer
+from earmark.tools.cluster import OWNER, SUPERUSER, Cluster
 from releases import define, edit, grow_place_order, schema_of
 from waiting import wait_until
 

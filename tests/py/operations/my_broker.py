@@ -3,7 +3,7 @@
 from datetime import datetime
 from pathlib import Path
 
-from earmark.venue import Accepted, CancelRejected, Fill, Submit
+from earmark.worker.venue import Accepted, CancelRejected, Fill, Submit
 
 LOG = Path("orders.log")
 EXECUTED_AT = datetime.fromisoformat("2026-01-05T12:00:00Z")

@@ -3,8 +3,9 @@
 import psycopg
 import pytest
 
-from earmark import Earmark, sweeper
-from earmark.webhook import body_of
+from earmark import Earmark
+from earmark.tools import sweeper
+from earmark.worker.webhook import body_of
 from operations.scenes import NOON, break_releases, subscribe, wait
 
 OPENED, RESOLVED = "alert.opened", "alert.resolved"

@@ -9,7 +9,8 @@ import psycopg
 import pytest
 
 from concurrency.server import is_blocked, multixacts
-from earmark import Earmark, sweeper
+from earmark import Earmark
+from earmark.tools import sweeper
 from earmark.worker import Handler, Worker
 from operations.scenes import NOON, buy, wait
 from operations.stalls import busy_account, kept_busy, release_due

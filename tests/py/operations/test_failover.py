@@ -6,8 +6,9 @@ from datetime import timedelta
 import psycopg
 import pytest
 
-from earmark import Earmark, cron
-from earmark.cluster import Cluster
+from earmark import Earmark
+from earmark.tools import cron
+from earmark.tools.cluster import Cluster
 from faults.servers import Standby
 from operations.scenes import NOON, buy, open_shop, troubles, wait
 from pages import check, examples_in, point_at

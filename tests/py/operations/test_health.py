@@ -5,7 +5,7 @@ import psycopg
 import pytest
 
 from earmark import Earmark
-from earmark.cluster import Cluster
+from earmark.tools.cluster import Cluster
 from operations.scenes import (
     NOON,
     break_releases,

@@ -13,7 +13,7 @@ from psycopg_pool import AsyncConnectionPool, ConnectionPool
 
 import in_flight
 from earmark import AsyncEarmark, Earmark
-from earmark.cluster import OWNER
+from earmark.tools.cluster import OWNER
 from operations import my_broker
 from operations.scenes import buy, open_shop
 from waiting import wait_until

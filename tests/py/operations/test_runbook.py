@@ -16,10 +16,10 @@ import pytest
 import in_flight
 import releases
 from earmark import Earmark
-from earmark.cluster import Cluster
-from earmark.venue import Accepted, Fill, VenueHandler
-from earmark.venue.commands import read_command
+from earmark.tools.cluster import Cluster
 from earmark.worker import Worker
+from earmark.worker.venue import Accepted, Fill, VenueHandler
+from earmark.worker.venue.commands import read_command
 from operations import my_broker
 from operations.scenes import (
     NOON,

@@ -3,7 +3,7 @@ import pytest
 
 import in_flight
 from earmark import Earmark
-from earmark.cluster import Cluster
+from earmark.tools.cluster import Cluster
 
 OPTIONS = "select reloptions from pg_class where oid = %s::regclass"
 

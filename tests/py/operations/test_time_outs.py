@@ -8,7 +8,7 @@ import psycopg
 import pytest
 
 from earmark import Earmark
-from earmark.cluster import OWNER, Cluster
+from earmark.tools.cluster import OWNER, Cluster
 from operations.scenes import NOON, reading, wait
 from operations.stalls import busy_account, release_due, slow_down
 from waiting import wait_until

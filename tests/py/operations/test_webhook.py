@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from earmark.webhook import URL_VARIABLE, Webhook
 from earmark.worker import Worker
+from earmark.worker.webhook import URL_VARIABLE, Webhook
 from operations.scenes import subscribe, unmatched_fill, wait
 from waiting import wait_until
 

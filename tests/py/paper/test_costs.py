@@ -2,7 +2,7 @@
 
 import pytest
 
-from earmark.sweeper import drain
+from earmark.tools.sweeper import drain
 
 pytestmark = pytest.mark.usefixtures("without_autovacuum")
 

@@ -1,4 +1,4 @@
-from earmark.demo import act_3_game
+from earmark.tools.demo import act_3_game
 
 
 def test_the_demos_game_ends_as_its_prices_imply(earmark, capsys):

@@ -7,7 +7,7 @@ import pytest
 from psycopg.errors import InsufficientPrivilege
 
 from earmark import Earmark
-from earmark.sweeper import drain
+from earmark.tools.sweeper import drain
 from waiting import wait_until
 
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from earmark.cluster import Cluster
+from earmark.tools.cluster import Cluster
 from waiting import wait_until
 
 

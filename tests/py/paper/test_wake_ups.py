@@ -7,8 +7,8 @@ import psycopg
 import pytest
 
 from earmark import Earmark
-from earmark.cluster import Cluster
-from earmark.sweeper import drain
+from earmark.tools.cluster import Cluster
+from earmark.tools.sweeper import drain
 from waiting import wait_until
 
 NOW = datetime(2025, 3, 4, 15, tzinfo=UTC)

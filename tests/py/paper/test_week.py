@@ -9,7 +9,7 @@ import psycopg
 import pytest
 
 from earmark import Earmark
-from earmark.sweeper import drain
+from earmark.tools.sweeper import drain
 
 MONDAY = datetime(2025, 3, 3, 14, 30, tzinfo=UTC)
 SYMBOLS = ("ACME", "GLOBEX", "INITECH", "HOOLI", "WONKA")

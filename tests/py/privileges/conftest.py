@@ -3,7 +3,7 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from earmark import Earmark
-from earmark.cluster import SUPERUSER
+from earmark.tools.cluster import SUPERUSER
 from privileges.calls import set_the_scene
 
 

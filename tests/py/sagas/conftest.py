@@ -1,7 +1,7 @@
 import psycopg
 import pytest
 
-from earmark import sources
+from earmark.schema import sources
 from sagas.helpers import START
 
 

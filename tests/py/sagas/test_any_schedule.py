@@ -8,9 +8,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from earmark import Earmark, sources
-from earmark.services import Participant, StepFailed
+from earmark import Earmark
+from earmark.schema import sources
 from earmark.worker import Shift, TryAgain, Worker
+from earmark.worker.services import Participant, StepFailed
 from sagas.helpers import Crash, advance, serve
 
 STEP = st.fixed_dictionaries(

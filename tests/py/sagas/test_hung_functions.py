@@ -11,9 +11,9 @@ from datetime import timedelta
 
 import pytest
 
-from earmark.services import Participant, Subscriber
-from earmark.services.watchdog import Overruns
 from earmark.worker import Worker
+from earmark.worker.services import Participant, Subscriber
+from earmark.worker.services.watchdog import Overruns
 from sagas.helpers import column
 from waiting import wait_until
 
@@ -194,7 +194,7 @@ def test_the_tries_of_a_query_that_never_ends_do_not_grow_for_ever():
 
 FREEZING = """
 import os, signal
-from earmark.services import Participant
+from earmark.worker.services import Participant
 
 participant = Participant()
 

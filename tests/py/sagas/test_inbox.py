@@ -6,7 +6,7 @@ import pytest
 from psycopg.types.json import Jsonb
 
 from concurrency.server import is_blocked
-from earmark import sources
+from earmark.schema import sources
 from waiting import wait_until
 
 RUN = ("run", None, None)

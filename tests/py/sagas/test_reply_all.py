@@ -12,8 +12,8 @@ import pytest
 from concurrency.server import is_blocked, multixacts
 from earmark import Earmark
 from earmark.errors import EarmarkError, InvalidInput, LimitExceeded, NotFound
-from earmark.services import Participant
 from earmark.worker import Worker
+from earmark.worker.services import Participant
 from sagas.helpers import advance, column
 from waiting import wait_until
 

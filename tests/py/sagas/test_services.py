@@ -3,9 +3,9 @@ from decimal import Decimal
 import psycopg
 import pytest
 
-from earmark.services import Participant, Publish, StepFailed, Subscriber
-from earmark.values import JsonText
+from earmark.client.values import JsonText
 from earmark.worker import Worker
+from earmark.worker.services import Participant, Publish, StepFailed, Subscriber
 from sagas.helpers import Crash, advance, column, serve
 
 

@@ -4,7 +4,7 @@ import psycopg
 import pytest
 
 from earmark import Earmark
-from earmark.simulator import Simulator
+from earmark.tools.simulator import Simulator
 
 _numbers = itertools.count(1)
 

@@ -7,7 +7,7 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict
 
 from earmark import IdConflict, WrongState
-from earmark.simulator import Options, Simulator
+from earmark.tools.simulator import Options, Simulator
 
 SET_CLOCK = json.dumps({"call": "set_clock", "at": "2001-01-01T00:00:00Z"})
 OPEN = json.dumps({"call": "open_account", "account_id": "a"})

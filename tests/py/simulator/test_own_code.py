@@ -3,8 +3,8 @@
 import itertools
 from dataclasses import replace
 
-from earmark.simulator import Faults, Options
-from earmark.venue import Fill
+from earmark.tools.simulator import Faults, Options
+from earmark.worker.venue import Fill
 
 LOST_ANSWERS = Faults(1, 0, boundaries=["after_client_commit"], most=1)
 

@@ -5,8 +5,9 @@ import io
 import psycopg
 import pytest
 
-from earmark import Earmark, tape
-from earmark.simulator import Faults, Options, Simulator
+from earmark import Earmark
+from earmark.tools import tape
+from earmark.tools.simulator import Faults, Options, Simulator
 
 
 def before(function, statement):

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from earmark.simulator import BOUNDARIES, Faults, Options, Simulator
+from earmark.tools.simulator import BOUNDARIES, Faults, Options, Simulator
 from simulator.seeds import run_seeds, summary, total
 
 NO_FAULTS = Faults(0, 0)

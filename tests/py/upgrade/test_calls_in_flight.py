@@ -13,8 +13,9 @@ import psycopg
 import pytest
 
 import releases
-from earmark import Earmark, installer, migrate, sources
-from earmark.cluster import SUPERUSER
+from earmark import Earmark, migrate
+from earmark.schema import installer, sources
+from earmark.tools.cluster import SUPERUSER
 from waiting import wait_until
 
 # Holds the upgrade, with all its locks, for as long as the test holds the advisory lock. It rewrites

@@ -7,7 +7,7 @@ from collections import Counter
 import psycopg
 import pytest
 
-from earmark.installer import migrate
+from earmark.schema.installer import migrate
 from sagas.helpers import START, column
 from sagas.test_reply_all import some_definition
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from earmark import Earmark, migrate, sources
+from earmark import Earmark, migrate
+from earmark.schema import sources
 from releases import REPOSITORY
 
 pytestmark = pytest.mark.slow

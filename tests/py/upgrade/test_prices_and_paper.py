@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 import psycopg
 
 from earmark import Earmark
-from earmark.installer import migrate
-from earmark.sweeper import drain
+from earmark.schema.installer import migrate
+from earmark.tools.sweeper import drain
 
 NOW = datetime(2025, 3, 4, 15, tzinfo=UTC)
 LEFT_BEHIND = """

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from earmark.alpaca import AlpacaVenue, Settings
+from earmark.worker.alpaca import AlpacaVenue, Settings
 from venue.alpaca_stand_in import KEY_ID, SECRET_KEY, StandIn
 from venue.rig import Rig, wait_for
 

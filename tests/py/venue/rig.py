@@ -11,8 +11,8 @@ import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
-from earmark.venue import VenueHandler
 from earmark.worker import Worker
+from earmark.worker.venue import VenueHandler
 
 
 def first_then_slow(first, *others):

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from earmark.alpaca.documents import fill_of_activity
+from earmark.worker.alpaca.documents import fill_of_activity
 
 DUPLICATE = "duplicate_id_and_time_in_force.json"
 

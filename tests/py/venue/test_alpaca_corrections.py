@@ -141,7 +141,7 @@ def test_a_history_that_keeps_failing_calls_for_a_person_and_is_read_later(alpac
 
 @pytest.mark.slow
 def test_a_long_history_is_read_in_steps(alpaca, server, market, working, monkeypatch):
-    monkeypatch.setattr("earmark.alpaca.replay._EVENTS_A_STEP", 4)
+    monkeypatch.setattr("earmark.worker.alpaca.replay._EVENTS_A_STEP", 4)
     market.silent = True
     fill = market.fill(working, 100, 10)
     for hours in range(12, 0, -1):

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from earmark.alpaca import AlpacaVenue, Settings
+from earmark.worker.alpaca import AlpacaVenue, Settings
 from venue.alpaca_stand_in import KEY_ID, SECRET_KEY
 from venue.rig import wait_for
 
@@ -114,7 +114,7 @@ def test_pages_overlap_where_a_millisecond_is_split(alpaca, server, market, work
 
 def test_open_orders_are_compared_a_page_at_a_time(alpaca, server, market, monkeypatch):
     for module in ("api", "backfill"):
-        monkeypatch.setattr(f"earmark.alpaca.{module}.ORDERS_PER_PAGE", 3)
+        monkeypatch.setattr(f"earmark.worker.alpaca.{module}.ORDERS_PER_PAGE", 3)
     for number in range(7):
         alpaca.buy(f"order {number}", 1)
     alpaca.drain()

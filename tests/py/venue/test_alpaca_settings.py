@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from earmark.alpaca import AlpacaVenue, Settings
+from earmark.worker.alpaca import AlpacaVenue, Settings
 from venue.alpaca_stand_in import KEY_ID, SECRET_KEY
 from venue.rig import wait_for
 

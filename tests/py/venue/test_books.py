@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from earmark.venue import Books
+from earmark.worker.venue import Books
 from rules.test_work_is_bounded import reads
 from venue.test_venue_handler import Accepting
 

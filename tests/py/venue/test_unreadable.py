@@ -3,7 +3,7 @@
 import ast
 from decimal import Decimal
 
-from earmark.venue import Unreadable
+from earmark.worker.venue import Unreadable
 from venue.test_venue_handler import Accepting
 
 

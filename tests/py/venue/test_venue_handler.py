@@ -9,9 +9,9 @@ import psycopg
 import pytest
 
 from earmark import Earmark, EarmarkError
-from earmark.cluster import Cluster
-from earmark.venue import Accepted, CancelRejected, Fill, Submit, VenueHandler
+from earmark.tools.cluster import Cluster
 from earmark.worker import Worker
+from earmark.worker.venue import Accepted, CancelRejected, Fill, Submit, VenueHandler
 from venue.rig import wait_for
 
 

@@ -11,8 +11,8 @@ import pytest
 
 from concurrency.server import multixacts
 from earmark import Earmark, EarmarkError
-from earmark.venue import Accepted, Cancelled, Fill, Unreadable, VenueHandler
 from earmark.worker import Worker, loop
+from earmark.worker.venue import Accepted, Cancelled, Fill, Unreadable, VenueHandler
 from venue.rig import wait_for
 from venue.test_venue_handler import Accepting, fill
 

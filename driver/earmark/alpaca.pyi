@@ -1,0 +1,1 @@
+from earmark.worker.alpaca import *  # noqa: F403

@@ -1,0 +1,64 @@
+"""The two clients. Their methods are declared once, by subject, in `api`."""
+
+from typing import Any
+
+import psycopg
+from psycopg_pool import AsyncConnectionPool
+
+from earmark.client.api.accounts import AccountMethods
+from earmark.client.api.health import HealthMethods
+from earmark.client.api.operations import OperationMethods
+from earmark.client.api.orders import OrderMethods
+from earmark.client.api.outbox import OutboxMethods
+from earmark.client.api.paper import PaperMethods
+from earmark.client.api.reports import ReportMethods
+from earmark.client.api.sagas import SagaMethods
+from earmark.client.gathering import gatherer_of
+from earmark.client.methods import FunctionCall
+from earmark.client.sessions import AsyncSession, Query, Row, Session
+
+
+class Methods(
+    AccountMethods,
+    OrderMethods,
+    ReportMethods,
+    OutboxMethods,
+    OperationMethods,
+    PaperMethods,
+    SagaMethods,
+    HealthMethods,
+):
+    """A method for each public SQL function, and readers of the main views."""
+
+
+class Earmark(Methods, Session):
+    """Earmark over a psycopg connection or pool.
+
+    On a connection, a call is part of the caller's transaction, and Earmark never commits.
+    On a pool, each call borrows a connection and is a transaction of its own.
+    """
+
+
+class AsyncEarmark(Methods, AsyncSession):
+    """`Earmark` for asyncio: the same methods, awaited, over an async connection or pool.
+
+    With `gather`, on a pool, the calls that pile up while one batch is in flight are sent as the next batch.
+    Each caller still gets its own row or exception, after the commit.
+    """
+
+    def __init__(
+        self, connection: psycopg.AsyncConnection[Any] | AsyncConnectionPool[Any], gather: bool = False
+    ) -> None:
+        super().__init__(connection)
+        self._gatherer = None
+        if gather:
+            if not isinstance(connection, AsyncConnectionPool):
+                raise TypeError(
+                    "gather=True needs an AsyncConnectionPool: a call on a connection is in your transaction"
+                )
+            self._gatherer = gatherer_of(connection, Methods)
+
+    async def fetch(self, query: Query) -> list[Row]:
+        if self._gatherer is not None and isinstance(query, FunctionCall):
+            return await self._gatherer.fetch(query)
+        return await super().fetch(query)

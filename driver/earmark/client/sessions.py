@@ -1,0 +1,182 @@
+"""Run one query on the caller's connection or pool, blocking or with asyncio.
+
+Nothing here commits, prepares a statement or changes a session, so it is safe behind a transaction pooler.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any, Generic, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary, proxy
+
+import psycopg
+from psycopg.abc import Buffer
+from psycopg.adapt import Loader
+from psycopg.pq import Format
+from psycopg.rows import dict_row
+from psycopg.types.numeric import NumericBinaryLoader
+from psycopg_pool import AsyncConnectionPool, ConnectionPool
+
+from earmark.client.values import from_json
+from earmark.errors import SchemaError, translated
+from earmark.schema import sources
+
+Row = dict[str, Any]
+C = TypeVar("C", psycopg.Cursor[Row], psycopg.AsyncCursor[Row])
+
+
+class Query(NamedTuple):
+    """SQL with named placeholders, and their values."""
+
+    sql: str
+    parameters: Mapping[str, object]
+
+
+# The catalog is asked first, because calling a missing function would abort the caller's transaction.
+_INSTALLED = Query(
+    "select 1 from pg_catalog.pg_proc as p join pg_catalog.pg_namespace as n on n.oid = p.pronamespace"
+    " where n.nspname = 'earmark' and p.proname = 'schema_version'",
+    {},
+)
+_VERSIONS = Query("select earmark.version(), earmark.schema_version()", {})
+_MOST_CURSORS = 64
+
+
+@cache
+def _needed() -> tuple[str, int]:
+    return sources.version(), max(sources.migrations(), default=0)
+
+
+def _release(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]
+
+
+def _require_schema(versions: Sequence[Row]) -> None:
+    if not versions:
+        raise SchemaError("Earmark is not installed in this database: run `earmark migrate`")
+    has_version, has_schema = versions[0].values()
+    version, schema = _needed()
+    if _release(has_version) < _release(version) or has_schema < schema:
+        raise SchemaError(
+            f"the database has Earmark {has_version} (migration {has_schema}), and this package needs"
+            f" {version} (migration {schema}): run `earmark migrate`"
+        )
+
+
+class _ExactJsonb(Loader):
+    format = Format.BINARY
+
+    def load(self, data: Buffer) -> Any:
+        return from_json(bytes(data[1:]))  # The first byte is the format's version.
+
+
+class _Cursors(Generic[C]):
+    """A connection's idle cursors, one for each statement: setting one up costs as much as using it.
+
+    A cursor in use is taken out, so threads and tasks never share one. One whose query fails is not put back.
+    """
+
+    def __init__(self, kind: type[C], conn: psycopg.BaseConnection[Any]) -> None:
+        self._kind: type[C] = kind
+        # A cursor holds on to its connection, and these must not keep it alive.
+        self._conn: Any = proxy(conn)
+        self._idle: dict[object, C] = {}
+
+    def take(self, sql: str) -> tuple[object, C]:
+        """Return a cursor, and the key under which to put it back."""
+        # A cursor's loaders remember these two settings, which the caller may change at any time.
+        setting = self._conn.pgconn.parameter_status
+        key = sql, setting(b"client_encoding"), setting(b"TimeZone")
+        return key, self._idle.pop(key, None) or self._new()
+
+    def put_back(self, key: object, cursor: C) -> None:
+        """Keep a cursor whose rows have been read, but not the memory of its result."""
+        if cursor.pgresult is not None:
+            cursor.pgresult.clear()
+        if len(self._idle) >= _MOST_CURSORS:
+            self._idle.clear()
+        self._idle[key] = cursor
+
+    def _new(self) -> C:
+        """Results are read in binary, which no DateStyle affects, and with our loaders."""
+        cursor = self._kind(self._conn, row_factory=dict_row)
+        cursor.format = Format.BINARY
+        cursor.adapters.register_loader("jsonb", _ExactJsonb)
+        cursor.adapters.register_loader("numeric", NumericBinaryLoader)
+        return cursor
+
+
+# The connections whose schema has been found recent enough.
+_checked: WeakKeyDictionary[object, _Cursors[Any]] = WeakKeyDictionary()
+
+
+class Session:
+    """Runs queries on a connection, inside its transaction, or on a pool, each in its own."""
+
+    def __init__(self, connection: psycopg.Connection[Any] | ConnectionPool[Any]) -> None:
+        if not isinstance(connection, psycopg.Connection | ConnectionPool):
+            raise TypeError(
+                f"expected a psycopg Connection or ConnectionPool, got {type(connection).__name__}"
+            )
+        self.connection = connection
+
+    def fetch(self, query: Query) -> list[Row]:
+        """Return the query's rows, once the schema is known to be recent enough."""
+        source = self.connection
+        if isinstance(source, psycopg.Connection):
+            return self._run(_checked.get(source) or self._check(source), query)
+        with source.connection() as conn:
+            return self._run(_checked.get(conn) or self._check(conn), query)
+
+    def _check(self, conn: psycopg.Connection[Any]) -> _Cursors[psycopg.Cursor[Row]]:
+        cursors = _Cursors(psycopg.Cursor[Row], conn)
+        _require_schema(self._run(cursors, _INSTALLED) and self._run(cursors, _VERSIONS))
+        _checked[conn] = cursors
+        return cursors
+
+    @staticmethod
+    def _run(cursors: _Cursors[psycopg.Cursor[Row]], query: Query) -> list[Row]:
+        key, cursor = cursors.take(query.sql)
+        try:
+            rows = cursor.execute(query.sql, query.parameters, prepare=False).fetchall()
+        except psycopg.Error:
+            with translated():
+                raise
+        cursors.put_back(key, cursor)
+        return rows
+
+
+class AsyncSession:
+    """`Session` for asyncio."""
+
+    def __init__(self, connection: psycopg.AsyncConnection[Any] | AsyncConnectionPool[Any]) -> None:
+        if not isinstance(connection, psycopg.AsyncConnection | AsyncConnectionPool):
+            raise TypeError(
+                f"expected a psycopg AsyncConnection or AsyncConnectionPool, got {type(connection).__name__}"
+            )
+        self.connection = connection
+
+    async def fetch(self, query: Query) -> list[Row]:
+        """Return the query's rows, once the schema is known to be recent enough."""
+        source = self.connection
+        if isinstance(source, psycopg.AsyncConnection):
+            return await self._run(_checked.get(source) or await self._check(source), query)
+        async with source.connection() as conn:
+            return await self._run(_checked.get(conn) or await self._check(conn), query)
+
+    async def _check(self, conn: psycopg.AsyncConnection[Any]) -> _Cursors[psycopg.AsyncCursor[Row]]:
+        cursors = _Cursors(psycopg.AsyncCursor[Row], conn)
+        _require_schema(await self._run(cursors, _INSTALLED) and await self._run(cursors, _VERSIONS))
+        _checked[conn] = cursors
+        return cursors
+
+    @staticmethod
+    async def _run(cursors: _Cursors[psycopg.AsyncCursor[Row]], query: Query) -> list[Row]:
+        key, cursor = cursors.take(query.sql)
+        try:
+            await cursor.execute(query.sql, query.parameters, prepare=False)
+            rows = await cursor.fetchall()
+        except psycopg.Error:
+            with translated():
+                raise
+        cursors.put_back(key, cursor)
+        return rows

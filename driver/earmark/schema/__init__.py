@@ -1,0 +1,1 @@
+"""Finds Earmark's SQL, and installs it."""

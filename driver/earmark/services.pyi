@@ -1,0 +1,1 @@
+from earmark.worker.services import *  # noqa: F403

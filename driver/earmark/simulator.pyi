@@ -1,0 +1,1 @@
+from earmark.tools.simulator import *  # noqa: F403

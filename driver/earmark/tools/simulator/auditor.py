@@ -1,0 +1,99 @@
+"""What the books must say, given what the venue did and what the client was told. It applies no rule."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from typing import Any
+
+from earmark.tools.controls import Expectation
+from earmark.tools.simulator.recorder import Entry
+from earmark.tools.simulator.trading import VenueOrder
+from earmark.worker.venue import Rejected
+
+_CASH_SIGNS = {"deposit": 1, "withdraw": -1, "charge_fee": -1}
+
+
+def while_running(orders: Iterable[VenueOrder]) -> Iterator[Expectation]:
+    """Whatever can still trade at the venue is reserved for, however far the books lag behind.
+
+    A corrected order is left out: until the correction arrives, nobody can know that it is open again.
+    """
+    shares: defaultdict[tuple[str, str], Decimal] = defaultdict(Decimal)
+    for order in orders:
+        if not order.open or order.corrections:
+            continue
+        submit = order.submit
+        if submit.side == "sell":
+            shares[submit.account_id, submit.symbol] += order.open
+        else:
+            cost = order.open * (order.limit_price or submit.price_cap or 0)
+            yield Expectation("orders", _name(order), [{"reserved": cost}], at_least=True)
+    for (account_id, symbol), quantity in shares.items():
+        where = {"account_id": account_id, "symbol": symbol}
+        yield Expectation("positions", where, [{"reserved_quantity": quantity}], at_least=True)
+
+
+def at_rest(account_id: str, orders: Sequence[VenueOrder], calls: Sequence[Entry]) -> Iterator[Expectation]:
+    """At rest an account has exactly what was acknowledged and traded, and reserves nothing."""
+    where = {"account_id": account_id}
+    orders = [order for order in orders if order.submit.account_id == account_id]
+    made = [entry.call for entry in calls if entry.call.get("account_id") == account_id]
+    placed = dict.fromkeys(call["order_id"] for call in made if call["call"] == "place_order")
+    for order in orders:
+        placed.pop(order.submit.order_id, None)
+        yield from _traded(order)
+    for order_id in placed:
+        untouched = {"filled_quantity": 0, "open_quantity": 0, "reserved": 0, "spent": 0}
+        yield Expectation("orders", where | {"order_id": order_id}, [untouched])
+
+    transfers = list({call["transfer_id"]: call for call in made if "transfer_id" in call}.values())
+    cash = _cash(made, transfers) - sum(order.paid for order in orders)
+    balances = {"available": max(cash, 0), "shortfall": max(-cash, 0), "reserved": 0}
+    yield Expectation("accounts", where, [balances])
+    shares = _shares(transfers, orders)
+    for symbol, quantity in shares.items():
+        if quantity:
+            holding = {"quantity": quantity, "reserved_quantity": 0}
+            yield Expectation("positions", where | {"symbol": symbol}, [holding])
+    overdrawn = min([cash, *shares.values()]) < 0
+    yield Expectation("open_incidents", where, [{"kind": "shortfall"}] if overdrawn else [])
+    yield Expectation("messages", where, [])
+    yield Expectation("violations", where, [])
+
+
+def count_reports(calls: Iterable[Entry]) -> Counter[str]:
+    """How many deliveries were applied, duplicate and held."""
+    return Counter(f"delivery {each.result}" for each in calls if each.call["call"].startswith("report_"))
+
+
+def _name(order: VenueOrder) -> dict[str, str]:
+    return {"account_id": order.submit.account_id, "order_id": order.submit.order_id}
+
+
+def _traded(order: VenueOrder) -> Iterator[Expectation]:
+    state = "rejected" if isinstance(order.ending, Rejected) else "cancelled" if order.ending else "filled"
+    quantities = {"quantity": order.quantity, "filled_quantity": order.filled}
+    cash = {"limit_price": order.limit_price, "spent": order.paid, "reserved": 0}
+    yield Expectation("orders", _name(order), [{"state": state, **quantities, **cash}])
+    fills = [
+        {"fill_id": fill_id, "quantity": trade.quantity, "price": trade.price, "fee": trade.fee}
+        for fill_id, trade in order.trades.items()
+        if trade.quantity
+    ]
+    yield Expectation("fills", _name(order), fills)
+
+
+def _cash(made: Sequence[dict[str, Any]], transfers: Sequence[dict[str, Any]]) -> Decimal:
+    opening = next(Decimal(call["cash"]) for call in made if call["call"] == "open_account")
+    moves = (call for call in transfers if call["call"] in _CASH_SIGNS)
+    return sum((_CASH_SIGNS[call["call"]] * Decimal(call["amount"]) for call in moves), opening)
+
+
+def _shares(transfers: Sequence[dict[str, Any]], orders: Sequence[VenueOrder]) -> dict[str, Decimal]:
+    shares: defaultdict[str, Decimal] = defaultdict(Decimal)
+    for call in transfers:
+        if call["call"] == "deposit_shares":
+            shares[call["symbol"].strip().upper()] += Decimal(call["quantity"])
+    for order in orders:
+        shares[order.submit.symbol] += order.filled if order.submit.side == "buy" else -order.filled
+    return shares

@@ -1,0 +1,134 @@
+"""Writes down each call that changes something, as a line that `earmark replay` can run."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import psycopg
+from psycopg.rows import TupleRow
+
+from earmark.client import Earmark
+from earmark.client.sessions import Query, Row
+from earmark.client.values import JsonText, from_json, to_json
+from earmark.errors import InsufficientFunds, StaleVersion, WrongState
+from earmark.tools.controls import ON_A_MESSAGE
+
+REFUSALS = (InsufficientFunds, StaleVersion, WrongState)
+"""What a client may be told though nothing is wrong."""
+
+_MAY_BE_REFUSED = {"withdraw", "amend_order", "cancel_order"}
+_CALL = re.compile(r"select \* from earmark\.(\w+)\(")
+_CHANGE_NOTHING = {"find_order", "clock", "version", "schema_version", "check_invariants", "lock_accounts"}
+_CHANGE_NO_BOOKS = {"set_poll_error", "unsettled_orders", "last_fill_at"}
+
+
+@dataclass
+class Entry:
+    """A call, at the place where it was made. It does not stand if its transaction rolled back."""
+
+    call: dict[str, Any]
+    result: object = None
+    error: str | None = None
+    stands: bool = True
+
+
+class Journal:
+    """The calls of one run."""
+
+    def __init__(self) -> None:
+        self.entries: list[Entry] = []
+        self.errors: list[str] = []
+        self.messages: dict[str, dict[str, str]] = {}
+
+    def acknowledged(self) -> list[Entry]:
+        """The calls that were committed."""
+        return [entry for entry in self.entries if entry.stands and entry.error is None]
+
+    def tape(self) -> str:
+        """The committed calls, and those that failed for no good reason, as JSON Lines."""
+        kept = (entry for entry in self.entries if entry.stands or entry.error)
+        return "".join(to_json("call", entry.call) + "\n" for entry in kept)
+
+
+class RecordingConnection(psycopg.Connection[TupleRow]):
+    """Knows which of its calls a rollback takes back."""
+
+    journal: Journal
+    entries: list[Entry]
+
+    def record_in(self, journal: Journal) -> None:
+        """Begin a run."""
+        self.journal, self.entries = journal, []
+
+    @contextmanager
+    def transaction(
+        self, savepoint_name: str | None = None, force_rollback: bool = False
+    ) -> Iterator[psycopg.Transaction]:
+        first, completed = len(self.entries), False
+        try:
+            with super().transaction(savepoint_name, force_rollback) as transaction:
+                yield transaction
+                completed = self.info.transaction_status != psycopg.pq.TransactionStatus.INERROR
+        finally:
+            if force_rollback or not completed:
+                for entry in self.entries[first:]:
+                    entry.stands = False
+
+
+class RecordingEarmark(Earmark):
+    """The driver, on a `RecordingConnection`."""
+
+    def __init__(self, connection: psycopg.Connection[TupleRow]) -> None:
+        assert isinstance(connection, RecordingConnection)
+        super().__init__(connection)
+        self.recording = connection
+
+    def fetch(self, query: Query) -> list[Row]:
+        match = _CALL.match(query.sql)
+        if match is None or match[1] in _CHANGE_NOTHING | _CHANGE_NO_BOOKS:
+            return super().fetch(query)
+        call: dict[str, Any] = {"call": match[1], **query.parameters}
+        if call.get("venue_options") is not None:
+            call["venue_options"] = JsonText(call["venue_options"])
+        try:
+            rows = super().fetch(query)
+        except Exception as error:
+            if not (isinstance(error, REFUSALS) and match[1] in _MAY_BE_REFUSED):
+                self._write(Entry(self._named(call), error=" ".join(str(error).split())))
+            raise
+        for entry in self._entries_of(call, rows):
+            self._write(entry)
+        return rows
+
+    def _entries_of(self, call: dict[str, Any], rows: list[Row]) -> list[Entry]:
+        if call["call"] in ("batch", "try_batch"):
+            results = zip(from_json(call["calls"]), rows, strict=True)
+            return [
+                Entry(each, row["outcome"])
+                for each, row in results
+                if row["outcome"] not in ("error", "busy")
+            ]
+        if call["call"] == "claim_messages":
+            for row in rows:
+                name = {
+                    "account_id": row["key"],
+                    "order_id": row["payload"].get("order_id"),
+                    "kind": row["kind"],
+                }
+                self.recording.journal.messages[str(row["message_id"])] = name
+        result = next(iter(rows[0].values())) if rows else None
+        if call["call"] in {"claim_messages", *ON_A_MESSAGE} and not result:
+            return []
+        return [Entry(self._named(call), result)]
+
+    def _named(self, call: dict[str, Any]) -> dict[str, Any]:
+        message = self.recording.journal.messages.get(call.get("message_id", ""))
+        return call if message is None else {k: v for k, v in call.items() if k != "message_id"} | message
+
+    def _write(self, entry: Entry) -> None:
+        self.recording.entries.append(entry)
+        self.recording.journal.entries.append(entry)
+        if entry.error:
+            self.recording.journal.errors.append(f"{entry.call['call']} failed: {entry.error}")

@@ -1,0 +1,160 @@
+"""One seed, from opening its accounts to the last audit. Time jumps from one piece of work to the next."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
+from dataclasses import asdict
+from random import Random
+
+from earmark.tools.controls import Expectation
+from earmark.tools.simulator import auditor
+from earmark.tools.simulator.clock import Clock, earliest, moment
+from earmark.tools.simulator.exchange import Exchange
+from earmark.tools.simulator.faults import Injector
+from earmark.tools.simulator.options import Options
+from earmark.tools.simulator.plan import draw_plan
+from earmark.tools.simulator.processes import (
+    Outbox,
+    OwnClient,
+    PlannedClient,
+    Process,
+    Seat,
+    Sweeper,
+    VenueWorker,
+)
+from earmark.tools.simulator.recorder import Entry, Journal, RecordingConnection, RecordingEarmark
+
+# A run that is still busy so long after its last fault will never rest, and is audited as it stands.
+_PATIENCE_SECONDS = 7200
+# Threads take longer strides, so that more of their work falls in the same moment.
+_STRIDE_WITH_THREADS = 6
+
+
+class Run:
+    """It stops at the first finding, because what follows one is seldom worth reading."""
+
+    def __init__(
+        self, seed: int, options: Options, connections: Iterator[RecordingConnection], threads: Executor
+    ) -> None:
+        self.journal = Journal()
+        self._seed, self._options, self._connections, self._threads = seed, options, connections, threads
+        self._plan = draw_plan(seed, options)
+        self._clock = Clock()
+        self._chance = Random(f"{seed} order of turns")
+        self._exchange = Exchange(seed, self._clock, self._plan.scripts)
+        self._earmark = self._connect()
+        self._outbox = Outbox(self._earmark, self._plan.channel)
+        self._injectors: list[Injector] = []
+        self._busy: list[Process] = []
+        self._processes = [*self._clients(), *self._workers(), Sweeper(self._seat())]
+
+    def play(self) -> None:
+        """Run to rest, and audit. Findings are in the journal's errors."""
+        self._earmark.set_clock(moment(0))
+        self._earmark.create_channel(self._plan.channel, "venue")
+        for call in self._plan.opening:
+            getattr(self._earmark, call["call"])(**{k: v for k, v in call.items() if k != "call"})
+        self._turn()
+        faults = None
+        while faults != (faults := sum(injector.counts.total() for injector in self._injectors)):
+            self._play_until(self._clock.now + _PATIENCE_SECONDS)
+        self._refuse_lost_amendments()
+        if not self.journal.errors:
+            orders, calls = list(self._exchange.orders.values()), self.journal.acknowledged()
+            for account_id in self._plan.accounts:
+                self._audit(auditor.at_rest(account_id, orders, calls), on_tape=True)
+
+    def counts(self) -> Counter[str]:
+        """What the venue did, what became of the deliveries, and the faults, by name."""
+        counts = self._exchange.counts + auditor.count_reports(self.journal.acknowledged())
+        counts["venue orders"] = len(self._exchange.orders)
+        return sum((injector.counts for injector in self._injectors), counts)
+
+    def _refuse_lost_amendments(self) -> None:
+        """The runbook's step for an amendment that a cancel overtook and that never reached the venue."""
+        for account_id, order_id, amend_id, ref in self._outbox.overtaken_amendments():
+            if ref not in self._exchange.answers:
+                self._earmark.report_amend_rejected(account_id, order_id, amend_id, "never received")
+
+    def _connect(self) -> RecordingEarmark:
+        connection = next(self._connections)
+        connection.record_in(self.journal)
+        return RecordingEarmark(connection)
+
+    def _seat(self) -> Seat:
+        chance = Random(f"{self._seed} faults {len(self._injectors)}")
+        self._injectors.append(Injector(self._options.faults, chance, self._pause))
+        return Seat(self._connect(), self._injectors[-1], self._clock)
+
+    def _clients(self) -> Iterator[Process]:
+        # With threads, a twin makes each call at the same moment, as a hasty retry would.
+        for _ in range(2 if self._options.threads else 1):
+            yield PlannedClient(self._seat(), self._plan.actions)
+        if code := self._options.client:
+            accounts = [each for each in self._plan.accounts if (each, "race") not in self._plan.scripts]
+            yield OwnClient(self._seat(), code, self._seed, accounts, self._options.orders)
+
+    def _workers(self) -> Iterator[Process]:
+        for _ in range(self._options.workers):
+            yield VenueWorker(self._seat(), self._plan.channel, self._exchange, self._options, self._outbox)
+
+    def _idle(self) -> list[Process]:
+        return [process for process in self._processes if process not in self._busy]
+
+    def _play_until(self, end: int) -> None:
+        stride = _STRIDE_WITH_THREADS if self._options.threads else 1
+        while not self.journal.errors:
+            self._outbox.read()
+            due = earliest(*(process.due() for process in self._idle()))
+            if due is None or max(due, self._clock.now + stride) > end:
+                return
+            self._move_clock(max(due, self._clock.now + stride))
+            self._turn()
+
+    def _move_clock(self, to: int) -> None:
+        if to > self._clock.now:
+            self._clock.now = to
+            self._earmark.set_clock(moment(to))
+            self._exchange.catch_up()
+
+    def _turn(self) -> None:
+        if self._options.threads:
+            list(self._threads.map(self._act, self._chance.sample(self._processes, len(self._processes))))
+        else:
+            idle = self._idle()
+            # The sweeper goes last, so that it learns of every deadline.
+            for process in sorted(self._chance.sample(idle, len(idle)), key=lambda p: isinstance(p, Sweeper)):
+                due = process.due()
+                if isinstance(process, Sweeper) or (due is not None and due <= self._clock.now):
+                    self._act(process)
+        if not self.journal.errors:
+            self._audit(auditor.while_running(self._exchange.orders.values()), on_tape=False)
+
+    def _act(self, process: Process) -> None:
+        self._busy.append(process)
+        try:
+            process.act()
+        except Exception as error:
+            if not self.journal.errors:
+                self.journal.errors.append(f"{type(error).__name__} was raised: {error}")
+        finally:
+            self._busy.remove(process)
+
+    def _pause(self, seconds: int, locked: bool) -> None:
+        if self._options.threads:
+            time.sleep(min(seconds, 10) / 1000)
+            return
+        end = self._clock.now + seconds
+        # A process that holds a lock would keep the others waiting, so then only the venue goes on.
+        if not locked:
+            self._play_until(end)
+        self._move_clock(end)
+
+    def _audit(self, expectations: Iterable[Expectation], *, on_tape: bool) -> None:
+        for expectation in expectations:
+            disagreement = expectation.disagreement(self._earmark)
+            if disagreement or on_tape:
+                self.journal.entries.append(Entry({"call": "expect", **asdict(expectation)}))
+            if disagreement:
+                self.journal.errors.append(disagreement)

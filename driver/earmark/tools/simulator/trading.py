@@ -1,0 +1,174 @@
+"""One order as the venue holds it. This is the truth that the auditor compares the books with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from decimal import ROUND_DOWN, ROUND_UP, Decimal
+from random import Random
+
+from earmark.tools.simulator.scripts import Script, Step
+from earmark.worker.venue import (
+    Accepted,
+    Amend,
+    Amended,
+    AmendRejected,
+    Cancel,
+    Cancelled,
+    CancelRejected,
+    Correction,
+    Fill,
+    Rejected,
+    Report,
+    Status,
+    Submit,
+)
+
+MARKET_PRICE = Decimal(50)
+_FEES = tuple(map(Decimal, ("0", "0", "0.01", "1.25", "-0.02")))
+
+
+@dataclass(frozen=True)
+class Trade:
+    """An execution as it now stands. `last_id` is its own id, or that of its last correction."""
+
+    quantity: Decimal
+    price: Decimal
+    fee: Decimal
+    last_id: str
+
+
+def _part(quantity: Decimal, share: Decimal) -> Decimal:
+    """Few decimals, so that a quantity times a price is exact, and none that are only zeros."""
+    return Decimal(f"{round(quantity * share, 6).normalize():f}")
+
+
+class VenueOrder:
+    """Each method changes the order, and returns the report that tells of it, if anything happened."""
+
+    def __init__(self, submit: Submit, script: Script, chance: Random, stamp: Callable[[], datetime]) -> None:
+        self.submit = submit
+        self.script = script
+        self.chance = chance
+        self.quantity = submit.quantity
+        self.limit_price = submit.limit_price
+        self.trades: dict[str, Trade] = {}
+        self.fills: dict[str, Fill] = {}
+        self.corrections = 0
+        self.ending: Rejected | Cancelled | None = None
+        self._stamp = stamp
+        self._chains_corrections = chance.random() < 0.5
+
+    @property
+    def filled(self) -> Decimal:
+        """The quantity that has traded."""
+        return sum((trade.quantity for trade in self.trades.values()), Decimal(0))
+
+    @property
+    def open(self) -> Decimal:
+        """The quantity that can still trade."""
+        return Decimal(0) if self.ending else self.quantity - self.filled
+
+    @property
+    def paid(self) -> Decimal:
+        """The cash that the account has paid for it, which is negative for a sale."""
+        sign = 1 if self.submit.side == "buy" else -1
+        return sum(
+            (sign * each.quantity * each.price + each.fee for each in self.trades.values()), Decimal(0)
+        )
+
+    def happens(self, rate: float) -> bool:
+        """Whether one of the things happens that a plain venue never does."""
+        return not self.script.plain and self.chance.random() < rate
+
+    def arrive(self) -> Report:
+        """Accept or reject the order."""
+        if self.script.rejects:
+            self.ending = Rejected(self.submit.ref, "refused by the simulator")
+            return self.ending
+        return Accepted(self.submit.ref, f"venue-{self.submit.account_id}-{self.submit.order_id}"[-128:])
+
+    def take(self, step: Step) -> Report | None:
+        """Take a step of the script, if the order's state allows it."""
+        if step.kind == "fill":
+            return self._fill(step.share)
+        if step.kind == "copy":
+            return self._copy()
+        if step.kind == "cancel":
+            return self._end("cancelled by the venue") if self.open else None
+        if step.kind == "status":
+            return None if self.script.rejects else Status(self.submit.ref, self.filled, self._stamp())
+        return self._correct(bust=step.kind == "bust")
+
+    def cancel(self, command: Cancel) -> Report:
+        """Answer a cancel."""
+        if self.ending:
+            return self.ending
+        if not self.open or self.happens(0.15):
+            return CancelRejected(command.ref, "not now" if self.open else "too late")
+        return self._end(None)
+
+    def amend(self, command: Amend) -> Report:
+        """Answer an amendment. The quantity cannot go below what has traded."""
+        if not self.open or self.happens(0.2):
+            return AmendRejected(command.ref, "not now" if self.open else "too late")
+        self.quantity, self.limit_price = max(command.quantity, self.filled), command.limit_price
+        if self.quantity == command.quantity and self.happens(0.5):
+            return Amended(command.ref, self._stamp())
+        return Amended(command.ref, self._stamp(), self.quantity, self.limit_price)
+
+    def _end(self, reason: str | None) -> Report:
+        total = self.filled if self.happens(0.5) else None
+        self.ending = Cancelled(self.submit.ref, self._stamp(), total, reason)
+        return self.ending
+
+    def _fill(self, share: Decimal) -> Report | None:
+        quantity = min(self.open, _part(self.quantity, share))
+        if not quantity:
+            return None
+        fill_id = f"f{len(self.trades) + 1}"
+        trade = self.trades[fill_id] = Trade(quantity, self._price(), self._fee(), fill_id)
+        self.fills[fill_id] = Fill(self.submit.ref, fill_id, quantity, trade.price, self._stamp(), trade.fee)
+        return self.fills[fill_id]
+
+    def _copy(self) -> Report | None:
+        """The history gives a fill as it stands corrected."""
+        corrected = [name for name, trade in self.trades.items() if trade.quantity and trade.last_id != name]
+        if not corrected:
+            return None
+        trade = self.trades[fill_id := self.chance.choice(corrected)]
+        return replace(self.fills[fill_id], quantity=trade.quantity, price=trade.price, fee=trade.fee)
+
+    def _correct(self, *, bust: bool) -> Report | None:
+        standing = [fill_id for fill_id, trade in self.trades.items() if trade.quantity]
+        if not standing:
+            return None
+        fill_id = self.chance.choice(standing)
+        old = self.trades[fill_id]
+        quantities = (_part(old.quantity, Decimal("0.5")), old.quantity, old.quantity + self.open)
+        self.corrections += 1
+        new = self.trades[fill_id] = (
+            replace(old, quantity=Decimal(0), fee=Decimal(0), last_id=f"c{self.corrections}")
+            if bust
+            else Trade(
+                self.chance.choice(quantities), self._improved(old.price), self._fee(), f"c{self.corrections}"
+            )
+        )
+        named = old.last_id if self._chains_corrections else fill_id
+        return Correction(
+            self.submit.ref, named, new.last_id, new.quantity, new.price, self._stamp(), new.fee
+        )
+
+    def _price(self) -> Decimal:
+        if self.limit_price is None:
+            # The market may have moved further than the margin that was reserved.
+            return MARKET_PRICE + Decimal(self.chance.randint(-400, 400)) / 100
+        return self._improved(self.limit_price) if self.happens(0.5) else self.limit_price
+
+    def _improved(self, price: Decimal) -> Decimal:
+        change = price * self.chance.randint(0, 20) / 1000
+        if self.submit.side == "buy":
+            return (price - change).quantize(Decimal("0.0001"), ROUND_DOWN) or price
+        return (price + change).quantize(Decimal("0.0001"), ROUND_UP)
+
+    def _fee(self) -> Decimal:
+        return Decimal(0) if self.script.plain else self.chance.choice(_FEES)

@@ -1,0 +1,1 @@
+from earmark.worker.venue import *  # noqa: F403

@@ -1,0 +1,68 @@
+"""Alpaca as a ``Venue``."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+
+from earmark.worker.alpaca.api import Api
+from earmark.worker.alpaca.backfill import Backfill
+from earmark.worker.alpaca.corrections import Corrections
+from earmark.worker.alpaca.events import Events
+from earmark.worker.alpaca.orders import Orders
+from earmark.worker.alpaca.replacements import Replacements
+from earmark.worker.alpaca.sending import Sender
+from earmark.worker.alpaca.settings import Settings
+from earmark.worker.alpaca.stream import Stream
+from earmark.worker.alpaca.tasks import Tasks
+from earmark.worker.venue import Books, Command, Report
+
+log = logging.getLogger("earmark.alpaca")
+
+_MOST_REQUESTS_A_COMMAND = 5
+
+
+class AlpacaVenue:
+    """One Alpaca account. ``clock`` paces the requests and the backfill."""
+
+    def __init__(self, settings: Settings, clock: Callable[[], float] = time.monotonic) -> None:
+        self._settings = settings
+        self._clock = clock
+        self._api = Api(settings, clock)
+        self._stream = Stream(settings)
+        self._unread = Tasks(clock)
+
+    def start(self, books: Books) -> None:
+        log.info("trading at %s", self._settings.base_url)
+        api, clock = self._api, self._clock
+        replacements = Replacements(api, books, self._unread)
+        orders = Orders(books, replacements)
+        self._corrections = Corrections(api, orders, books, self._unread, clock)
+        self._sender = Sender(api, orders, replacements)
+        self._events = Events(orders, self._sender, books, replacements, self._corrections)
+        self._backfill = Backfill(self._settings, api, orders, books, replacements, self._corrections, clock)
+        self._stream.start()
+
+    def room(self) -> int:
+        """Commands leave a fifth of the limit for reading. The rest wait in the outbox, unclaimed."""
+        spare = self._api.allowance.left(keeping=self._settings.requests_per_minute // 5)
+        return spare // _MOST_REQUESTS_A_COMMAND
+
+    def send(self, command: Command) -> list[Report]:
+        return self._sender.send(command)
+
+    def look_up(self, command: Command) -> list[Report] | None:
+        return self._sender.look_up(command)
+
+    def poll(self) -> Iterator[Report]:
+        for event in self._stream.take():
+            self._unread.add(event, self._events.read, event)
+        yield from self._unread.run_due(seconds=1)
+        if self._stream.has_reconnected():
+            self._backfill.hurry()
+            self._corrections.hurry()
+        yield from self._backfill.step()
+        yield from self._corrections.step()
+
+    def close(self) -> None:
+        self._stream.close()
+        self._api.close()

@@ -1,0 +1,110 @@
+"""A saga's participant: a function for each step and each compensation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from earmark import Message
+from earmark.client.values import JsonText, to_json
+from earmark.worker import Connection, Shift
+from earmark.worker.faults import printable
+from earmark.worker.services.service import NOTHING, Answer, Service, Work
+
+_REPLIES_AT_ONCE = 1000
+_NOT_IN_INBOX = (
+    "the step succeeded, but not through this inbox (was it done by hand, or pruned?), "
+    "so undo it by hand and skip"
+)
+
+
+class StepFailed(Exception):
+    """The step was refused for a business reason, and had no effect. Readers of the views see the text."""
+
+    def __init__(self, error: str, result: object = None) -> None:
+        super().__init__(error)
+        self.result = result
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """What a participant's function is given. Numbers in JSON are `Decimal`."""
+
+    message_id: UUID
+    attempt: int
+    saga_id: str
+    business_id: str
+    name: str
+    input: Any = field(repr=False)
+    results: dict[str, Any] = field(repr=False)
+    failure: dict[str, Any] | None
+    _work: Work = field(repr=False)
+
+    @property
+    def connection(self) -> Connection:
+        """The participant's database, in the transaction that records the answer."""
+        return self._work.connection
+
+
+class Participant(Service[Step, object]):
+    """To return is success, and the value is the result. `StepFailed` is a failure.
+
+    Any other exception is transient: the function's writes are undone, and the message comes again.
+    """
+
+    def run(self, message: Message, work: Work) -> Answer:
+        function, payload = self.function_for(message.kind), message.payload
+        # Here a step commits with its answer, so one that has no result never ran.
+        local = self.database is None and not self.external
+        if local and payload["phase"] == "compensation" and payload["step"] not in payload["results"]:
+            return Answer("succeeded")
+        step = Step(
+            message.message_id,
+            message.attempt,
+            payload["saga_id"],
+            payload["business_id"],
+            payload["step"],
+            payload["input"],
+            payload["results"],
+            payload.get("failure"),
+            work,
+        )
+        try:
+            with work.attempt():
+                return Answer("succeeded", _written(function(step)))
+        except StepFailed as failure:
+            return Answer("failed", _written(failure.result), printable(str(failure)))
+
+    def send(self, answers: Sequence[tuple[Message, Answer]], shift: Shift) -> None:
+        if len(answers) == 1:
+            [(message, answer)] = answers
+            # To `reply_all` null is the default. A redelivery must give the same answer, alone or in company.
+            result = NOTHING if answer.result.strip() == "null" else answer.result
+            shift.earmark.reply(message.message_id, answer.outcome, result, answer.error)
+            return
+        replies = [_reply(message, answer) for message, answer in answers]
+        for first in range(0, len(replies), _REPLIES_AT_ONCE):
+            shift.earmark.reply_all(replies[first : first + _REPLIES_AT_ONCE])
+
+    def inbox_key(self, message: Message) -> tuple[str, str, str]:
+        return message.payload["saga_id"], message.payload["step"], message.payload["phase"]
+
+    def skipped(self, message: Message, answer: Answer) -> Answer:
+        # The saga has the step's success and the inbox has not, so something is left to undo.
+        if (
+            message.payload["phase"] == "compensation"
+            and message.payload["step"] in message.payload["results"]
+        ):
+            return Answer("failed", error=_NOT_IN_INBOX)
+        return answer
+
+
+def _written(result: object) -> JsonText:
+    return NOTHING if result is None else JsonText(to_json("result", result))
+
+
+def _reply(message: Message, answer: Answer) -> JsonText:
+    """One of `reply_all`'s objects, from parts that are JSON already or need no escaping."""
+    result = "" if answer.result is NOTHING else f',"result":{answer.result}'
+    error = "" if answer.error is None else f',"error":{to_json("error", answer.error)}'
+    return JsonText(f'{{"message_id":"{message.message_id}","outcome":"{answer.outcome}"{result}{error}}}')

@@ -1,0 +1,220 @@
+"""What participants and subscribers share: a function for each kind of message, and where its work lands."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Generic, NamedTuple, TypeVar
+
+import psycopg
+
+from earmark import Message
+from earmark.client.values import JsonText
+from earmark.errors import translated
+from earmark.worker import BatchHandler, Connection, Handler, Shift, TryAgain
+from earmark.worker.faults import is_passing
+from earmark.worker.services.watchdog import Overruns, Watchdog
+
+Argument = TypeVar("Argument")
+Result = TypeVar("Result")
+NOTHING = JsonText("{}")
+
+
+class Answer(NamedTuple):
+    """What came of a message."""
+
+    outcome: str
+    result: JsonText = NOTHING
+    error: str | None = None
+
+
+class Work:
+    """One function's writes, under a savepoint that is made only if it asks for the connection."""
+
+    def __init__(self, connection: Connection | None) -> None:
+        self._connection = connection
+        self._begun = False
+        self._savepoint = ExitStack()
+
+    @property
+    def connection(self) -> Connection:
+        if self._connection is None:
+            raise TypeError("an external service has no connection: give it a database instead")
+        if not self._begun:
+            self._savepoint.enter_context(self._connection.transaction())
+            self._begun = True
+        return self._connection
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """Keep what is written in the block, unless it raises."""
+        with self._savepoint:
+            try:
+                yield
+            except psycopg.Rollback as error:
+                # The savepoint would swallow it, and leave no answer.
+                raise TryAgain("the function raised psycopg.Rollback, which is no answer") from error
+
+
+class Service(ABC, Generic[Argument, Result]):
+    """By default the work is in Earmark's database, and commits with its answer: exactly once.
+
+    With `database`, a connection string, it is done there behind the inbox: exactly once too.
+    With `external`, it is a call to something that has no transactions: at least once.
+    """
+
+    def __init__(self, *, database: str | None = None, external: bool = False) -> None:
+        if external and database is not None:
+            raise ValueError("a service has a database of its own or is external, not both")
+        self.database = database
+        self.external = external
+        self._functions: dict[str, Callable[[Argument], Result]] = {}
+        self._overruns = Overruns()
+
+    def on(self, kind: str) -> Callable[[Callable[[Argument], Result]], Callable[[Argument], Result]]:
+        """Have the decorated function serve messages of this kind."""
+
+        def register(function: Callable[[Argument], Result]) -> Callable[[Argument], Result]:
+            if kind in self._functions:
+                raise ValueError(f"there is a function for {kind!r} already")
+            self._functions[kind] = function
+            return function
+
+        return register
+
+    @property
+    def kinds(self) -> list[str]:
+        """The kinds that have a function."""
+        return list(self._functions)
+
+    def handler(self) -> Handler:
+        """Make a handler, for one `Worker`."""
+        watchdog = Watchdog(self._overruns, self.handler)
+        if self.database is not None:
+            return _BehindInbox(self, watchdog, self.database)
+        return _External(self, watchdog) if self.external else _InTransaction(self, watchdog)
+
+    __call__ = handler  # `earmark worker` calls a target that is not yet a handler.
+
+    def function_for(self, kind: str) -> Callable[[Argument], Result]:
+        """Ask before answering in any way: a worker on another's channel must answer nothing."""
+        if kind not in self._functions:
+            raise TryAgain(f"this worker has no function for {kind!r}")
+        return self._functions[kind]
+
+    @abstractmethod
+    def run(self, message: Message, work: Work) -> Answer:
+        """Call the message's function. What it wrote stays only if it succeeds."""
+
+    @abstractmethod
+    def send(self, answers: Sequence[tuple[Message, Answer]], shift: Shift) -> None:
+        """Give Earmark the answers, inside the open transaction."""
+
+    @abstractmethod
+    def inbox_key(self, message: Message) -> tuple[str, str, str]:
+        """Return the saga_id, step and phase under which the inbox files the message."""
+
+    def rehearse(self, message: Message, answer: Answer, shift: Shift) -> None:
+        """Raise if Earmark would refuse the answer. Once in the inbox, it is replayed for ever."""
+
+    def skipped(self, message: Message, answer: Answer) -> Answer:
+        """Return the answer to a message that the inbox says to skip."""
+        return answer
+
+
+class _ServiceHandler(Handler, Generic[Argument, Result]):
+    def __init__(self, service: Service[Argument, Result], watchdog: Watchdog) -> None:
+        self._service = service
+        self._watchdog = watchdog
+
+    def close(self) -> None:
+        self._watchdog.close()
+
+
+class _InTransaction(_ServiceHandler[Argument, Result], BatchHandler):
+    claim_in_transaction = True
+    batch_size = 50  # Each may make a savepoint, and the 65th slows every other session.
+
+    def handle_batch(self, messages: Sequence[Message], shift: Shift) -> None:
+        if any(map(self._watchdog.is_slow, messages)):
+            raise TryAgain("one of them needs longer than the lease")
+        answers = []
+        for message in messages:
+            try:
+                answers.append((message, self._run(message, shift, first=message is messages[0])))
+            except Exception as error:
+                # A deadlock would only come again while the batch holds its earlier locks.
+                if is_passing(error) or shift.connection.closed:
+                    raise
+                shift.fail(message, error)
+                shift.counters["handled"] -= 1  # The worker counts the whole batch as handled.
+        self._service.send(answers, shift)
+
+    def handle(self, message: Message, shift: Shift) -> None:
+        if not self._watchdog.is_slow(message):
+            super().handle(message, shift)
+        elif shift.renew(message):
+            # Its saga is locked only afterwards, so that meanwhile it can be cancelled, or get its incident.
+            with shift.connection.transaction():
+                answer = self._run(message, shift, first=True)
+                if not shift.earmark.extend_lease(message.message_id, shift.lease):
+                    raise psycopg.Rollback  # It was answered or withdrawn meanwhile.
+                self._service.send([(message, answer)], shift)
+
+    def _run(self, message: Message, shift: Shift, *, first: bool) -> Answer:
+        with self._watchdog.watching(message, shift, shift.connection, first=first):
+            return self._service.run(message, Work(shift.connection))
+
+
+class _External(_ServiceHandler[Argument, Result]):
+    def handle(self, message: Message, shift: Shift) -> None:
+        # Nothing else keeps a step that was withdrawn, while it waited its turn here, from running.
+        if shift.renew(message):
+            with self._watchdog.watching(message, shift, None):
+                answer = self._service.run(message, Work(None))
+            with shift.connection.transaction():
+                self._service.send([(message, answer)], shift)
+
+
+class _BehindInbox(_ServiceHandler[Argument, Result]):
+    def __init__(self, service: Service[Argument, Result], watchdog: Watchdog, database: str) -> None:
+        super().__init__(service, watchdog)
+        self._database = database
+        self._connection: Connection | None = None
+
+    def handle(self, message: Message, shift: Shift) -> None:
+        self._service.function_for(message.kind)
+        if self._connection is None or self._connection.closed:
+            self._connection = psycopg.connect(self._database, autocommit=True, prepare_threshold=None)
+        connection = self._connection
+        with translated(), connection.transaction(), self._watchdog.watching(message, shift, connection):
+            answer = self._answer_once(message, connection, shift)
+        shift.reach("after_send", message)
+        with shift.connection.transaction():
+            self._service.send([(message, answer)], shift)
+
+    def _answer_once(self, message: Message, connection: Connection, shift: Shift) -> Answer:
+        try:
+            [(action, outcome, result)] = connection.execute(
+                "select action, outcome, result::text from earmark_inbox.enter(%s, %s, %s, %s)",
+                (message.message_id, *self._service.inbox_key(message)),
+            )
+        except psycopg.errors.InvalidSchemaName as error:
+            raise TryAgain(
+                f"database {connection.info.dbname} has no inbox: `earmark sql --inbox` prints it"
+            ) from error
+        if action != "run":
+            [(why,)] = connection.execute("select earmark_inbox.error_of(%s)", (message.message_id,))
+            stored = Answer(outcome, JsonText(result), why)
+            return self._service.skipped(message, stored) if action == "skip" else stored
+        answer = self._service.run(message, Work(connection))
+        self._service.rehearse(message, answer, shift)
+        connection.execute(
+            "select earmark_inbox.finish(%s, %s, %s::jsonb, %s)",
+            (message.message_id, answer.outcome, str(answer.result), answer.error),
+        )
+        return answer
+
+    def close(self) -> None:
+        super().close()
+        if self._connection is not None:
+            self._connection.close()

@@ -1,0 +1,42 @@
+"""The adapter kit: implement ``Venue``, and ``earmark worker`` does the rest."""
+
+from earmark.worker import TryAgain
+from earmark.worker.venue.books import Books
+from earmark.worker.venue.commands import Amend, Cancel, Command, Submit
+from earmark.worker.venue.handler import VenueHandler
+from earmark.worker.venue.protocol import Venue
+from earmark.worker.venue.reports import (
+    Accepted,
+    Amended,
+    AmendRejected,
+    Cancelled,
+    CancelRejected,
+    Correction,
+    Fill,
+    Rejected,
+    Report,
+    Status,
+    Unreadable,
+)
+
+__all__ = [
+    "Accepted",
+    "Amend",
+    "AmendRejected",
+    "Amended",
+    "Books",
+    "Cancel",
+    "CancelRejected",
+    "Cancelled",
+    "Command",
+    "Correction",
+    "Fill",
+    "Rejected",
+    "Report",
+    "Status",
+    "Submit",
+    "TryAgain",
+    "Unreadable",
+    "Venue",
+    "VenueHandler",
+]
