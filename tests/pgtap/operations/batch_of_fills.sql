@@ -1,4 +1,4 @@
--- A run of fills is booked by set where it can be. Each account here meets one reason why it cannot.
+-- A run of fills is written together where it can be. Each account here meets one reason why it cannot.
 begin;
 select plan(5);
 

@@ -117,7 +117,7 @@ CALLS = {
     "unschedule_sweep": ("", {}),
 }
 
-# A batch books these by set, on a path of its own.
+# A batch decides these together, without calling report_fill.
 RUN_OF_FILLS = [
     {"call": "report_fill", **FILL, "quantity": "0.1", "fill_id": f"run {n}", "executed_at": AT}
     for n in range(40)
