@@ -1,16 +1,17 @@
 create or replace function earmark_private.lock_for_batch(
-    inout requests earmark_private.request[], wait boolean, out unlocked text[]
+    inout requests earmark_private.request[], wait boolean, out may_lack_locks boolean
 )
 language plpgsql as $$
 declare
     named text[];
     opened text[];
     sets_prices boolean;
+    unlocked text[];
     busy text[];
 begin
     -- Takes every lock that the calls will need, in one order for all batches. Prices and new accounts may have no row
     -- to lock yet, so the batches that write them take turns. The calls on an account that it does not wait for get
-    -- the outcome 'busy'. `unlocked` names the accounts that it did not lock.
+    -- the outcome 'busy'. `may_lack_locks` is true if a call names an account that does not exist yet.
     select
         array_agg(r.account_id) filter (where r.account_id is not null),
         array_agg(r.account_id) filter (where r.direct_call = 'open_account'), bool_or(r.direct_call = 'set_price')
@@ -27,6 +28,7 @@ begin
             select a.account_id::text from earmark_private.accounts as a where a.account_id = any(unlocked collate "C")
         );
     end if;
+    may_lack_locks := exists (select unnest(unlocked) except select unnest(busy));
     if sets_prices then
         perform pg_advisory_xact_lock(hashtext('earmark'), hashtext('set_price'));
     end if;
@@ -60,7 +62,7 @@ declare
     calls jsonb := batch.calls;
     checked earmark_private.request[] := earmark_private.checked_calls(calls, batch.caller);
     requests earmark_private.request[];
-    unlocked text[];
+    may_lack_locks boolean;
     is_first_trial boolean := true;
     ends integer[];  -- of the stretch that begins at each call
     results earmark.try_batch_result[];
@@ -75,13 +77,13 @@ begin
         begin
             if is_first_trial then
                 -- Inside the block, at first: after a lock outside it, each update makes a multixact.
-                select * into requests, unlocked from earmark_private.lock_for_batch(checked, batch.wait);
+                select * into requests, may_lack_locks from earmark_private.lock_for_batch(checked, batch.wait);
             end if;
             trying := first;
             while trying <= cardinality(requests) loop
                 ends[trying] := coalesce(ends[trying], earmark_private.stretch_end(requests, trying));
                 foreach result in array earmark_private.run_stretch(
-                    calls, requests, trying, ends[trying], unlocked, not batch.wait
+                    calls, requests, trying, ends[trying], may_lack_locks, not batch.wait
                 ) loop
                     results[trying] := result;
                     trying := trying + 1;
@@ -93,7 +95,7 @@ begin
                 raise;
             elsif is_first_trial then
                 -- The locks went with it, and other accounts may be busy now. So all starts again.
-                select * into requests, unlocked from earmark_private.lock_for_batch(checked, batch.wait);
+                select * into requests, may_lack_locks from earmark_private.lock_for_batch(checked, batch.wait);
                 is_first_trial := false;
                 ends := null;
             elsif ends[trying] > trying then
@@ -102,7 +104,7 @@ begin
             else
                 while first < trying loop
                     foreach result in array earmark_private.run_stretch(
-                        calls, requests, first, ends[first], unlocked, not batch.wait
+                        calls, requests, first, ends[first], may_lack_locks, not batch.wait
                     ) loop
                         results[first] := result;
                         first := first + 1;

@@ -27,6 +27,7 @@ def shown_after(conn, query, everything):
             conn.execute(query)
         except psycopg.Error as error:
             return str(error)
+        conn.execute("set local jit = off")  # Compiling every view would take seconds.
         return "\n".join(row for (row,) in conn.execute(everything))
 
 

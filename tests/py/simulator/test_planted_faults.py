@@ -11,47 +11,57 @@ from earmark.tools.simulator import Faults, Options, Simulator
 
 
 def before(function, statement):
-    """SQL that puts a statement ahead of a public function's work, whatever that looks like inside."""
+    """SQL that puts a statement ahead of a function's work, whatever that looks like inside."""
+    schema, name = function.split(".")
     return f"""
         do $plant$
         declare
-            original regprocedure := 'earmark.{function}'::regproc;
+            original regprocedure := '{function}'::regproc;
             arguments text := pg_get_function_arguments(original);
+            result text := pg_get_function_result(original);
             names text := (select array_to_string(proargnames, ', ') from pg_proc where oid = original);
         begin
-            alter function earmark.{function} rename to honest_{function};
+            alter function {function} rename to honest_{name};
             execute format(
-                'create function earmark.{function}(%s) returns text language plpgsql as %L',
+                'create function {function}(%s) returns %s language plpgsql as %L',
                 arguments,
+                result,
                 '#variable_conflict use_variable' || chr(10) || $body$begin {statement}$body$
-                || format(' return earmark.honest_{function}(%s); end', names)
+                || format(' return {schema}.honest_{name}(%s); end', names)
             );
         end $plant$"""
 
 
-DROPS_LATE_FILLS = before(
-    "report_fill",
-    "if exists (select from earmark.orders as o where o.account_id = account_id and o.order_id = order_id"
-    " and o.state = 'cancelled') then return 'applied'; end if;",
-)
+# Single calls and batches share these two places.
+def on_arrival(call, statement):
+    return before(f"earmark_private.checked_{call}", statement)
+
+
+def ignoring(condition):
+    nothing = "earmark_private.new_decision(outcome => 'applied')"
+    return before("earmark_private.judge", f"if {condition} then return {nothing}; end if;")
+
+
+DROPS_LATE_FILLS = ignoring("report.kind = 'fill' and before.state = 'cancelled'")
 PLANTED = {
     "fills after a cancel are dropped": (DROPS_LATE_FILLS, "filled_quantity"),
-    "a repeated fill is booked again": (before("report_fill", "fill_id := gen_random_uuid();"), "expected"),
-    "busts are ignored": (
-        before("report_correction", "if quantity = 0 then return 'applied'; end if;"),
-        "fill",
+    "a repeated fill is booked again": (
+        on_arrival("report_fill", "fill_id := gen_random_uuid();"),
+        "expected",
     ),
+    "busts are ignored": (ignoring("report.kind = 'correction' and report.quantity = 0"), "fill"),
     "fees are forgotten": (
-        ";".join(before(function, "fee := 0;") for function in ("report_fill", "report_correction")),
+        ";".join(on_arrival(call, "fee := 0;") for call in ("report_fill", "report_correction")),
         "spent",
     ),
     "a working order holds nothing": (
         before(
-            "report_accepted", "perform earmark.report_cancelled(account_id, order_id, earmark.clock(), 0);"
+            "earmark.report_accepted",
+            "perform earmark.report_cancelled(account_id, order_id, earmark.clock(), 0);",
         ),
         "expected at least",
     ),
-    "a total raises": (before("report_status", "perform 1 / (filled_quantity * 0);"), "division by zero"),
+    "a total raises": (on_arrival("report_status", "perform 1 / (filled_quantity * 0);"), "division by zero"),
 }
 
 

@@ -85,7 +85,8 @@ end;
 $$;
 
 create or replace function earmark_private.run_stretch(
-    calls jsonb, requests earmark_private.request[], first integer, last integer, unlocked text[], with_rows boolean
+    calls jsonb, requests earmark_private.request[], first integer, last integer, may_lack_locks boolean,
+    with_rows boolean
 )
 returns earmark.try_batch_result[] language plpgsql as $$
 declare
@@ -94,7 +95,9 @@ begin
     -- A stretch is one call that is made directly, or all the requests up to the next such call.
     if (requests[first]).direct_call is null then
         return array(
-            select earmark_private.carry_out_all(earmark_private.context(), requests, first, last, unlocked, with_rows)
+            select earmark_private.carry_out_all(
+                earmark_private.context(), requests, first, last, may_lack_locks, with_rows
+            )
         );
     end if;
     result.result := earmark_private.call_from_json((requests[first]).direct_call, calls -> (first - 1));

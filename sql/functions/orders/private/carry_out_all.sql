@@ -4,17 +4,21 @@ create or replace function earmark_private.run_alone(context earmark_private.con
 returns earmark.try_batch_result language plpgsql as $$
 declare
     decision earmark_private.decision;
+    before earmark_private.orders;
     after earmark_private.orders;
 begin
     if earmark_private.is_clients(request) then
+        before := earmark_private.load_order(request.account_id, request.order_id);
         decision := earmark_private.decide_or_refuse(
-            context, request, earmark_private.load_order(request.account_id, request.order_id),
-            earmark_private.lock_account(request.account_id), null
+            context, request, before, earmark_private.lock_account(request.account_id), null
         );
-    end if;
-    if decision.refusal is null then
+        after := earmark_private.save(context, decision, before);
+        if after.version > before.version then
+            perform earmark_private.review_order(context, before, after, decision);
+            after := earmark_private.load_order(request.account_id, request.order_id);
+        end if;
+    else
         decision.outcome := earmark_private.carry_out(context, request);
-        after := earmark_private.load_order(request.account_id, request.order_id);
     end if;
     return earmark_private.result_of(request, decision, after);
 end;
@@ -38,22 +42,22 @@ $$;
 
 create or replace function earmark_private.carry_out_all(
     context earmark_private.config, requests earmark_private.request[], first integer, last integer,
-    unlocked text[] default '{}', with_rows boolean default false
+    may_lack_locks boolean default false, with_rows boolean default false
 )
 returns setof earmark.try_batch_result language plpgsql as $$
 declare
+    unlocked text[] := array[]::text[];
     reach integer := 1000;
     run earmark_private.request[];
     results earmark.try_batch_result[];
 begin
     -- A result for each request from `first` to `last`, as if each had been carried out by itself. A refusal is a
-    -- result. The accounts are locked, but for those in `unlocked`, which did not exist when the others were.
+    -- result. The accounts are locked already. `may_lack_locks` says that some did not exist at the time.
     while first <= last loop
         run := array(select requests[i] from generate_series(first, least(first + reach - 1, last)) as i);
-        if unlocked <> '{}' then
-            unlocked := array(select unnest(unlocked) except select earmark.lock_accounts(array(
-                select r.account_id::text from unnest(run) as r where r.account_id in (select unnest(unlocked))
-            )));
+        if may_lack_locks then
+            unlocked := array(select r.account_id::text from unnest(run) as r where r.account_id is not null);
+            unlocked := array(select unnest(unlocked) except select earmark.lock_accounts(unlocked));
         end if;
         results := earmark_private.run_together(context, run, unlocked, with_rows or context.subscribed_to_orders);
         return query select * from unnest(

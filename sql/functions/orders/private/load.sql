@@ -89,8 +89,9 @@ returns table (
     left join lateral (
         select rep as earlier from earmark_private.reports as rep
         where rep.account_id = r.account_id and rep.order_id = r.order_id and rep.kind = r.kind
-            and rep.report_id = r.report_id and rep.variant = 1
-        offset 0
+            and rep.report_id = r.report_id
+        order by rep.variant
+        limit 1
     ) as e on true
     order by r.turn;
 $$;
