@@ -7,8 +7,8 @@ again from time to time. So there is always a connection for the accounts that a
 
 import asyncio
 import copy
-from collections.abc import Coroutine, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Coroutine, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Any
@@ -22,6 +22,7 @@ from earmark.client.methods import FunctionCall, Method
 from earmark.client.sessions import AsyncSession, Query, Row
 
 MOST_CALLS = 10_000
+_FEWEST_OF_A_CROWD = 100  # A smaller batch would not be worth its round trip and its commit.
 _MOST_CALLS_A_TURN = 100  # For an account whose lock others want too.
 
 ON_AN_ACCOUNT = frozenset({
@@ -128,19 +129,23 @@ class Gatherer:
         return task
 
     async def _send_all(self, line: _Line) -> None:
+        answered = 0
         try:
             while line.calls:
-                await self._send(line)
+                # A crowd goes in two halves, so that the server works on one while the other's callers run.
+                half = max(_FEWEST_OF_A_CROWD, (len(line.calls) + answered + 1) // 2)
+                answered = min(len(line.calls), half, MOST_CALLS)
+                await self._send(line, min(half, MOST_CALLS))
         finally:
             # Any are left only if this task is cancelled, as when its event loop ends.
             for call in line.take():
                 call.answer.cancel()
 
-    async def _send(self, line: _Line) -> None:
+    async def _send(self, line: _Line, most: int) -> None:
         """Send the head of the line as one batch, and answer its callers."""
         with _failing_together(line):
-            async with self._pool.connection() as conn:
-                calls = line.send(MOST_CALLS)
+            async with self._pool.connection() as conn, _without_begin(conn):
+                calls = line.send(most)
                 rows = await _try_batch(AsyncSession(conn), calls)
                 zone = conn.info.timezone
             for call, row in zip(calls, rows, strict=True):
@@ -239,6 +244,20 @@ def gatherer_of(pool: AsyncConnectionPool[Any], methods: type) -> Gatherer:
     if pool not in _gatherers:
         _gatherers[pool] = Gatherer(pool, methods)
     return _gatherers[pool]
+
+
+@asynccontextmanager
+async def _without_begin(conn: psycopg.AsyncConnection[Any]) -> AsyncIterator[None]:
+    """Let one statement be its own transaction, so that it leaves before other tasks get their turn."""
+    if conn.autocommit or conn.isolation_level is not None or conn.read_only is not None:
+        yield
+        return
+    await conn.set_autocommit(True)
+    try:
+        yield
+    finally:
+        with suppress(psycopg.Error):  # The pool throws such a connection away.
+            await conn.set_autocommit(False)
 
 
 async def _try_batch(session: AsyncSession, calls: Sequence[_Call]) -> list[Row]:

@@ -180,6 +180,19 @@ async def test_calls_that_pile_up_go_as_one_batch_in_their_order_and_return_afte
 
 
 @in_a_loop
+async def test_a_crowd_goes_in_two_halves_and_leaves_the_pools_connections_as_they_were(
+    dsn, accounts, batches
+):
+    async with AsyncConnectionPool(dsn, min_size=1, open=False) as pool:
+        await pool.wait()
+        gathered = AsyncEarmark(pool, gather=True)
+        rows = await asyncio.gather(*(gathered.deposit("ann", f"t{n}", 1) for n in range(300)))
+        assert ([row.available for row in rows], batches) == (list(range(1, 301)), [150, 150])
+        async with pool.connection() as conn:
+            assert not conn.autocommit
+
+
+@in_a_loop
 async def test_a_batch_never_has_more_calls_than_the_server_takes(
     dsn, earmark, accounts, batches, monkeypatch
 ):
