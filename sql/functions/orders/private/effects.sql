@@ -114,7 +114,7 @@ declare
     moved earmark_private.positions;
 begin
     -- One step of an order, or none if the decision only stores. A new order's `before` has version 0.
-    -- A null `holding` is loaded if shares move.
+    -- A null `holding` is loaded if shares move. Speed: this is one function, because each call copies the rows.
     if earmark_private.may_have_follow_ups(before, after) and after.version is not null then
         change := earmark_private.follow_ups(context, account.venue, before, after);
     end if;
@@ -138,6 +138,7 @@ begin
         change.events := earmark_private.events_of(before, after, cause);
     end if;
 
+    -- The account: its cash, and its counts of finished orders.
     step.reserved_change := nullif(after.reserved - before.reserved, 0);
     step.spent_change := nullif(after.spent - before.spent, 0);
     if coalesce(step.reserved_change, step.spent_change) is not null then
@@ -155,6 +156,7 @@ begin
         end if;
     end if;
 
+    -- The position.
     if cause.traded_at is not null or after.reserved_quantity <> before.reserved_quantity then
         if holding.symbol is null then
             holding := earmark_private.load_position(after.account_id, after.symbol);
@@ -179,6 +181,7 @@ begin
         change.short_account_id := account.account_id;
     end if;
 
+    -- The step, and the order's new version.
     step.account_id := after.account_id;
     step.order_id := after.order_id;
     step.version := after.version;
