@@ -10,7 +10,7 @@ from earmark import Earmark
 from earmark.tools.cluster import Cluster
 from waiting import wait_until
 
-WINDOW = timedelta(seconds=30)
+WINDOW = timedelta(minutes=5)  # So long that each cancel took effect in the past.
 
 
 def release_due_at(earmark, order, due):
@@ -32,6 +32,7 @@ def test_money_is_released_within_6_seconds_across_a_minutes_end(needs_pg_cron, 
         with psycopg.connect(dsn, autocommit=True) as conn:
             earmark = Earmark(conn)
             earmark.create_channel("exchange", "venue")
+            earmark.configure("late_fill_window", "5 minutes")
             earmark.open_account("a", 1000, "exchange")
             scheduled = cli("sweep", "--schedule", "--dsn", dsn, *cron_options(cron_database))
             assert scheduled.returncode == 0, scheduled.stderr
