@@ -31,11 +31,11 @@ select is(test.claim(), 'submit', 'one submit is sent');
 select test.start();
 select is(
     test.outcomes(jsonb_build_array(
-        test.place(), test.filled('f', 60), test.filled('f', 60),
+        test.place(), test.filled('f', 30), test.filled('f', 30), test.filled('e', 30),
         test.place('{"order_id": "b", "side": "sell", "quantity": 50}'),
         test.place('{"order_id": "c", "side": "sell", "quantity": 11}'), test.filled('g', 41)
     )),
-    'accepted applied duplicate accepted rejected held',
+    'accepted applied duplicate applied accepted rejected held',
     'a fill is known again, its shares can be sold once, and the next has only the rest of the order'
 );
 select is(test.claim(), 'submit', 'only the sale is sent: the buy''s submit is answered');
