@@ -1,23 +1,4 @@
--- Writing, answering and flagging messages. The message's owner is locked throughout.
-
-create or replace function earmark_private.send_message(
-    context earmark_private.config, owner_kind text, key text, channel text, subject text, kind text,
-    payload jsonb, deliver_at timestamptz, answer_within interval, message_id uuid default gen_random_uuid()
-)
-returns uuid language plpgsql as $$
-#variable_conflict use_variable
-begin
-    -- A message that waits behind another has no `deliver_at`, and its time to answer has not begun.
-    insert into earmark_private.messages (
-        message_id, created_at, deliver_at, answer_due_at, owner_kind, key, channel, subject, kind, payload
-    )
-    values (
-        message_id, context.clock, deliver_at, deliver_at + answer_within, owner_kind, key, channel, subject,
-        kind, payload
-    );
-    return message_id;
-end;
-$$;
+-- Answering and flagging messages. The message's owner is locked throughout.
 
 create or replace function earmark_private.remove_message(
     context earmark_private.config, key text, channel text, subject text, kind text
