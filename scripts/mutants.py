@@ -1,4 +1,4 @@
-"""Put each fault of tests/mutants/mutants.toml in a copy of the project, and show which test catches it.
+"""Put each one-line fault of tests/mutants in a copy of the project, and show which test catches it.
 
 Arguments, if any, are words: only the mutants whose name has one of them run.
 """
@@ -62,8 +62,8 @@ def failing_tests(tests: str, mutant: Mutant | None = None) -> list[str]:
 
 
 def main(words: list[str]) -> int:
-    catalogue = tomllib.loads((REPOSITORY / "tests/mutants/mutants.toml").read_text())
-    mutants = [Mutant(**entry) for entry in catalogue["mutant"]]
+    catalogues = [tomllib.loads(path.read_text()) for path in sorted(REPOSITORY.glob("tests/mutants/*.toml"))]
+    mutants = [Mutant(**entry) for catalogue in catalogues for entry in catalogue["mutant"]]
     mutants = [mutant for mutant in mutants if not words or any(word in mutant.name for word in words)]
     if not mutants:
         sys.exit(f"no mutant's name has any of {words}")

@@ -1,6 +1,7 @@
 """Where Earmark's SQL is, and the order in which it is installed."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from earmark.errors import EarmarkError
@@ -9,7 +10,7 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the SQL inside the package. A checkout has it at the top, and it is read there live.
 ROOT = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parents[1] / "sql"
 INBOX = "inbox/inbox.sql"
-LOAD_ORDER = "functions/load_order.txt"
+LOAD_ORDER = "load_order.txt"
 HARDENING = "functions/harden.sql"
 
 
@@ -32,10 +33,17 @@ def migrations(root: Path = ROOT) -> dict[int, Path]:
     return found
 
 
+def _listed_in(folder: Path) -> Iterator[Path]:
+    for line in map(str.strip, read(LOAD_ORDER, folder).splitlines()):
+        if line.endswith("/"):
+            yield from _listed_in(folder / line)
+        elif line and not line.startswith("#"):
+            yield folder / line
+
+
 def definitions(root: Path = ROOT) -> list[Path]:
     """Return the files of functions and views, each after those that it stands on."""
-    lines = [line.strip() for line in read(LOAD_ORDER, root).splitlines()]
-    listed = [root / "functions" / line for line in lines if line and not line.startswith("#")]
+    listed = list(_listed_in(root / "functions"))
     present = set(root.glob("functions/**/*.sql")) - {root / HARDENING}
     for fault, paths in (
         ("does not list", present.difference(listed)),

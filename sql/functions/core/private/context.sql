@@ -24,23 +24,24 @@ comment on function earmark.clock is
 grant execute on function earmark.clock to earmark_reader, earmark_feed, earmark_worker;
 
 create or replace function earmark_private.refresh_config()
-returns void language sql as $$
-    update earmark_private.config as c
-    set (
-        late_fill_window, live_price_max_age, end_of_day_price_max_age, market_order_deadline,
-        market_buy_margin, fee_reserve_rate, failures_before_incident, unanswered_incident_after, allow_set_clock
-    ) = (
-        select
-            t.late_fill_window, t.live_price_max_age, t.end_of_day_price_max_age, t.market_order_deadline,
-            t.market_buy_margin, t.fee_reserve_rate, t.failures_before_incident, t.unanswered_incident_after,
-            t.allow_set_clock
-        from jsonb_populate_record(c, (
-            select jsonb_object_agg(s.name, case s.type
-                when 'interval' then extract(epoch from coalesce(s.value, s.default_value)::interval) || ' seconds'
-                else coalesce(s.value, s.default_value)
-            end)
-            from earmark_private.settings as s
-        )) as t
-    )
-    where c.only_row;
+returns void language plpgsql as $$
+declare
+    copied text;
+    typed jsonb;
+begin
+    -- Copies each setting for which config has a column of the same name.
+    select
+        string_agg(quote_ident(s.name), ', '),
+        jsonb_object_agg(s.name, case s.type
+            when 'interval' then extract(epoch from coalesce(s.value, s.default_value)::interval) || ' seconds'
+            else coalesce(s.value, s.default_value)
+        end)
+    into copied, typed
+    from earmark_private.settings as s
+    inner join pg_attribute as a on a.attrelid = 'earmark_private.config'::regclass and s.name = a.attname::text;
+    execute format(
+        'update earmark_private.config as c set (%1$s) = (select %1$s from jsonb_populate_record(c, $1))'
+        ' where c.only_row', copied
+    ) using typed;
+end;
 $$;

@@ -1,0 +1,1 @@
+-- Instruments, calendars and paper venues.

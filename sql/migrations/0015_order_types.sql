@@ -1,0 +1,1 @@
+-- Stops, amounts and linked orders.

@@ -1,0 +1,1 @@
+-- Corporate actions, income and statements.

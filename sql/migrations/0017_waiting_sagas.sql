@@ -1,0 +1,1 @@
+-- Sagas that wait, fan out and trade.
