@@ -128,7 +128,9 @@ create or replace function earmark_private.booking_of(
     fill earmark_private.reports, figures earmark_private.reports, corrections earmark_private.reports[]
 )
 returns earmark_private.booking language sql immutable as $$
-    select (fill, figures.quantity, figures.price, figures.fee, corrections)::earmark_private.booking;
+    select (
+        fill, figures.quantity, figures.price, figures.fee, corrections, figures.value, figures.fee_quantity
+    )::earmark_private.booking;
 $$;
 
 create or replace function earmark_private.has_the_last_word(ord earmark_private.orders, report earmark_private.reports)

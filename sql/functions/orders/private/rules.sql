@@ -29,10 +29,25 @@ return case o.side when 'buy' then trunc(quantity * coalesce(price_cap, 0) * (1 
 comment on function earmark_private.share_of is
 'What a quantity ties up: for a buy its share of the budget, and for a sale the shares themselves.';
 
-create or replace function earmark_private.cost_of(side text, quantity numeric, price numeric, fee numeric)
+create or replace function earmark_private.is_off_value(quantity numeric, price numeric, value numeric)
+returns boolean language sql immutable
+return abs(value - quantity * price) > greatest(quantity * price * 0.01, 1);
+comment on function earmark_private.is_off_value is
+'Is what the venue billed for a fill further from quantity times price than rounding explains? Null without a value.';
+
+create or replace function earmark_private.value_of(quantity numeric, price numeric, value numeric)
+returns numeric language sql immutable
+return case
+    when not earmark_private.is_off_value(quantity, price, value) then value
+    else trim_scale(trunc(quantity * price, 18))
+end;
+
+create or replace function earmark_private.cost_of(
+    side text, quantity numeric, price numeric, fee numeric, value numeric default null
+)
 returns numeric language sql immutable as $$
     -- What a fill adds to `spent`.
-    select case side when 'buy' then 1 else -1 end * earmark_private.cut(quantity * price) + fee;
+    select case side when 'buy' then 1 else -1 end * earmark_private.value_of(quantity, price, value) + fee;
 $$;
 
 create or replace function earmark_private.has_totals(o earmark_private.orders)
@@ -101,6 +116,12 @@ begin
     end if;
     return o;
 end;
+$$;
+
+create or replace function earmark_private.is_settled(o earmark_private.orders)
+returns boolean language sql immutable as $$
+    -- Is it finished, and does it hold nothing?
+    select not o.live and o.reserved = 0 and o.reserved_quantity = 0;
 $$;
 
 create or replace function earmark_private.released_by(o earmark_private.orders)
@@ -177,5 +198,5 @@ end;
 grant execute on function
 earmark_private.quantity_of, earmark_private.unfilled, earmark_private.share_of,
 earmark_private.missing_from, earmark_private.awaits_late_fills, earmark_private.released_by,
-earmark_private.reason_of
+earmark_private.reason_of, earmark_private.is_off_value, earmark_private.value_of
 to earmark_reader;

@@ -14,10 +14,13 @@ $$;
 
 create or replace function earmark_private.new_cause(
     event text, venue_time timestamptz default null, quantity numeric default null, price numeric default null,
-    detail text default null, ref text default null, traded_at timestamptz default null, trades integer default 0
+    detail text default null, ref text default null, traded_at timestamptz default null, trades integer default 0,
+    stop_price numeric default null, explanation text default null
 )
 returns earmark_private.cause language sql immutable as $$
-    select (event, venue_time, quantity, price, detail, ref, traded_at, trades)::earmark_private.cause;
+    select (
+        event, venue_time, quantity, price, detail, ref, traded_at, trades, stop_price, explanation
+    )::earmark_private.cause;
 $$;
 
 create or replace function earmark_private.new_decision(
@@ -31,8 +34,8 @@ $$;
 
 create or replace function earmark_private.new_command(
     account_id text, order_id text, kind text, request text, venue text, deliver_at timestamptz default null,
-    leased_until timestamptz default null
+    leased_until timestamptz default null, may_wait boolean default null
 )
 returns earmark_private.command language sql immutable as $$
-    select (account_id, order_id, kind, request, venue, deliver_at, leased_until)::earmark_private.command;
+    select (account_id, order_id, kind, request, venue, deliver_at, leased_until, may_wait)::earmark_private.command;
 $$;
