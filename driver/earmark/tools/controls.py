@@ -17,7 +17,7 @@ from earmark.client.sessions import Query
 from earmark.errors import EarmarkError, InvalidInput, WrongState
 from earmark.tools.cluster import Cluster
 
-_PLAIN = {"set_clock", "create_channel", "claim_messages", "sweep"}
+_PLAIN = {"set_clock", "create_channel", "set_channel", "claim_messages", "sweep"}
 ON_A_MESSAGE = {"extend_lease", "fail_message"}
 CONTROLS = _PLAIN | ON_A_MESSAGE | {"expect"}
 

@@ -8,6 +8,7 @@ from earmark.worker.alpaca.api import Document
 from earmark.worker.venue import Fill
 
 STOCK = "us_equity"
+CENT = Decimal("0.01")
 
 # What `status_of` returns.
 ENDED = frozenset({"canceled", "expired", "rejected"})

@@ -69,6 +69,8 @@ class Orders:
             self._replacements.check(order)
         if status_of(order) in ENDED:
             reports.append(self._ending(link.ref, order))
+        elif order["status"] == "filled" and order.get("notional"):
+            reports += self._quantity_bought(link.ref, order)
         elif order["status"] == "replaced":
             self._replacements.note_replaced(order)
             if not (order.get("replaced_by") and self._books.find(order["replaced_by"])):
@@ -95,6 +97,15 @@ class Orders:
             refusal = AmendRejected(ref, f"not replaced: the order is {previous['status']}")
             return Link(ref, False, before.is_ours, (*before.introduction, refusal))
         return Link(ref, False, before.is_ours, before.introduction)
+
+    def _quantity_bought(self, ref: str, order: Document) -> list[Report]:
+        """An order by amount has no quantity until it has filled."""
+        booked = self._books.find(ref)
+        if booked is None or booked.quantity is not None:
+            return []
+        filled_at = moment(order, "filled_at", "updated_at")
+        # Two documents may differ in the time's last digit, and must not contradict each other.
+        return [Amended(ref, filled_at, number(order, "filled_qty"), amend_id=f"filled {filled_at:%F %T.%f}")]
 
     def _ending(self, ref: str, order: Document) -> Report:
         if _never_began(order):

@@ -6,16 +6,15 @@ from earmark.worker.alpaca.documents import ENDED, FINISHED, status_of
 from earmark.worker.alpaca.memory import Memory
 from earmark.worker.alpaca.orders import Orders
 from earmark.worker.alpaca.replacements import Replacements
+from earmark.worker.alpaca.terms import AnyAmend, AnySubmit
 from earmark.worker.alpaca.unreadable import CannotRead, reading
 from earmark.worker.venue import (
-    Amend,
     AmendRejected,
     Cancel,
     CancelRejected,
     Command,
     Rejected,
     Report,
-    Submit,
     TryAgain,
 )
 
@@ -40,7 +39,7 @@ class Sender:
     def send(self, command: Command) -> list[Report]:
         """Where a document cannot be read, the command stays unanswered, and comes again."""
         try:
-            if isinstance(command, Submit):
+            if isinstance(command, AnySubmit):
                 return self._submit(command)
             order = self._in_force(command)
             with reading(order):
@@ -72,7 +71,7 @@ class Sender:
         order = self._api.order_by_ref(ref)
         return None if order is None else self._orders.reports(order)
 
-    def _submit(self, command: Submit) -> list[Report]:
+    def _submit(self, command: AnySubmit) -> list[Report]:
         if objection := terms.objection(command):
             return [Rejected(command.ref, objection)]
         try:
@@ -120,7 +119,7 @@ class Sender:
             return [*self._orders.reports(order), CancelRejected(command.ref, "the order is filled")]
         return self._orders.reports(order) if status_of(order) in ENDED | {"pending_cancel"} else None
 
-    def _amend(self, command: Amend, order: Document) -> list[Report]:
+    def _amend(self, command: AnyAmend, order: Document) -> list[Report]:
         if order["client_order_id"] == command.ref:
             return self._orders.reports(order)
         if reason := _why_not_amendable(command, order):
@@ -147,7 +146,7 @@ class Sender:
             return self._replacements.newest(order)
 
 
-def _why_not_amendable(command: Amend, order: Document) -> str | None:
+def _why_not_amendable(command: AnyAmend, order: Document) -> str | None:
     """A state that lasts hours refuses the amendment. One that should pass in a moment raises."""
     status = order["status"]
     is_being_routed = status == "pending_new" and command.attempt < _MOST_ATTEMPTS_WHILE_ROUTING

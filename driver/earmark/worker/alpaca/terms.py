@@ -4,8 +4,11 @@ import re
 from decimal import ROUND_DOWN, Decimal
 
 from earmark.worker.alpaca.api import Document
-from earmark.worker.alpaca.documents import STOCK, number, plain
-from earmark.worker.venue import Amend, Command, Submit
+from earmark.worker.alpaca.documents import CENT, STOCK, number, optional_number, plain
+from earmark.worker.venue import Amend, AmendStop, Command, Submit, SubmitAmount, SubmitStop
+
+AnySubmit = Submit | SubmitStop | SubmitAmount
+AnyAmend = Amend | AmendStop
 
 # Any other could change what is traded, or make further orders, behind the reservation's back.
 _OPTIONS = ("extended_hours", "stop_price", "time_in_force")
@@ -13,12 +16,14 @@ _OPTIONS = ("extended_hours", "stop_price", "time_in_force")
 _OPTION_OR_CRYPTO = re.compile(r"[A-Z0-9]{1,6}\d{6}[CP]\d{8}|.+/.+")
 
 
-def objection(command: Submit) -> str | None:
+def objection(command: AnySubmit) -> str | None:
     """Why the order must not be sent, if its books could not be kept right."""
     if _OPTION_OR_CRYPTO.fullmatch(command.symbol):
         return "the Alpaca adapter trades stocks and ETFs, not options or crypto"
     if unknown := sorted(command.venue_options.keys() - _OPTIONS):
         return f"venue_options may have {', '.join(_OPTIONS)}, got {', '.join(map(ascii, unknown))[:200]}"
+    if command.needs and command.venue_options.get("stop_price") is not None:
+        return "venue_options may have stop_price only where the order has no stop_price or amount of its own"
     return None
 
 
@@ -41,9 +46,10 @@ def explained(command: Command, reason: str) -> str:
     )
 
 
-def new_order(command: Submit) -> Document:
+def new_order(command: AnySubmit) -> Document:
     limit_price = _limit(command)
-    if command.venue_options.get("stop_price") is None:
+    stop_price = command.stop_price if isinstance(command, SubmitStop) else None
+    if stop_price is None and command.venue_options.get("stop_price") is None:
         kind = "market" if limit_price is None else "limit"
     else:
         kind = "stop" if limit_price is None else "stop_limit"
@@ -54,22 +60,30 @@ def new_order(command: Submit) -> Document:
         "qty": command.quantity,
         "type": kind,
         "limit_price": limit_price,
+        "stop_price": stop_price,
         "time_in_force": command.time_in_force,
     }
+    if isinstance(command, SubmitAmount):
+        # Alpaca takes whole cents, and only for a day. A market order's deadline comes sooner than that.
+        body["notional"] = command.amount.quantize(CENT, ROUND_DOWN)
+        body["time_in_force"] = "day" if command.time_in_force == "gtc" else command.time_in_force
     return _encode(body | {name: value for name, value in command.venue_options.items() if value is not None})
 
 
-def replacement(command: Amend, order: Document) -> Document:
+def replacement(command: AnyAmend, order: Document) -> Document:
     # Alpaca takes no fractional quantity in a replace, not even the one that the order has.
     quantity = None if command.quantity == number(order, "qty") else command.quantity
-    return _encode({"client_order_id": command.ref, "qty": quantity, "limit_price": _limit(command)})
+    body = {"client_order_id": command.ref, "qty": quantity, "limit_price": _limit(command)}
+    if isinstance(command, AmendStop) and command.stop_price != optional_number(order, "stop_price"):
+        body["stop_price"] = command.stop_price
+    return _encode(body)
 
 
 def _limit(command: Command) -> Decimal | None:
     """A market buy goes as a limit order at its cap, so that it cannot cost more than was reserved."""
     if command.limit_price is not None or command.side != "buy" or command.price_cap is None:
         return command.limit_price
-    tick = Decimal("0.01") if command.price_cap >= 1 else Decimal("0.0001")
+    tick = CENT if command.price_cap >= 1 else Decimal("0.0001")
     return command.price_cap.quantize(tick, ROUND_DOWN)
 
 

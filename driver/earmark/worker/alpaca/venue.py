@@ -24,6 +24,8 @@ _MOST_REQUESTS_A_COMMAND = 5
 class AlpacaVenue:
     """One Alpaca account. ``clock`` paces the requests and the backfill."""
 
+    supports = frozenset({"stop", "amount"})
+
     def __init__(self, settings: Settings, clock: Callable[[], float] = time.monotonic) -> None:
         self._settings = settings
         self._clock = clock

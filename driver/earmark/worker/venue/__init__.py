@@ -2,7 +2,7 @@
 
 from earmark.worker import TryAgain
 from earmark.worker.venue.books import Books
-from earmark.worker.venue.commands import Amend, Cancel, Command, Submit
+from earmark.worker.venue.commands import Amend, AmendStop, Cancel, Command, Submit, SubmitAmount, SubmitStop
 from earmark.worker.venue.handler import VenueHandler
 from earmark.worker.venue.protocol import Venue
 from earmark.worker.venue.reports import (
@@ -23,6 +23,7 @@ __all__ = [
     "Accepted",
     "Amend",
     "AmendRejected",
+    "AmendStop",
     "Amended",
     "Books",
     "Cancel",
@@ -35,6 +36,8 @@ __all__ = [
     "Report",
     "Status",
     "Submit",
+    "SubmitAmount",
+    "SubmitStop",
     "TryAgain",
     "Unreadable",
     "Venue",

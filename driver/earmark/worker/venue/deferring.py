@@ -7,7 +7,7 @@ from typing import Any
 from earmark.client.sessions import Query
 from earmark.worker import Shift
 from earmark.worker.faults import printable
-from earmark.worker.venue.pending import Pending, as_arguments
+from earmark.worker.venue.pending import RARE_FIELDS, Pending, as_arguments
 from earmark.worker.venue.reports import Report, Unreadable
 from earmark.worker.venue.unreadable import as_text, digest
 
@@ -92,7 +92,8 @@ def _id_of(payload: dict[str, str | None]) -> str:
 def _pending_of(report_id: str, payload: dict[str, Any], now: float) -> Pending:
     values = {name: value for name, value in payload.items() if name != "function"}
     kind = _KINDS.get(payload.get("function", ""))
-    if kind is None or set(values) != {each.name for each in fields(kind) if each.init}:
+    names = {each.name for each in fields(kind) if each.init} if kind else set()
+    if kind is None or not names - RARE_FIELDS.keys() <= values.keys() <= names:
         return Pending(
             Unreadable(report_id, payload, "a deferred report that this worker does not know"), now
         )

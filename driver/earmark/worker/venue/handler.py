@@ -8,9 +8,9 @@ from earmark import EarmarkError
 from earmark.worker import Handler, Message, Shift, TryAgain
 from earmark.worker.faults import describe
 from earmark.worker.venue.books import Books
-from earmark.worker.venue.commands import Command, read_command
+from earmark.worker.venue.commands import AmendStop, Command, read_command
 from earmark.worker.venue.protocol import Venue
-from earmark.worker.venue.reports import Report, Unreadable
+from earmark.worker.venue.reports import AmendRejected, Rejected, Report, Unreadable
 from earmark.worker.venue.storing import ReportQueue
 from earmark.worker.venue.unreadable import as_text
 
@@ -54,7 +54,9 @@ class VenueHandler(Handler):
     def handle(self, message: Message, shift: Shift) -> None:
         self._start(shift)
         command = read_command(message)
-        if not (message.attempt > 1 and self._look_up(command, shift)):
+        if command.needs and command.needs not in getattr(self._venue, "supports", ()):
+            self._take([_unsupported(command)], shift)
+        elif not (message.attempt > 1 and self._look_up(command, shift)):
             self._send(command, message, shift)
         self._reports.store(shift)
 
@@ -128,3 +130,12 @@ class VenueHandler(Handler):
         if self._may_have_poll_incident:
             shift.earmark.set_poll_error(shift.channel)
             self._may_have_poll_incident = False
+
+
+def _unsupported(command: Command) -> Report:
+    """The refusal of a command that the adapter does not know. It is sure only on the first attempt."""
+    cause = f"the channel supports {command.needs!r}, and its worker's adapter does not"
+    if command.attempt > 1:
+        raise TryAgain(f"{cause}; another worker may have sent this command, so run one whose adapter does")
+    refusal = AmendRejected if isinstance(command, AmendStop) else Rejected
+    return refusal(command.ref, f"unsupported: {cause}")

@@ -8,6 +8,9 @@ from earmark.client.values import to_text
 from earmark.worker.faults import Backoff
 from earmark.worker.venue.reports import Report, Unreadable
 
+# Few venues have these. Left out, they cost a batch nothing to read.
+RARE_FIELDS = {"value": None, "fee_quantity": "0"}
+
 
 class Address(NamedTuple):
     """The order that a report is about."""
@@ -61,4 +64,5 @@ def as_arguments(report: object) -> dict[str, str | None]:
         raise InvalidInput(f"an adapter must give reports such as Fill, got a {type(report).__name__}")
     to_text("ref", report.ref)
     values = {each.name: getattr(report, each.name) for each in fields(report) if each.name != "ref"}
-    return {name: None if value is None else to_text(name, value) for name, value in values.items()}
+    texts = {name: None if value is None else to_text(name, value) for name, value in values.items()}
+    return {name: text for name, text in texts.items() if (name, text) not in RARE_FIELDS.items()}

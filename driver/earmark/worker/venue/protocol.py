@@ -12,7 +12,8 @@ class Venue(Protocol):
     """A broker or an exchange. All calls come from one thread. Repeating a report does no harm.
 
     Three more methods are called if they exist: ``start(books)`` before anything else, ``room()`` for
-    how many commands it can take now, and ``close()`` at the end.
+    how many commands it can take now, and ``close()`` at the end. An adapter whose venue takes stops or
+    amounts itself says so with an attribute, ``supports = {"stop", "amount"}``, and is given no others.
     """
 
     def send(self, command: Command) -> Iterable[Report]:

@@ -32,7 +32,10 @@ class Rejected(Report):
 
 @dataclass(frozen=True)
 class Fill(Report):
-    """One execution. ``fill_id`` must be the same by whichever way the fill is learned."""
+    """One execution. ``fill_id`` must be the same by whichever way the fill is learned.
+
+    ``value`` is what the venue billed, where it rounds. ``fee_quantity`` is a buy's fee taken in the symbol.
+    """
 
     function = "report_fill"
     fill_id: str
@@ -40,6 +43,8 @@ class Fill(Report):
     price: Decimal
     executed_at: datetime
     fee: Decimal = Decimal(0)
+    value: Decimal | None = None
+    fee_quantity: Decimal = Decimal(0)
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,8 @@ class Correction(Report):
     price: Decimal
     corrected_at: datetime
     fee: Decimal = Decimal(0)
+    value: Decimal | None = None
+    fee_quantity: Decimal = Decimal(0)
 
 
 @dataclass(frozen=True)
