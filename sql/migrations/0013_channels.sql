@@ -8,3 +8,5 @@ add constraint known_kind check (kind in ('venue', 'participant', 'subscriber', 
 
 comment on column earmark_private.channels.role is
 'By name, which a dump keeps. While no role has this name, only operators may serve the channel.';
+
+alter table earmark_private.config add column has_channel_roles boolean not null default false;

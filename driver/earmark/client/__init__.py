@@ -6,6 +6,7 @@ import psycopg
 from psycopg_pool import AsyncConnectionPool
 
 from earmark.client.api.accounts import AccountMethods
+from earmark.client.api.halts import HaltMethods
 from earmark.client.api.health import HealthMethods
 from earmark.client.api.operations import OperationMethods
 from earmark.client.api.orders import OrderMethods
@@ -24,6 +25,7 @@ class Methods(
     ReportMethods,
     OutboxMethods,
     OperationMethods,
+    HaltMethods,
     PaperMethods,
     SagaMethods,
     HealthMethods,

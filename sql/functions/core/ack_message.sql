@@ -2,6 +2,7 @@ create or replace function earmark.ack_message(message_id uuid)
 returns boolean language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 declare
+    context earmark_private.config := earmark_private.context();
     message earmark_private.messages;
 begin
     if message_id is null then
@@ -13,7 +14,8 @@ begin
     where m.message_id = message_id and (m.owner_kind = 'event') is true and m.attempt > 0
     for update;
     if found then
-        perform earmark_private.remove_event(earmark_private.context(), message);
+        perform earmark_private.check_channel_role(context, message.channel);
+        perform earmark_private.remove_event(context, message);
         return true;
     end if;
 

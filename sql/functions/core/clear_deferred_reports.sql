@@ -2,7 +2,7 @@ create or replace function earmark.clear_deferred_reports(venue text, report_ids
 returns void language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 begin
-    venue := earmark_private.checked_venue(venue);
+    venue := earmark_private.checked_own_venue(venue);
     if report_ids is null then
         perform earmark_private.invalid('report_ids', 'given', null, 'earmark.deferred_reports lists them.');
     end if;

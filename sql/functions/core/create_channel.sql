@@ -6,7 +6,7 @@ declare
     existing earmark_private.channels;
 begin
     perform earmark_private.checked_id('channel', channel);
-    kind := earmark_private.checked_keyword('kind', kind, '{venue,participant,subscriber}');
+    kind := earmark_private.checked_keyword('kind', kind, '{venue,participant,subscriber,orders}');
     if (kind = 'subscriber') <> coalesce(cardinality(topics) > 0, false) then
         perform earmark_private.invalid(
             'topics', 'given for a subscriber, and for no other kind', earmark_private.quoted(topics::text),
@@ -27,7 +27,7 @@ begin
         -- A publisher that overlapped the drop of an earlier channel of this name may have left events.
         delete from earmark_private.messages as m where m.owner_kind = 'event' and m.channel = channel collate "C";
         insert into earmark_private.channels (channel, kind, topics) values (channel, kind, topics);
-        perform earmark_private.note_subscribers();
+        perform earmark_private.note_channels();
         perform earmark_private.record_action('create_channel', channel);
     elsif (existing.kind, existing.topics) is distinct from (kind, topics) then
         perform earmark_private.id_conflict(
@@ -39,6 +39,6 @@ end;
 $$;
 
 comment on function earmark.create_channel is
-'Makes a channel of kind venue, participant or subscriber. A subscriber names its topics, and one that ends '
-'in * stands for all that begin so.';
+'Makes a channel of kind venue, participant, subscriber or orders. A subscriber names its topics, and one that ends '
+'in * stands for all that begin so. A saga''s step on a channel of kind orders is an order, which the sweep places.';
 grant execute on function earmark.create_channel to earmark_operator;

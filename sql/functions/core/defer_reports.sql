@@ -9,7 +9,7 @@ declare
         && !exists(@.payload.* ? (@.type() != "string" && @.type() != "null"))
     )'::jsonpath;
 begin
-    venue := earmark_private.checked_venue(venue);
+    venue := earmark_private.checked_own_venue(venue);
     if jsonb_typeof(reports) is distinct from 'array'
         or jsonb_array_length(jsonb_path_query_array(reports, has_only_text)) < jsonb_array_length(reports)
     then

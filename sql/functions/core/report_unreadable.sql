@@ -5,7 +5,7 @@ declare
     context earmark_private.config := earmark_private.context();
     digest bytea;
 begin
-    venue := earmark_private.checked_venue(venue);
+    venue := earmark_private.checked_own_venue(venue);
     report_id := earmark_private.checked_id('report_id', report_id);
     payload := earmark_private.checked_payload('payload', payload);
     -- The error is the worker's wording, and no part of what makes a report a repeat.

@@ -1,7 +1,7 @@
 create or replace function earmark.set_poll_error(venue text, error text default null)
 returns void language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
-    venue := earmark_private.checked_venue(venue);
+    venue := earmark_private.checked_own_venue(venue);
     perform earmark_private.lock_venue(venue);
     perform earmark_private.set_incident(
         earmark_private.context(), 'venue', venue, '', 'poll_failing',

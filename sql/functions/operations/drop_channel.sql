@@ -23,7 +23,7 @@ begin
     end if;
 
     delete from earmark_private.channels as c where c.channel = dropped.channel;
-    perform earmark_private.note_subscribers();
+    perform earmark_private.note_channels();
     -- Claimed events first: an acknowledgement locks its own event, and then the next.
     perform earmark_private.remove_message(earmark_private.context(), m.key, m.channel, m.subject, m.kind)
     from earmark_private.messages as m

@@ -10,6 +10,9 @@ begin
     max_count := earmark_private.checked_count('max_count', max_count);
     if account_id is not null then
         perform earmark_private.check_account_exists(account_id);
+        if context.has_halts then
+            perform earmark_private.list_halted_orders(context, earmark_private.live_orders_of(account_id));
+        end if;
     end if;
 
     pass := earmark_private.run_pass(context, max_count, account_id, queue => earmark_private.may_queue());

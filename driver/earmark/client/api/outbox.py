@@ -30,6 +30,8 @@ class Channel:
     kind: str
     topics: list[str] | None
     paused: bool
+    supports: list[str] | None = None
+    role: str | None = None
 
 
 class OutboxMethods:
@@ -37,7 +39,13 @@ class OutboxMethods:
 
     @function(one(Channel))
     def create_channel(self, channel: str, kind: str, topics: Sequence[str] | None = None) -> None:
-        """Create a `venue`, `participant` or `subscriber` channel."""
+        """Create a `venue`, `participant`, `subscriber` or `orders` channel."""
+
+    @function(one(Channel))
+    def set_channel(
+        self, channel: str, supports: Sequence[str] | None = None, role: str | None = None
+    ) -> None:
+        """Say what a venue does itself, or whose a channel is. None leaves either; `[]` and `""` clear it."""
 
     @function(one(Channel))
     def pause_channel(self, channel: str) -> None:

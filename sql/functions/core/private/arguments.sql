@@ -174,6 +174,11 @@ returns interval language sql stable as $$
     end;
 $$;
 
+create or replace function earmark_private.checked_flag(argument text, value boolean)
+returns boolean language sql stable as $$
+    select coalesce(value, earmark_private.invalid(argument, 'true or false', null, 'Or leave it out.')::boolean);
+$$;
+
 create or replace function earmark_private.checked_note(value text)
 returns text language sql stable as $$
     select case

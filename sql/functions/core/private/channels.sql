@@ -33,23 +33,23 @@ returns boolean language sql stable as $$
     );
 $$;
 
-create or replace function earmark_private.note_subscribers()
+create or replace function earmark_private.note_channels()
 returns void language sql as $$
     update earmark_private.config
     set
         subscribed = exists (select from earmark_private.channels as c where c.kind = 'subscriber'),
         subscribed_to_orders = earmark_private.is_wanted('order.'),
-        subscribed_to_sagas = earmark_private.is_wanted('saga.')
+        subscribed_to_sagas = earmark_private.is_wanted('saga.'),
+        has_channel_roles = exists (select from earmark_private.channels as c where c.role is not null)
     where only_row;
 $$;
 
 create or replace function earmark_private.set_paused(channel text, paused boolean)
-returns setof earmark_private.channels language plpgsql as $$
+returns void language plpgsql as $$
 #variable_conflict use_variable
 begin
     perform earmark_private.load_channel('channel', channel);
     perform earmark_private.record_action(case when paused then 'pause_channel' else 'resume_channel' end, channel);
-    return query
-    update earmark_private.channels as c set paused = paused where c.channel = channel collate "C" returning c.*;
+    update earmark_private.channels as c set paused = paused where c.channel = channel collate "C";
 end;
 $$;

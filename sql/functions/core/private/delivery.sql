@@ -94,6 +94,40 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.choose_under_halt(
+    clock timestamptz, source earmark_private.channels, max_count integer, key text, halt_is_coming boolean
+)
+returns uuid[] language plpgsql as $$
+#variable_conflict use_variable
+begin
+    -- As choose_messages, of those that may leave.
+    return array(
+        select (due.message).message_id
+        from (
+            (
+                select m as message
+                from earmark_private.messages as m
+                where key is null and m.channel = source.channel and m.deliver_at <= clock
+                order by m.deliver_at, m.ordinal
+            )
+            union all
+            (
+                select m
+                from earmark_private.messages as m
+                where m.key = key collate "C" and m.channel = source.channel and (m.deliver_at <= clock) is true
+                order by m.deliver_at, m.ordinal
+            )
+            offset 0
+        ) as due
+        where case
+            when earmark_private.may_leave(due.message, source.paused, halt_is_coming)
+                then earmark_private.lock_owner('account', (due.message).key, false)
+        end
+        limit max_count
+    );
+end;
+$$;
+
 create or replace function earmark_private.choose_events(
     context earmark_private.config, channel text, max_count integer, key text
 )
@@ -136,16 +170,28 @@ create or replace function earmark_private.claim(channel text, max_count integer
 returns setof earmark.message language plpgsql as $$
 #variable_conflict use_variable
 declare
-    context earmark_private.config := earmark_private.context();
+    source earmark_private.channels := earmark_private.load_channel('channel', channel);
+    halt_is_coming boolean := case when source.kind = 'venue' then not earmark_private.keep_halts_off() end;
+    context earmark_private.config := earmark_private.context();  -- After the line above, so that it misses no halt.
     clock timestamptz := context.clock;
-    source earmark_private.channels;
     chosen uuid[];
 begin
     max_count := earmark_private.checked_count('max_count', max_count);
     lease := earmark_private.checked_duration('lease', lease);
     key := earmark_private.optional_id('key', key);
-    source := earmark_private.load_channel('channel', channel);
-    if source.paused then
+    if context.has_channel_roles then
+        perform earmark_private.check_channel_role(context, channel);
+    end if;
+
+    if source.kind = 'orders' then
+        perform earmark_private.invalid(
+            'channel', 'one that a worker serves', earmark_private.quoted(channel),
+            'The sweep serves a channel of kind orders.'
+        );
+    elsif source.kind = 'venue' and (halt_is_coming or context.has_halts) then
+        perform earmark_private.queue_for_oldest_message(clock, channel, key);
+        chosen := earmark_private.choose_under_halt(clock, source, max_count, key, halt_is_coming);
+    elsif source.paused then
         return;
     elsif source.kind = 'subscriber' then
         chosen := earmark_private.choose_events(context, channel, max_count, key);

@@ -10,6 +10,7 @@ begin
         lease := earmark_private.checked_duration('lease', lease);
     end if;
     select * into message from earmark_private.messages as m where m.message_id = message_id;
+    perform earmark_private.check_channel_role(context, message.channel);
     perform earmark_private.lock_owner(message.owner_kind, message.key, true);
 
     -- A claimed message with no deliver_at is not sent again, so its lease, once over, cannot be renewed.

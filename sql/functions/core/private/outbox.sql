@@ -51,6 +51,9 @@ begin
             'Channel %s has not answered the %s message %s, written at %s. %s',
             message.channel, message.kind, message.message_id, earmark_private.iso(message.created_at),
             case
+                when message.attempt = 0 and message.owner_kind = 'account'
+                    and not earmark_private.may_leave(message, paused => false, halt_is_coming => false)
+                    then 'A halt holds it back: see earmark.halts.'
                 when message.attempt = 0 then 'Nobody has claimed it: is the channel''s worker running?'
                 else format('It was delivered %s time(s).', message.attempt)
                     || coalesce(' Last error: ' || message.last_error, '')

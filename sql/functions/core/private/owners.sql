@@ -10,6 +10,7 @@ create or replace function earmark_private.lock_owner(owner_kind text, owner_id 
 returns boolean language plpgsql as $$
 begin
     -- False if, told not to wait, it finds the owner locked. An event's key has no row to lock: see lock_queue.
+    -- Nor has the sweep's shared work, which locks rows of its own.
     if owner_kind = 'account' and wait then
         perform from earmark_private.accounts as a where a.account_id = owner_id collate "C" for update;
     elsif owner_kind = 'account' then
@@ -19,7 +20,7 @@ begin
     elsif owner_kind = 'saga' then
         perform from earmark_private.sagas as s where s.saga_id = owner_id collate "C" for update skip locked;
     else
-        return owner_kind = 'event';
+        return owner_kind in ('event', 'shared');
     end if;
     return found;
 end;

@@ -10,6 +10,13 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.checked_own_venue(venue text)
+returns text language sql stable as $$
+    -- For a call that speaks in the venue's name.
+    select earmark_private.check_channel_role(earmark_private.context(), venue);
+    select earmark_private.checked_venue(venue);
+$$;
+
 create or replace function earmark_private.lock_venue(venue text)
 returns void language sql as $$
     -- Guards a venue's own incidents, which have no account to lock. The channel's row would make multixacts.

@@ -237,6 +237,13 @@ declare
 begin
     return case
         when locks is not null then locks
+        when (
+            select m.owner_kind = 'account' and not earmark_private.may_leave(m, false, false)
+            from earmark_private.messages as m
+            where m.channel = channel collate "C" and m.deliver_at is not null
+            order by m.deliver_at, m.ordinal
+            limit 1
+        ) then 'A halt holds back the oldest message. Lift it, or cancel the orders that it covers: see earmark.halts.'
         when channel = 'paper' then 'The sweep serves this channel. ' || earmark_private.why_the_sweep_is_late()
         else 'No worker is taking this channel''s messages, or too few are. Start one with "earmark worker". '
             'Nothing is lost meanwhile.'

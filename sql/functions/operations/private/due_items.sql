@@ -45,6 +45,37 @@ returns setof earmark_private.due_item language sql stable as $$
     ) as due;
 $$;
 
+create or replace function earmark_private.scheduled_items(
+    context earmark_private.config, stage text, account_id text default null
+)
+returns setof earmark_private.due_item language sql stable as $$
+    -- As due_items. A null stage is any.
+    select w.kind, w.owner_kind, w.owner_id, w.subject
+    from earmark_private.scheduled_work as w
+    where ($2 is null or w.stage = $2) and w.due_at <= context.clock
+        and ($3 is null or w.owner_kind = 'account' and w.owner_id = $3 collate "C")
+    order by w.due_at;
+$$;
+
+create or replace function earmark_private.take_scheduled_items(
+    context earmark_private.config, stage text, max_count integer, account_id text
+)
+returns earmark_private.due_item[] language plpgsql set enable_sort = off as $$
+declare
+    some_are_deferred boolean := exists (select from earmark_private.deferred_items);
+begin
+    return array(
+        select i::earmark_private.due_item
+        from (select * from earmark_private.scheduled_items(context, stage, account_id) offset 0) as i
+        where case
+            when not (some_are_deferred and earmark_private.is_deferred(context, i))
+                then earmark_private.lock_owner(i.owner_kind, i.owner_id, false)
+        end
+        limit max_count
+    );
+end;
+$$;
+
 create or replace function earmark_private.take_from_lists(
     context earmark_private.config, lists text[], max_count integer, account_id text
 )
@@ -88,6 +119,8 @@ begin
         return earmark_private.take_from_lists(context, '{cancel,window,failing}', max_count, account_id);
     elsif stage = 'upkeep' then
         return earmark_private.take_from_lists(context, '{unanswered,cost}', max_count, account_id);
+    elsif stage <> 'paper' then
+        return earmark_private.take_scheduled_items(context, stage, max_count, account_id);
     end if;
     return array(
         select item::earmark_private.due_item
@@ -127,6 +160,8 @@ begin
         when 'cost' then
             perform earmark_private.store_replayed_cost(item.owner_id, item.subject);
             result.costs := result.costs + 1;
+        else
+            result.done := result.done + earmark_private.do_scheduled_item(context, item)::integer;
         end case;
     end loop;
     return result;
@@ -161,6 +196,11 @@ begin
                 select min(m.answer_due_at + interval '0')  -- the sum keeps the planner on the account's rows
                 from earmark_private.messages as m
                 where m.key = account_id collate "C" and m.owner_kind = 'account'
+            ),
+            (
+                select min(w.due_at + interval '0')
+                from earmark_private.scheduled_work as w
+                where w.owner_id = account_id collate "C" and w.owner_kind = 'account'
             )
         );
     end if;
@@ -177,7 +217,12 @@ begin
             order by d.since limit 1
         ) + context.late_fill_window,
         (select d.failed_at from earmark_private.deadlines as d where d.failed_at is not null order by 1 limit 1),
-        (select m.answer_due_at from earmark_private.messages as m where m.answer_due_at is not null order by 1 limit 1)
+        (
+            select m.answer_due_at from earmark_private.messages as m
+            where m.answer_due_at is not null
+            order by 1 limit 1
+        ),
+        (select w.due_at from earmark_private.scheduled_work as w order by 1 limit 1)
     );
 end;
 $$;

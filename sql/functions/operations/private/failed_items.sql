@@ -60,9 +60,12 @@ where
                 select true from earmark_paper.failing_orders as f
                 where f.account_id = d.owner_id and f.order_id = d.subject
             )
-        else (
-            select true from earmark_private.deadlines as l
+        else exists (
+            select from earmark_private.deadlines as l
             where l.account_id = d.owner_id and l.order_id = d.subject and l.kind = d.kind
+        ) or exists (
+            select from earmark_private.scheduled_work as w
+            where w.kind = d.kind and w.owner_id = d.owner_id and w.subject = d.subject and w.due_at <= earmark.clock()
         )
     end;
 

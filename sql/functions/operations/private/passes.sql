@@ -2,9 +2,9 @@
 
 create or replace function earmark_private.sweep_stages()
 returns text[] language sql immutable as $$
-    -- Each has the room that those before it left. So the paper venue confirms a cancel in the pass that asked for
-    -- it, and answers its messages before they can count as unanswered.
-    select array['deadlines', 'paper', 'upkeep'];
+    -- Each has the room that those before it left. So a search's findings are acted on in the same pass, and the paper
+    -- venue confirms a cancel in the pass that asked for it, and answers messages before they can count as unanswered.
+    select array['searches', 'facts', 'deadlines', 'paper', 'upkeep'];
 $$;
 
 create or replace function earmark_private.empty_pass()
@@ -39,6 +39,12 @@ begin
                 and not earmark_private.is_deferred(context, i)
             limit 1
         ) as head
+    ) || array(
+        select earmark_private.owner_of(i.owner_kind, i.owner_id)
+        from (select * from earmark_private.scheduled_items(context, null) offset 0) as i
+        where not earmark_private.is_under_long_lock(i.owner_kind, i.owner_id)
+            and not earmark_private.is_deferred(context, i)
+        limit 1
     );
     if paper_is_due then
         heads := array_remove(heads || earmark_private.first_to_deliver(context.clock, 'paper', null) || (

@@ -26,6 +26,8 @@ from (
     select * from earmark_private.check_sweep_job
     union all
     select * from earmark_private.check_failing_due_items
+    union all
+    select * from earmark_private.check_halts
 ) as c;
 
 comment on view earmark.health is
