@@ -222,7 +222,11 @@ begin
         returning m.message_id, m.key, m.kind, m.attempt, m.delivered_payload as payload
     )
 
-    select c.message_id, c.key collate "default", c.kind collate "default", c.payload, c.attempt
+    select
+        c.message_id, c.key collate "default",
+        -- A stop or an amount has a kind of its own, so that a worker that does not know it cannot misread it.
+        coalesce(case when source.kind = 'venue' then c.payload ->> 'command' end, c.kind) collate "default",
+        c.payload, c.attempt
     from unnest(chosen) with ordinality as choice (message_id, ordinal)
     inner join claimed as c on choice.message_id = c.message_id
     order by choice.ordinal;

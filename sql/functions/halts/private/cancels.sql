@@ -111,9 +111,9 @@ declare
 begin
     -- The halt may have been lifted since the order was listed.
     delete from earmark_private.halt_cancels as c where c.account_id = account_id and c.order_id = order_id;
-    if earmark_private.halt_over(account_id, account.venue, ord.symbol, must_cancel => true) is not null then
-        perform earmark_private.ask_for_cancel(context, account_id, order_id, 'halted');
-    end if;
+    perform earmark_private.ask_to_cancel(context, account_id, order_id, 'halted', caused_at => h.halted_at)
+    from earmark_private.halts as h
+    where h.halt_id = earmark_private.halt_over(account_id, account.venue, ord.symbol, must_cancel => true);
     return true;
 end;
 $$;
