@@ -8,11 +8,14 @@ language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     clock timestamptz := (earmark_private.context()).clock;
     quote earmark_private.prices;
+    given earmark_private.closes;
 begin
     quote.symbol := earmark_private.checked_symbol(symbol);
     quote.price := earmark_private.checked_positive('price', price);
     quote.kind := earmark_private.checked_keyword('kind', kind, '{live,end_of_day}');
-    quote.as_of := earmark_private.checked_price_time(quote.kind, coalesce(as_of, clock), clock);
+    quote.as_of := earmark_private.checked_price_time(
+        quote.kind, coalesce(as_of, clock), clock, frozen => as_of > clock and earmark_private.clock_is_frozen()
+    );
     quote.previous_close := earmark_private.optional_positive('previous_close', previous_close);
     quote.valid_until := earmark_private.optional_time('valid_until', valid_until);
     if quote.valid_until < coalesce(as_of, clock) then
@@ -22,8 +25,17 @@ begin
         );
     end if;
 
-    quote.changed_by := pg_current_xact_id();
-    perform earmark_private.store_price(quote);
+    if quote.kind = 'live' then
+        quote.changed_by := pg_current_xact_id();
+        perform earmark_private.store_live_price(quote);
+    else
+        given.symbol := quote.symbol;
+        given.as_of := quote.as_of;
+        given.price := quote.price;
+        given.previous_close := quote.previous_close;
+        given.valid_until := quote.valid_until;
+        perform earmark_private.store_closes(array[given]);
+    end if;
 
     return query select * from earmark.prices as p where p.symbol = quote.symbol;
     if not found then
@@ -41,6 +53,7 @@ $$;
 
 comment on function earmark.set_price is
 'Stores a symbol''s live or end_of_day price. as_of defaults to the clock. A live price up to 5 minutes ahead is '
-'dated at the clock, and further ahead is MK001. A close may be a day ahead, and counts from its as_of. Returns '
-'the symbol''s price, which may be another; or, if it has none yet, this close, as not fresh.';
+'dated at the clock, and further ahead is MK001. A close may be a day ahead, or any span ahead of a frozen clock, '
+'and counts from its as_of. Returns the symbol''s price, which may be another; or, if it has none yet, this close, '
+'as not fresh.';
 grant execute on function earmark.set_price to earmark_feed;

@@ -1,28 +1,15 @@
--- Dating and storing prices. views/prices.sql says which of them counts.
+-- Storing prices. views/prices.sql says which of them counts.
 
-create or replace function earmark_private.checked_price_time(kind text, as_of timestamptz, clock timestamptz)
-returns timestamptz language plpgsql stable as $$
+create or replace function earmark_private.clock_is_frozen()
+returns boolean language plpgsql stable as $$
 begin
-    if kind = 'end_of_day' then
-        return earmark_private.checked_past('as_of', as_of, clock);
-    elsif earmark_private.optional_time('as_of', as_of) > clock + interval '5 minutes' then
-        perform earmark_private.invalid(
-            'as_of', 'no more than 5 minutes ahead of the clock for a live price', earmark_private.iso(as_of),
-            format(
-                'The clock reads %s. Check the feed''s time zone: a time without an offset is read in the session''s.',
-                earmark_private.iso(clock)
-            )
-        );
-    end if;
-    -- The feed's clock may run a little ahead of ours, and its price is still the price now.
-    return least(as_of, clock);
+    return (select c.clock is not null from earmark_private.config as c where c.only_row);
 end;
 $$;
 
-create or replace function earmark_private.store_price(quote earmark_private.prices)
+create or replace function earmark_private.store_live_price(quote earmark_private.prices)
 returns void language plpgsql as $$
 begin
-    -- This locks the row even if it is newer and stays, so the writers of a symbol's closes take turns.
     insert into earmark_private.prices as p
     select quote.*
     on conflict on constraint prices_pkey do update
@@ -31,14 +18,7 @@ begin
         valid_until = excluded.valid_until, changed_by = excluded.changed_by
     where p.as_of <= excluded.as_of;
 
-    if quote.kind = 'end_of_day' then
-        insert into earmark_private.closes (symbol, as_of, price, previous_close, valid_until, changed_by)
-        values (quote.symbol, quote.as_of, quote.price, quote.previous_close, quote.valid_until, quote.changed_by)
-        on conflict on constraint closes_pkey do update
-        set
-            price = excluded.price, previous_close = excluded.previous_close, valid_until = excluded.valid_until,
-            changed_by = excluded.changed_by;
-    elsif not found then
+    if not found then
         -- A newer live price keeps this one out, unless it is after the clock, as when the clock was set back. The
         -- clock is read anew, or a price that another session has just stored would seem to be after it.
         delete from earmark_private.prices as p
@@ -49,6 +29,33 @@ begin
         insert into earmark_private.prices select quote.*;
     end if;
     perform earmark_paper.note_change(quote.symbol, due_at => quote.as_of);
+end;
+$$;
+
+create or replace function earmark_private.store_closes(closes earmark_private.closes[])
+returns void language plpgsql as $$
+begin
+    -- Each symbol's row is locked even if it is newer and stays, so the writers of a symbol's closes take turns.
+    insert into earmark_private.prices as p (symbol, kind, as_of, price, previous_close, valid_until, changed_by)
+    select distinct on (c.symbol)
+        c.symbol, 'end_of_day', c.as_of, c.price, c.previous_close, c.valid_until, pg_current_xact_id()
+    from unnest(closes) as c
+    order by c.symbol asc, c.as_of desc
+    on conflict on constraint prices_pkey do update
+    set
+        price = excluded.price, as_of = excluded.as_of, previous_close = excluded.previous_close,
+        valid_until = excluded.valid_until, changed_by = excluded.changed_by
+    where p.as_of <= excluded.as_of;
+
+    insert into earmark_private.closes (symbol, as_of, price, previous_close, valid_until, changed_by)
+    select c.symbol, c.as_of, c.price, c.previous_close, c.valid_until, pg_current_xact_id()
+    from unnest(closes) as c
+    on conflict on constraint closes_pkey do update
+    set
+        price = excluded.price, previous_close = excluded.previous_close, valid_until = excluded.valid_until,
+        changed_by = excluded.changed_by;
+
+    perform earmark_paper.note_change(c.symbol, due_at => min(c.as_of)) from unnest(closes) as c group by c.symbol;
 end;
 $$;
 

@@ -47,3 +47,8 @@ begin
     return collected;
 end;
 $$;
+
+create or replace function earmark_paper.note_order(o earmark_private.orders)
+returns void language sql as $$
+    select earmark_paper.note_change(o.symbol);
+$$;
