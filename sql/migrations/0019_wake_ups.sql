@@ -1,1 +1,0 @@
--- Waking idle workers.
