@@ -81,6 +81,14 @@ class OutboxMethods:
     def ack_message(self, message_id: UUID | str) -> None:
         """Answer an event. False if it is already answered."""
 
+    @function(scalar(str))
+    def start_listening(self, channel: str, backend_pid: int) -> None:
+        """Ask for a notification of the next message. Returns `listening`, `busy` or `unavailable`."""
+
+    @function(scalar(bool))
+    def stop_listening(self, channel: str) -> None:
+        """End what `start_listening` began. False if this connection was not listening."""
+
     @view("channels", many(Channel), order_by="channel")
     def channels(self, channel: str | None = None, *, kind: str | None = None) -> None:
         """Read the channels."""

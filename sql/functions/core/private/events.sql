@@ -41,7 +41,7 @@ begin
         message_id, created_at, deliver_at, not_before, owner_kind, key, channel, subject, kind, payload
     )
     values (
-        message_id, context.clock, greatest(context.clock, not_before), not_before, 'event', key, channel,
+        message_id, context.clock, greatest(context.clock, not_before), not_before, 'event', key, earmark_private.waking(channel),
         message_id, topic, payload
     );
     return message_id;
