@@ -22,6 +22,8 @@ class Account:
     spent: Decimal
     funded: Decimal
     shortfall: Decimal
+    income: Decimal = Decimal(0)
+    currency: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,7 @@ class Position:
     price: Decimal | None
     market_value: Decimal
     unrealized_pnl: Decimal
+    income: Decimal = Decimal(0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +64,7 @@ class Portfolio:
     market_value: Decimal
     equity: Decimal
     venue: str
+    receivable: Decimal = Decimal(0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,10 +79,13 @@ class Standing:
 
 @dataclass(frozen=True, slots=True)
 class LedgerLine:
-    """A row of `earmark.ledger`. The amounts of one entry's lines add up to 0."""
+    """A row of `earmark.ledger`. The amounts of one entry's lines add up to 0.
+
+    A corporate action's entry has no `entry_id` until it is posted.
+    """
 
     account_id: str
-    entry_id: int
+    entry_id: int | None
     book: str
     amount: Decimal
     kind: str
@@ -92,20 +99,41 @@ class AccountMethods:
     """Accounts, transfers and prices."""
 
     @function(one(Account))
-    def open_account(self, account_id: str, cash: Number = 0, venue: str = "paper") -> None:
+    def open_account(
+        self, account_id: str, cash: Number = 0, venue: str = "paper", currency: str | None = None
+    ) -> None:
         """Open a cash account that trades at one venue."""
 
     @function(one(Account))
-    def deposit(self, account_id: str, transfer_id: str, amount: Number) -> None:
+    def deposit(
+        self,
+        account_id: str,
+        transfer_id: str,
+        amount: Number,
+        reason: str | None = None,
+        effective_at: datetime | None = None,
+    ) -> None:
         """Add cash, once for each `transfer_id`."""
 
     @function(one(Account))
-    def withdraw(self, account_id: str, transfer_id: str, amount: Number) -> None:
+    def withdraw(
+        self,
+        account_id: str,
+        transfer_id: str,
+        amount: Number,
+        reason: str | None = None,
+        effective_at: datetime | None = None,
+    ) -> None:
         """Take out available cash, or raise `InsufficientFunds`."""
 
     @function(one(Account))
     def charge_fee(
-        self, account_id: str, transfer_id: str, amount: Number, reason: str | None = None
+        self,
+        account_id: str,
+        transfer_id: str,
+        amount: Number,
+        reason: str | None = None,
+        effective_at: datetime | None = None,
     ) -> None:
         """Book a fee that belongs to no fill."""
 
@@ -118,8 +146,33 @@ class AccountMethods:
         quantity: Number,
         price: Number,
         acquired_at: datetime | None = None,
+        effective_at: datetime | None = None,
     ) -> None:
         """Add shares that were bought elsewhere at `price`."""
+
+    @function(one(Position))
+    def withdraw_shares(
+        self,
+        account_id: str,
+        transfer_id: str,
+        symbol: str,
+        quantity: Number,
+        proceeds: Number | None = None,
+        effective_at: datetime | None = None,
+    ) -> None:
+        """Take free shares out at cost, or book their disposal for `proceeds` in all."""
+
+    @function(one(Account))
+    def record_income(
+        self,
+        account_id: str,
+        transfer_id: str,
+        amount: Number,
+        symbol: str | None = None,
+        reason: str | None = None,
+        effective_at: datetime | None = None,
+    ) -> None:
+        """Book cash that the account has earned, such as interest. It never counts as funded."""
 
     @function(one(Price))
     def set_price(

@@ -7,7 +7,12 @@ begin
     -- The average-cost method. `quantity` is negative for a sale; `cash` is what the trade spent, fees included, so a
     -- sale's is negative too. The part of a trade that reduces the position realises profit, and the rest opens or
     -- adds to it. (A position is negative only where a venue sold shares twice.)
-    if quantity * basis.quantity < 0 then
+    if cash is null then
+        -- Shares that leave at cost.
+        cash := coalesce(
+            -earmark_private.quotient(basis.cost * least(-quantity, basis.quantity), greatest(basis.quantity, 0)), 0
+        );
+    elsif quantity * basis.quantity < 0 then
         closed := least(abs(quantity), abs(basis.quantity));
         realized := -earmark_private.quotient(cash * closed, abs(quantity))
             - earmark_private.quotient(basis.cost * closed, abs(basis.quantity));
@@ -36,8 +41,9 @@ declare
     previous_at timestamptz;
 begin
     -- Replays a position from its last sound checkpoint. Returns the checkpoints on the way, and last, before
-    -- 'infinity', the present basis. At one instant deposits go first, and then fills as their orders were placed.
-    -- Orders from release 0.1.0 have no ordinal: their buys go before their sales.
+    -- 'infinity', the present basis. At one instant deposits go first, then fills as their orders were placed, and then
+    -- withdrawals. Orders from release 0.1.0 have no ordinal: their buys go before their sales. No corporate action
+    -- lies in the way, because replay_books leaves a checkpoint behind the last.
     select * into point
     from earmark_private.cost_checkpoints as c
     where c.account_id = holding.account_id and c.symbol = holding.symbol and c.traded_before <= holding.stale_from
@@ -51,7 +57,7 @@ begin
         select t.executed_at, t.quantity, t.cash
         from earmark_private.trades as t
         where t.symbol = holding.symbol and t.account_id = holding.account_id and t.executed_at >= point.traded_before
-        order by t.executed_at, t.ordinal nulls first, t.quantity < 0, t.order_id, t.trade_id
+        order by t.executed_at, t.rank, t.ordinal nulls first, t.quantity < 0, t.order_id, t.trade_id
     loop
         if since_checkpoint >= earmark_private.trades_per_checkpoint() and trade.executed_at > previous_at then
             point.traded_before := trade.executed_at;

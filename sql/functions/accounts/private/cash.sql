@@ -13,6 +13,29 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.is_behind(context earmark_private.config, account earmark_private.accounts)
+returns boolean language sql stable as $$
+    -- Is there a corporate action that its stored books have yet to follow? Or is the clock before one that they have?
+    select context.actions_version > 0 and (
+        account.actions_version < context.actions_version or context.clock >= account.next_action_at
+        or context.clock < account.actions_through
+    ) is true;
+$$;
+
+create or replace function earmark_private.lock_current_account(context earmark_private.config, account_id text)
+returns earmark_private.accounts language plpgsql as $$
+declare
+    account earmark_private.accounts := earmark_private.lock_account(account_id);
+begin
+    -- How a call on an account begins. It can give the account's orders a step, so load those afterwards.
+    if earmark_private.is_behind(context, account) then
+        perform earmark_private.bring_up(context, array[account]);
+        return earmark_private.lock_account(account_id);
+    end if;
+    return account;
+end;
+$$;
+
 create or replace function earmark_private.no_such_account(account_id text)
 returns void language sql stable as $$
     select earmark_private.not_found('account_id', account_id, 'earmark.open_account opens one.');
@@ -47,9 +70,11 @@ begin
     perform earmark_private.set_incident(context, 'account', account_id, '', 'shortfall', (
         select 'The account is short of ' || string_agg(lack.words, ' and ' order by lack.symbol) || '.'
         from (
-            select '' as symbol, a.shortfall || ' in cash' as words
-            from earmark.accounts as a
-            where a.account_id = account_id and a.shortfall > 0
+            select
+                '' as symbol,
+                earmark_private.as_money(-earmark_private.net_cash(a.funded, a.spent, a.reserved)) || ' in cash' as words
+            from earmark_private.accounts as a
+            where a.account_id = account_id and earmark_private.lacks_cash(a)
             union all
             select p.symbol, trim_scale(p.reserved_quantity - p.quantity) || ' ' || p.symbol as words
             from earmark_private.positions as p

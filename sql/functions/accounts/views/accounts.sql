@@ -6,10 +6,12 @@ select
     earmark_private.as_money(a.reserved) as reserved,
     earmark_private.as_money(a.spent) as spent,
     earmark_private.as_money(a.funded) as funded,
-    earmark_private.as_money(greatest(-earmark_private.net_cash(a.funded, a.spent, a.reserved), 0)) as shortfall
-from earmark_private.accounts as a;
+    earmark_private.as_money(greatest(-earmark_private.net_cash(a.funded, a.spent, a.reserved), 0)) as shortfall,
+    earmark_private.as_money(a.income) as income,
+    a.currency
+from earmark_private.current_accounts as a;
 
 comment on view earmark.accounts is
-'Each account''s cash. funded is deposits less withdrawals; spent is buys and fees less sale proceeds. '
+'Each account''s cash. funded is deposits less withdrawals; spent is buys and fees less sale proceeds and income. '
 'available + reserved + spent = funded + shortfall.';
 grant select on earmark.accounts to earmark_reader;

@@ -1,36 +1,78 @@
+create or replace view earmark_private.holdings as
+select
+    a.account_id,
+    a.funded - a.spent as cash,
+    p.symbol,
+    p.quantity,
+    p.reserved_quantity,
+    p.income,
+    p.receivable,
+    p.trades > 0 or p.reserved_quantity > 0 or p.income <> 0 as is_shown,
+    -- Worked out only for the columns that need it.
+    case
+        when p.stale_from is null then (p.quantity, p.cost, p.realized_pnl)::earmark_private.basis
+        else earmark_private.replayed_basis(p.account_id, p.symbol)
+    end as basis,
+    priced.price
+from earmark_private.current_accounts as a
+left join lateral (
+    select * from earmark_private.positions as stored  -- noqa: AM04, LT09
+    where stored.account_id = a.account_id and (stored.symbol = any((a.books).symbols)) is not true
+    union all
+    select * from unnest((a.books).positions)  -- noqa: AM04, LT09
+) as p on true
+left join lateral (
+    -- earmark.prices reads the clock for itself, and an action could take effect between the two readings. So around
+    -- the time of one, the price goes by the same clock as the shares.
+    select
+        case
+            when
+                a.clock is not null and exists (
+                    select from earmark_private.actions as x
+                    where x.symbol = p.symbol and x.kind <> 'dividend' and x.effective_at > a.clock - interval '1 day'
+                    union all
+                    select from earmark_private.actions as x
+                    where x.new_symbol = p.symbol and x.effective_at > a.clock - interval '1 day'
+                )
+                then
+                    earmark_private.as_money(earmark_private.price_after_actions(
+                        p.symbol, earmark_private.price_at(p.symbol, a.clock, false), a.clock, a.actions_through
+                    ))
+            else (
+                select r.price from earmark.prices as r
+                where r.symbol = p.symbol
+                order by r.symbol
+                limit 1
+            )
+        end as price
+    offset 0  -- noqa: AM09
+) as priced on true;
+
+comment on view earmark_private.holdings is
+'Each account''s cash beside each of its positions, or beside nulls, so that one query sees both at one time.';
+
+create or replace function earmark_private.market_value(quantity numeric, price numeric, cost numeric)
+returns numeric language sql immutable
+return coalesce(trunc(quantity * price, 18), cost);
+
+grant execute on function earmark_private.market_value to earmark_reader;
+
 create or replace view earmark.positions as
 select
-    p.account_id,
-    p.symbol,
-    trim_scale(p.quantity) as quantity,
-    trim_scale(p.reserved_quantity) as reserved_quantity,
-    earmark_private.as_money(earmark_private.quotient((now.basis).cost, p.quantity)) as average_cost,
-    earmark_private.as_money((now.basis).realized_pnl) as realized_pnl,
-    priced.price,
-    earmark_private.as_money(coalesce(priced.value, (now.basis).cost)) as market_value,
-    earmark_private.as_money(coalesce(priced.value - (now.basis).cost, 0)) as unrealized_pnl
-from earmark_private.positions as p
-cross join
-    lateral (  -- noqa: ST05
-        -- Worked out only for the columns that need it.
-        select
-            case
-                when p.stale_from is null then (p.quantity, p.cost, p.realized_pnl)::earmark_private.basis
-                else earmark_private.replayed_basis(p.account_id, p.symbol)
-            end as basis
-    ) as now
-left join lateral (
-    select
-        r.price,
-        trunc(p.quantity * r.price, 18) as value
-    from earmark.prices as r
-    where r.symbol = p.symbol
-    order by r.symbol
-    limit 1
-) as priced on true
-where p.trades > 0 or p.reserved_quantity > 0;
+    h.account_id,
+    h.symbol,
+    trim_scale(h.quantity) as quantity,
+    trim_scale(h.reserved_quantity) as reserved_quantity,
+    earmark_private.as_money(earmark_private.quotient((h.basis).cost, h.quantity)) as average_cost,
+    earmark_private.as_money((h.basis).realized_pnl) as realized_pnl,
+    h.price,
+    earmark_private.as_money(earmark_private.market_value(h.quantity, h.price, (h.basis).cost)) as market_value,
+    earmark_private.as_money(coalesce(trunc(h.quantity * h.price, 18) - (h.basis).cost, 0)) as unrealized_pnl,
+    earmark_private.as_money(h.income) as income
+from earmark_private.holdings as h
+where h.is_shown;
 
 comment on view earmark.positions is
 'Each holding, with its average cost and profit in execution order. Fees count in the cost of a buy and '
-'against the proceeds of a sale. A holding with no price is valued at cost.';
+'against the proceeds of a sale. A holding with no price is valued at cost. income is what it has been paid.';
 grant select on earmark.positions to earmark_reader;

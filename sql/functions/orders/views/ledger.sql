@@ -39,6 +39,20 @@ from (
         earmark_private.spent_by(t.kind, t.amount) as spent
     from earmark_private.transfers as t
     where t.entry_id is not null
+    union all
+    select
+        x.account_id,
+        x.entry_id,
+        x.kind,
+        null as order_id,
+        null as transfer_id,
+        x.posted_at,
+        x.action_id collate "default" as reason,
+        0 as funding,
+        x.cash as available,
+        0 as reserved,
+        -x.cash as spent
+    from earmark_private.current_action_entries as x
 ) as e
 cross join
     lateral (
@@ -48,5 +62,6 @@ where line.amount <> 0;
 
 comment on view earmark.ledger is
 'Every movement of cash, as entries whose lines sum to 0. entry_id counts up within an account. Summed by '
-'book: funding is minus funded, available is available less shortfall, and reserved and spent are the account''s.';
+'book: funding is minus funded, available is available less shortfall, and reserved and spent are the account''s. '
+'A corporate action''s entry has its action_id as reason, and no entry_id until the sweep or a call has posted it.';
 grant select on earmark.ledger to earmark_reader;

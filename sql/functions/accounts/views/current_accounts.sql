@@ -1,0 +1,55 @@
+-- Planner: each offset keeps what is inside it from being worked out again for every column.
+create or replace view earmark_private.current_accounts as
+select
+    a.account_id,
+    a.venue,
+    a.currency,
+    a.funded,
+    a.reserved,
+    a.spent - coalesce((unposted.books).cash, 0) as spent,
+    a.income + coalesce((unposted.books).income, 0) as income,
+    a.actions_through,
+    now.clock,
+    unposted.books
+from earmark_private.accounts as a
+cross join
+    (  -- noqa: ST05
+        select
+            c.actions_version,
+            case when c.actions_version > 0 then earmark.clock() end as clock
+        from earmark_private.config as c
+        where c.only_row
+        offset 0  -- noqa: AM09
+    ) as now
+cross join
+    lateral (  -- noqa: ST05
+        select
+            case
+                when a.actions_version < now.actions_version or a.next_action_at <= now.clock
+                    then earmark_private.unposted_books(a.account_id, now.clock)
+            end as books
+        offset 0  -- noqa: AM09
+    ) as unposted;
+
+comment on view earmark_private.current_accounts is
+'The accounts as they are once brought up to the corporate actions, with the books that this will store. All of a row '
+'goes by one reading of the clock, which is null if there has never been an action.';
+
+create or replace view earmark_private.current_action_entries as
+select * from earmark_private.action_entries  -- noqa: AM04, LT09
+union all
+select
+    e.entry_id,
+    e.effective_at,
+    e.posted_at,
+    a.account_id,
+    e.action_id,
+    e.kind,
+    e.symbol,
+    e.quantity,
+    e.cash,
+    e.acted_by
+from earmark_private.current_accounts as a
+cross join unnest((a.books).entries) as e;
+
+comment on view earmark_private.current_action_entries is 'The entries that are posted, and those that are due.';
