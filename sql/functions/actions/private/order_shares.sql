@@ -50,6 +50,28 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.filled_with(o earmark_private.orders, booking earmark_private.booking)
+returns numeric language sql stable as $$
+    -- What the order has filled once this booking is in the place of its fill's.
+    select case
+        when o.splits is null
+            then trim_scale(o.filled_quantity - coalesce((booking.fill).booked_quantity, 0) + booking.quantity)
+        else earmark_private.filled_across_splits(o, booking)
+    end;
+$$;
+
+create or replace function earmark_private.recounted(o earmark_private.orders)
+returns earmark_private.orders language plpgsql stable as $$
+declare
+    filled numeric := earmark_private.filled_across_splits(o);
+begin
+    -- For when its splits, or a fill's time, may have changed. What was booked stays, even if it is now too much.
+    o.split_excess := nullif(filled > o.ordered_quantity and (o.split_excess is true or filled > o.filled_quantity), false);
+    o.filled_quantity := filled;
+    return o;
+end;
+$$;
+
 create or replace function earmark_private.is_overfilled_by_split(o earmark_private.orders)
 returns boolean language sql immutable as $$
     select (o.split_excess and o.filled_quantity > o.ordered_quantity) is true;

@@ -9,11 +9,6 @@ declare
 begin
     -- Judges an order's reports again, by other splits than they were judged by. What was booked stays.
     after.splits := splits;
-    after.filled_quantity := earmark_private.filled_across_splits(after);
-    after.split_excess := nullif(
-        after.filled_quantity > after.ordered_quantity
-        and (before.split_excess is true or after.filled_quantity > before.filled_quantity), false
-    );
     after := earmark_private.restate_totals(context, earmark_private.with_fills_reviewed(after));
     after := earmark_private.save(
         context, earmark_private.new_decision(after, earmark_private.new_cause('restated')), before
