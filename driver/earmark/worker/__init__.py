@@ -1,10 +1,12 @@
 """The loop behind ``earmark worker``: it claims a channel's messages and hands them to a handler."""
 
 from earmark import Message
+from earmark.worker.connections import Connection
 from earmark.worker.faults import TryAgain
 from earmark.worker.handlers import BatchHandler, Handler
+from earmark.worker.logs import SagaFilter
 from earmark.worker.loop import Worker, stop_on_signals
-from earmark.worker.shift import Boundary, Connection, Hook, Shift
+from earmark.worker.shift import Boundary, Hook, Shift
 
 __all__ = [
     "BatchHandler",
@@ -13,6 +15,7 @@ __all__ = [
     "Handler",
     "Hook",
     "Message",
+    "SagaFilter",
     "Shift",
     "TryAgain",
     "Worker",

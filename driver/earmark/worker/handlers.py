@@ -1,18 +1,20 @@
 """The two shapes that a worker's handler can have."""
 
+import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from datetime import timedelta
 
 from psycopg.pq import TransactionStatus
 
-from earmark import Message
+from earmark import EarmarkError, Message
+from earmark.worker.coroutines import awaited
 from earmark.worker.faults import TryAgain
 from earmark.worker.shift import Shift
 
 
 class Handler(ABC):
-    """Answers one message at a time, after its claim is committed."""
+    """Answers one message at a time, after its claim is committed. Its methods may be ``async def``."""
 
     batch_size: int = 100
     lease: timedelta = timedelta(seconds=10)
@@ -22,17 +24,20 @@ class Handler(ABC):
     passes_over_locked_accounts: bool = False
 
     @abstractmethod
-    def handle(self, message: Message, shift: Shift) -> None:
+    def handle(self, message: Message, shift: Shift) -> Awaitable[None] | None:
         """Answer through ``shift.earmark``, which is in autocommit. Raise to get the message again."""
 
     def check_channel(self, channel: str) -> None:  # noqa: B027 - optional
         """Raise if it must not serve this channel. Called before anything is claimed."""
 
+    def check_channel_in_database(self, shift: Shift) -> None:  # noqa: B027 - optional
+        """Raise ``EarmarkError`` to refuse the channel. Called before each claim until it has passed."""
+
     def room(self) -> int | None:
         """How many messages it can take now, if that is limited by more than the batch size."""
         return None
 
-    def poll(self, shift: Shift) -> int:
+    def poll(self, shift: Shift) -> Awaitable[int] | int:
         """Do work that no message asks for, once a pass and once more at a stop. Return how much."""
         return 0
 
@@ -44,8 +49,9 @@ class Handler(ABC):
         """How many things it has only in memory. A worker does not stop quietly with any."""
         return 0
 
-    def close(self) -> None:  # noqa: B027 - optional
+    def close(self) -> Awaitable[None] | None:
         """Let go of what it holds. Called once, when the worker stops."""
+        return None
 
 
 class BatchHandler(Handler):
@@ -61,7 +67,7 @@ class BatchHandler(Handler):
     claim_in_transaction: bool = False
 
     @abstractmethod
-    def handle_batch(self, messages: Sequence[Message], shift: Shift) -> None:
+    def handle_batch(self, messages: Sequence[Message], shift: Shift) -> Awaitable[None] | None:
         """Answer the messages through ``shift.earmark``, without committing."""
 
     def handle(self, message: Message, shift: Shift) -> None:
@@ -71,9 +77,17 @@ class BatchHandler(Handler):
                 run_batch(self, [message], shift)
 
 
+def refuse_generators(handler: Handler) -> None:
+    """To call a method that yields runs none of it, and its message would count as handled."""
+    for name in ("handle", "handle_batch"):
+        method = getattr(handler, name, None)
+        if inspect.isgeneratorfunction(method) or inspect.isasyncgenfunction(method):
+            raise EarmarkError(f"{type(handler).__name__}.{name} must not yield")
+
+
 def run_batch(handler: BatchHandler, messages: Sequence[Message], shift: Shift) -> None:
     """Call the handler in the open transaction, and raise unless that can still be committed."""
-    handler.handle_batch(messages, shift)
+    awaited(handler.handle_batch(messages, shift))
     # Committing a failed transaction rolls it back without a word.
     if shift.connection.info.transaction_status == TransactionStatus.INERROR:
         raise TryAgain("the handler caught a database error and went on")

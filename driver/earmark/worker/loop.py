@@ -12,10 +12,13 @@ from datetime import timedelta
 import psycopg
 
 from earmark import Earmark, EarmarkError, Message
+from earmark.worker.connections import Connection, connect
+from earmark.worker.coroutines import awaited
 from earmark.worker.faults import Backoff, TryAgain, describe, is_passing
-from earmark.worker.handlers import BatchHandler, Handler, run_batch
+from earmark.worker.handlers import BatchHandler, Handler, refuse_generators, run_batch
+from earmark.worker.idling import Bell, Idler
 from earmark.worker.locks import AccountBusy
-from earmark.worker.shift import Connection, Hook, Run, Shift
+from earmark.worker.shift import Hook, Run, Shift
 
 log = logging.getLogger("earmark.worker")
 
@@ -28,7 +31,7 @@ _STOPPED = "the worker stopped before it got to this message"
 class Worker:
     """Serves one channel with one handler. Any number of workers may share a channel.
 
-    ``step`` is one pass, with no thread and no sleep; ``clock`` (seconds, for the leases), ``hook``
+    ``step`` is one pass, which never idles; ``clock`` (seconds, for the leases), ``hook``
     and ``driver`` let a simulation drive and record it. ``run`` repeats it until ``stop`` is called.
     """
 
@@ -43,7 +46,8 @@ class Worker:
         hook: Hook | None = None,
         driver: Callable[[Connection], Earmark] = Earmark,
     ) -> None:
-        handler.check_channel(channel)
+        refuse_generators(handler)
+        awaited(handler.check_channel(channel))
         self._handler = handler
         self._batch_size = handler.batch_size if batch_size is None else batch_size
         self._shift = Shift(
@@ -54,6 +58,7 @@ class Worker:
             driver,
             handler.passes_over_locked_accounts,
         )
+        self._channel_is_checked = False
         self._stopping = threading.Event()
         self._give_up_at: float | None = None
         self._poll_backoff = Backoff(0.5, 30)
@@ -70,24 +75,28 @@ class Worker:
         if not connection.autocommit:
             raise ValueError("a worker commits each step itself, so its connection needs autocommit=True")
         self._shift.attach(connection)
+        if not self._channel_is_checked:
+            awaited(self._handler.check_channel_in_database(self._shift))
+            self._channel_is_checked = True
         room = self._handler.room()
         count = self._batch_size if room is None else min(room, self._batch_size)
         resumed = self._resume(count)
         served = self._serve(count - resumed) if count > resumed else 0
-        return resumed + served + self._handler.catch_up(self._shift) + self._poll()
+        return resumed + served + self._catch_up() + self._poll()
 
     def run(self, dsn: str = "") -> None:
         """Work until stopped. The first connection must succeed; a lost one is made again.
 
         Raises ``EarmarkError`` if it has to stop with something that the database could not take.
         """
-        self._shift.run = Run(dsn, self._batch_size, self._stopping)
+        bell = Bell()
+        self._shift.run = Run(dsn, self._batch_size, self._stopping, bell)
         try:
-            connection: Connection | None = _connect(dsn)
+            connection: Connection | None = connect(dsn)
             backoff = Backoff(0.1, 5)
             while connection is not None:
                 with connection:
-                    if self._work(connection, backoff):
+                    if self._work(connection, backoff, bell):
                         break
                 connection = self._reconnect(dsn, backoff)
             if unsaved := self._handler.unsaved():
@@ -96,35 +105,38 @@ class Worker:
                     "The log has each in full. Check that the next worker gets them from the venue again.",
                 )
         finally:
-            self._handler.close()
+            bell.close()
+            awaited(self._handler.close())
             self._summarise()
 
     def stop(self) -> None:
-        """Have ``run`` finish the message in hand, give the others back, and return."""
+        """Have ``run`` finish the messages in hand, give the others back, and return."""
         self._stopping.set()
+        if self._shift.run is not None:
+            self._shift.run.bell.ring()
 
-    def _work(self, connection: Connection, backoff: Backoff) -> bool:
+    def _work(self, connection: Connection, backoff: Backoff, bell: Bell) -> bool:
         """True after a clean stop. False if the database failed, or has not taken all that it should."""
-        idle = Backoff(0.005, self._handler.longest_idle.total_seconds())
+        idle = Idler(self._shift, bell, self._handler.longest_idle.total_seconds())
         self._shift.attach(connection)
         try:
             while not self._stopping.is_set():
                 if self.step(connection):
                     idle.reset()
                 else:
-                    self._stopping.wait(idle.take())
+                    idle.wait()
                 backoff.reset()
                 if self._shift.clock() >= self._next_summary:
                     self._summarise()
             self._poll()
-            self._handler.catch_up(self._shift, stopping=True)
+            self._catch_up(stopping=True)
             for message in list(self._shift.put_off.values()):
                 self._shift.give_back(message, _STOPPED)
             self._shift.give_back_waiting()
         except Exception as error:
             if not (isinstance(error, psycopg.Error) and (is_passing(error) or connection.closed)):
                 with suppress(psycopg.Error):
-                    self._handler.catch_up(self._shift, stopping=True)
+                    self._catch_up(stopping=True)
                 raise
             log.warning("the database failed, connecting again: %s", describe(error))
             return False
@@ -133,7 +145,7 @@ class Worker:
     def _reconnect(self, dsn: str, backoff: Backoff) -> Connection | None:
         while not self._stopping.wait(backoff.take()) or self._lingers():
             try:
-                connection = _connect(dsn)
+                connection = connect(dsn)
             except psycopg.OperationalError as error:
                 log.warning("the database is still away: %s", describe(error))
             else:
@@ -235,7 +247,7 @@ class Worker:
     def _handle(self, message: Message) -> bool:
         """False if its account is locked."""
         try:
-            self._handler.handle(message, self._shift)
+            awaited(self._handler.handle(message, self._shift))
         except AccountBusy:
             return False
         except Exception as error:
@@ -243,15 +255,19 @@ class Worker:
                 raise psycopg.OperationalError(describe(error)) from error
             self._shift.fail(message, error)
         else:
-            self.counters["handled"] += 1
-            self._shift.let_go(message)
+            if message.message_id not in self._shift.in_hand:
+                self.counters["handled"] += 1
+                self._shift.let_go(message)
         return True
+
+    def _catch_up(self, *, stopping: bool = False) -> int:
+        return awaited(self._handler.catch_up(self._shift, stopping=stopping))
 
     def _poll(self) -> int:
         if self._shift.clock() < self._next_poll:
             return 0
         try:
-            done = self._handler.poll(self._shift)
+            done = awaited(self._handler.poll(self._shift))
         except Exception as error:
             if self._shift.connection.closed:
                 raise psycopg.OperationalError(describe(error)) from error
@@ -267,24 +283,6 @@ class Worker:
         if +self.counters != self._summarised:
             self._summarised = +self.counters
             log.info("so far: %s", " ".join(f"{name}={n}" for name, n in sorted(self._summarised.items())))
-
-
-def _connect(dsn: str) -> Connection:
-    # Without these, a server that vanishes with its host would hold the worker for many minutes.
-    defaults: dict[str, str | int] = {
-        "connect_timeout": 10,
-        "keepalives_idle": 30,
-        "keepalives_interval": 10,
-        "keepalives_count": 3,
-        "tcp_user_timeout": 60_000,
-        "client_encoding": "UTF8",
-        "fallback_application_name": "earmark worker",
-    }
-    settings: dict[str, str | int | None] = {**defaults, **psycopg.conninfo.conninfo_to_dict(dsn)}
-    # No prepared statements, which PgBouncer's transaction mode breaks before 1.21.
-    return psycopg.connect(
-        psycopg.conninfo.make_conninfo("", **settings), autocommit=True, prepare_threshold=None
-    )
 
 
 @contextmanager

@@ -9,16 +9,15 @@ from datetime import timedelta
 from typing import Literal, NamedTuple
 from uuid import UUID
 
-import psycopg
-from psycopg.rows import TupleRow
-
 from earmark import Earmark, Message
+from earmark.worker.connections import Connection as Connection
+from earmark.worker.connections import impatient
 from earmark.worker.faults import TryAgain, describe
+from earmark.worker.idling import Bell
 from earmark.worker.locks import AccountBusy, AccountLocks
+from earmark.worker.logs import named
 
 log = logging.getLogger("earmark.worker")
-
-Connection = psycopg.Connection[TupleRow]
 
 Boundary = Literal[
     "before_claim_commit",
@@ -36,11 +35,12 @@ Hook = Callable[[Boundary, object], None]
 
 
 class Run(NamedTuple):
-    """What a handler needs to start a second worker beside the one that runs it."""
+    """What a handler needs to work beside the worker that runs it."""
 
     dsn: str
     batch_size: int
     stopping: threading.Event
+    bell: Bell
 
 
 class Shift:
@@ -65,12 +65,19 @@ class Shift:
         self.counters: Counter[str] = Counter()
         self.locks = AccountLocks(clock)
         self.put_off: dict[UUID, Message] = {}  # Claimed, and not handled because their account was locked.
+        # Still being worked on after ``handle`` has returned. The handler renews, counts and lets go of them.
+        self.in_hand: set[UUID] = set()
         self._passes_over_locked_accounts = passes_over_locked_accounts
         self._to_give_back: dict[UUID, tuple[Message, str]] = {}
         self._keys: dict[UUID, str] = {}
         self._hook = hook
         self._driver = driver
         self._deadlines: dict[UUID, float] = {}
+
+    @property
+    def renewal_tick(self) -> float:
+        """The most seconds between two looks at a lease that is to be kept."""
+        return self.lease.total_seconds() / 8
 
     def attach(self, connection: Connection) -> None:
         """Work on this connection from now on."""
@@ -87,11 +94,11 @@ class Shift:
         return self.locks.hold(self.connection, self.earmark, account_id)
 
     def claim(self, max_count: int) -> list[Message]:
-        """Claim messages in the open transaction, forgetting earlier ones unless they wait for a lock."""
+        """Claim messages in the open transaction, forgetting earlier ones unless they are not done with."""
         # Read first, so that the lease ends here no later than it does in the database.
         deadline = self.clock() + self.lease.total_seconds()
         messages = self.earmark.claim_messages(self.channel, max_count, self.lease)
-        waiting = {*self.put_off, *self._to_give_back}.intersection(self._deadlines)
+        waiting = {*self.put_off, *self._to_give_back, *self.in_hand}.intersection(self._deadlines)
         self._deadlines = {each: self._deadlines[each] for each in waiting}
         self._keys = {each: self._keys[each] for each in waiting}
         for message in messages:
@@ -105,27 +112,36 @@ class Shift:
 
     def renew(self, message: Message) -> bool:
         """Start the lease anew. False if it has ended or the message is answered: then leave it alone."""
-        return self._renew(message.message_id)
+        return self._renew(message.message_id, self.earmark)
+
+    def needs_renewal(self, message: Message) -> bool:
+        """Whether the lease still runs, and is half gone."""
+        return self.holds(message) and self._is_half_gone(message.message_id)
+
+    def renew_briefly(self, message: Message, connection: Connection) -> None:
+        """Renew on that connection. Raises ``LockNotAvailable`` rather than wait long for the saga."""
+        with impatient(connection):
+            self._renew(message.message_id, self._driver(connection))
 
     def renew_waiting(self) -> None:
         """Renew each lease that is half gone, so that slow work does not lose the messages behind it."""
-        half = self.lease.total_seconds() / 2
-        for message_id in [each for each in self._deadlines if self._remaining(each) < half]:
+        waiting = [each for each in self._deadlines if each not in self.in_hand]
+        for message_id in filter(self._is_half_gone, waiting):
             with suppress(AccountBusy):
-                self._renew(message_id)
+                self._renew(message_id, self.earmark)
 
     def let_go(self, message: Message) -> None:
         """Stop renewing the lease. Unless it is answered, the message comes again when the lease ends."""
         for table in (self._deadlines, self.put_off, self._to_give_back):
             table.pop(message.message_id, None)
+        self.in_hand.discard(message.message_id)
 
     def fail(self, message: Message, error: Exception) -> None:
         """Log and count a failure, and have the message delivered again after its backoff."""
         self.counters["failed"] += 1
         log.warning(
-            "%r message %s failed on attempt %d: %s",
-            message.kind,
-            message.message_id,
+            "%s failed on attempt %d: %s",
+            named(message),
             message.attempt,
             describe(error),
             exc_info=None if isinstance(error, TryAgain) else error,
@@ -157,12 +173,15 @@ class Shift:
     def _remaining(self, message_id: UUID) -> float:
         return self._deadlines[message_id] - self.clock() if message_id in self._deadlines else 0
 
-    def _renew(self, message_id: UUID) -> bool:
+    def _is_half_gone(self, message_id: UUID) -> bool:
+        return self._remaining(message_id) < self.lease.total_seconds() / 2
+
+    def _renew(self, message_id: UUID, earmark: Earmark) -> bool:
         deadline = self.clock() + self.lease.total_seconds()
         extended = False
         if self._remaining(message_id) > 0:
             with self._owner_of(message_id):
-                extended = self.earmark.extend_lease(message_id, self.lease)
+                extended = earmark.extend_lease(message_id, self.lease)
         # Asked again, because the call may have waited for a lock until after the old lease's end.
         if extended and self._remaining(message_id) > 0:
             self._deadlines[message_id] = deadline

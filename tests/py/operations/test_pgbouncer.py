@@ -65,6 +65,11 @@ def test_orders_sagas_and_events_in_every_state_finish(pooled):
         in_flight.finish(Earmark(conn), conn)
 
 
+def test_a_worker_is_told_to_poll_because_the_pooler_would_lose_its_wake_up(pooled):
+    with psycopg.connect(pooled, autocommit=True) as conn:
+        assert Earmark(conn).start_listening("paper", conn.info.backend_pid) == "unavailable"
+
+
 def test_both_pools_work_with_psycopgs_defaults_and_more_clients_than_servers(pooled):
     async def deposit_side_by_side():
         async with AsyncConnectionPool(pooled, min_size=5, open=False) as pool:

@@ -6,18 +6,16 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
 
-from earmark.worker import Worker
 from earmark.worker.services import Participant, Subscriber
 from earmark.worker.services.watchdog import Overruns
 from sagas.helpers import column
+from sagas.running import LEASE, completed, working
 from waiting import wait_until
 
-LEASE = 0.5
 OTHERS = [f"other {number}" for number in range(9)]
 EVERYONE = [*OTHERS[:4], "hung", *OTHERS[4:]]
 slow = pytest.mark.slow
@@ -50,23 +48,6 @@ def done(connection):
     return column(connection, "select name from done order by 1")
 
 
-@contextmanager
-def working(channel, service, dsn):
-    """Afterwards the worker must stop, and leave no thread behind."""
-    worker = Worker(channel, service.handler(), lease=timedelta(seconds=LEASE))
-    thread = threading.Thread(target=worker.run, args=(dsn,), daemon=True, name="earmark worker")
-    thread.start()
-    try:
-        yield
-    finally:
-        worker.stop()
-    wait_until(lambda: not [each for each in threading.enumerate() if each.name.startswith("earmark")])
-
-
-def completed(conn):
-    return column(conn, "select business_id from earmark.sagas where state = 'completed' order by 1")
-
-
 def incident_details(earmark):
     earmark.sweep()
     return [incident.detail for incident in earmark.open_incidents()]
@@ -77,7 +58,7 @@ def incident_details(earmark):
 )
 def test_a_hung_step_holds_up_no_other_saga_and_opens_an_incident(earmark, conn, dsn, place):
     (options, there), release, hung_calls = place, threading.Event(), []
-    participant = Participant(**options)
+    participant = Participant(**options, longest_lease=timedelta(seconds=2 * LEASE))
 
     @participant.on("do")
     def do(step):
@@ -105,7 +86,7 @@ def test_a_hung_step_holds_up_no_other_saga_and_opens_an_incident(earmark, conn,
 @pytest.mark.parametrize("place", ["here", "inbox"], indirect=True)
 def test_a_hung_event_holds_up_no_other_key_and_opens_an_incident(earmark, conn, dsn, place):
     (options, there), release = place, threading.Event()
-    subscriber = Subscriber(**options)
+    subscriber = Subscriber(**options, longest_lease=timedelta(seconds=2 * LEASE))
 
     @subscriber.on("t")
     def handle(event):

@@ -121,20 +121,6 @@ class TestHandlers:
             Worker("news", Single()).step(conn)
 
 
-def test_an_idle_worker_asks_less_and_less_often(earmark, dsn):
-    earmark.create_channel("news", "subscriber", ["topic"])
-    worker, waits = Worker("news", Single()), []
-
-    def wait(seconds):
-        waits.append(seconds)
-        if len(waits) == 10:
-            worker.stop()
-
-    worker._stopping.wait = wait
-    worker.run(dsn)
-    assert waits == [0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 1, 1]
-
-
 @pytest.fixture
 def own_module(tmp_path, monkeypatch):
     (tmp_path / "mine.py").write_text(

@@ -8,7 +8,7 @@ import typer
 
 from earmark import Earmark, EarmarkError
 from earmark.tools.cli._shared import Dsn, connect
-from earmark.worker import Handler, Worker, stop_on_signals
+from earmark.worker import Handler, SagaFilter, Worker, stop_on_signals
 from earmark.worker.targets import load_target
 from earmark.worker.venue import VenueHandler
 
@@ -40,7 +40,10 @@ def command(
     verbose: Annotated[bool, typer.Option("--verbose", help="Log every report.")] = False,
 ) -> None:
     """Serve a channel with a venue adapter or a handler, until SIGTERM or Ctrl-C."""
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    output = logging.StreamHandler()
+    output.addFilter(SagaFilter())
+    line = "%(asctime)s %(levelname)s %(name)s: %(about)s%(message)s"
+    logging.basicConfig(level=logging.INFO, format=line, handlers=[output])
     logging.getLogger("earmark").setLevel(logging.DEBUG if verbose else logging.INFO)
     found = load_target(target)
     if isinstance(found, Handler):

@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
 from earmark import Message
 from earmark.client.values import JsonText, to_json
 from earmark.worker import Connection, Shift
+from earmark.worker.coroutines import awaited
 from earmark.worker.faults import printable
-from earmark.worker.services.service import NOTHING, Answer, Service, Work
+from earmark.worker.logs import serving
+from earmark.worker.services.service import Service, require_duration
+from earmark.worker.services.tracing import span_of
+from earmark.worker.services.work import NOTHING, Answer, Work
 
 _REPLIES_AT_ONCE = 1000
 _NOT_IN_INBOX = (
@@ -27,6 +32,19 @@ class StepFailed(Exception):
 
 
 @dataclass(frozen=True, slots=True)
+class Later:
+    """What an external function returns if somebody else will `reply` to `step.message_id`.
+
+    With no reply `within` that time, the message comes again.
+    """
+
+    within: timedelta
+
+    def __post_init__(self) -> None:
+        require_duration("within", self.within)
+
+
+@dataclass(frozen=True, slots=True)
 class Step:
     """What a participant's function is given. Numbers in JSON are `Decimal`."""
 
@@ -37,8 +55,16 @@ class Step:
     name: str
     input: Any = field(repr=False)
     results: dict[str, Any] = field(repr=False)
-    failure: dict[str, Any] | None
+    failure: dict[str, Any] | None = field(repr=False)
     _work: Work = field(repr=False)
+    saga: str = ""
+    phase: str = "forward"
+    idempotency_key: str = ""
+    undoes: str | None = None
+    arguments: dict[str, Any] = field(default_factory=dict, repr=False)  # The step's `with`.
+    item: Any = field(default=None, repr=False)
+    index: int | None = None
+    context: dict[str, Any] = field(default_factory=dict, repr=False)
 
     @property
     def connection(self) -> Connection:
@@ -58,22 +84,19 @@ class Participant(Service[Step, object]):
         local = self.database is None and not self.external
         if local and payload["phase"] == "compensation" and payload["step"] not in payload["results"]:
             return Answer("succeeded")
-        step = Step(
-            message.message_id,
-            message.attempt,
-            payload["saga_id"],
-            payload["business_id"],
-            payload["step"],
-            payload["input"],
-            payload["results"],
-            payload.get("failure"),
-            work,
-        )
         try:
-            with work.attempt():
-                return Answer("succeeded", _written(function(step)))
+            with serving(message), span_of(message), work.attempt():
+                return self._answer_from(awaited(function(_step(message, work))))
         except StepFailed as failure:
             return Answer("failed", _written(failure.result), printable(str(failure)))
+
+    def _answer_from(self, returned: object) -> Answer:
+        if not isinstance(returned, Later):
+            return Answer("succeeded", _written(returned))
+        if not self.external:
+            # Its writes would commit with no answer, and its compensation would take it for never run.
+            raise TypeError("only an external participant can answer later: follow this step with a signal")
+        return Answer("later", comes_within=returned.within)
 
     def send(self, answers: Sequence[tuple[Message, Answer]], shift: Shift) -> None:
         if len(answers) == 1:
@@ -97,6 +120,29 @@ class Participant(Service[Step, object]):
         ):
             return Answer("failed", error=_NOT_IN_INBOX)
         return answer
+
+
+def _step(message: Message, work: Work) -> Step:
+    payload = message.payload
+    return Step(
+        message_id=message.message_id,
+        attempt=message.attempt,
+        saga_id=payload["saga_id"],
+        business_id=payload["business_id"],
+        name=payload["step"],
+        input=payload["input"],
+        results=payload["results"],
+        failure=payload.get("failure"),
+        _work=work,
+        saga=payload["saga"],
+        phase=payload["phase"],
+        idempotency_key=payload.get("idempotency_key", str(message.message_id)),
+        undoes=payload.get("undoes"),
+        arguments=payload.get("with", {}),
+        item=payload.get("item"),
+        index=int(payload["index"]) if "index" in payload else None,
+        context=payload.get("context") or {},
+    )
 
 
 def _written(result: object) -> JsonText:

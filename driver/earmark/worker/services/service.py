@@ -1,9 +1,10 @@
 """What participants and subscribers share: a function for each kind of message, and where its work lands."""
 
+import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Awaitable, Callable, Sequence
+from datetime import timedelta
+from typing import Generic, TypeVar
 
 import psycopg
 
@@ -12,68 +13,54 @@ from earmark.client.values import JsonText
 from earmark.errors import translated
 from earmark.worker import BatchHandler, Connection, Handler, Shift, TryAgain
 from earmark.worker.faults import is_passing
+from earmark.worker.services.external import External
 from earmark.worker.services.watchdog import Overruns, Watchdog
+from earmark.worker.services.work import Answer, Work
 
 Argument = TypeVar("Argument")
 Result = TypeVar("Result")
-NOTHING = JsonText("{}")
+Function = Callable[[Argument], Awaitable[Result] | Result]
 
-
-class Answer(NamedTuple):
-    """What came of a message."""
-
-    outcome: str
-    result: JsonText = NOTHING
-    error: str | None = None
-
-
-class Work:
-    """One function's writes, under a savepoint that is made only if it asks for the connection."""
-
-    def __init__(self, connection: Connection | None) -> None:
-        self._connection = connection
-        self._begun = False
-        self._savepoint = ExitStack()
-
-    @property
-    def connection(self) -> Connection:
-        if self._connection is None:
-            raise TypeError("an external service has no connection: give it a database instead")
-        if not self._begun:
-            self._savepoint.enter_context(self._connection.transaction())
-            self._begun = True
-        return self._connection
-
-    @contextmanager
-    def attempt(self) -> Iterator[None]:
-        """Keep what is written in the block, unless it raises."""
-        with self._savepoint:
-            try:
-                yield
-            except psycopg.Rollback as error:
-                # The savepoint would swallow it, and leave no answer.
-                raise TryAgain("the function raised psycopg.Rollback, which is no answer") from error
+_ASYNC_CONCURRENCY = 32
+_MOST_CONCURRENCY = 1000  # Each has a thread.
 
 
 class Service(ABC, Generic[Argument, Result]):
     """By default the work is in Earmark's database, and commits with its answer: exactly once.
 
     With `database`, a connection string, it is done there behind the inbox: exactly once too.
-    With `external`, it is a call to something that has no transactions: at least once.
+    With `external`, it is a call to something that has no transactions: at least once. Only then can
+    `concurrency` functions run at once: by default 32 if all are `async def`, and else one.
+    A running function's lease is renewed for `longest_lease`, by default 24 of the worker's leases.
     """
 
-    def __init__(self, *, database: str | None = None, external: bool = False) -> None:
+    def __init__(
+        self,
+        *,
+        database: str | None = None,
+        external: bool = False,
+        concurrency: int | None = None,
+        longest_lease: timedelta | None = None,
+    ) -> None:
         if external and database is not None:
             raise ValueError("a service has a database of its own or is external, not both")
+        if concurrency is not None and not external:
+            raise ValueError("concurrency needs external=True: for work in a database, run more workers")
+        if concurrency is not None and concurrency not in range(1, _MOST_CONCURRENCY + 1):
+            raise ValueError(f"concurrency must be from 1 to {_MOST_CONCURRENCY}, got {concurrency!r}")
+        if longest_lease is not None:
+            require_duration("longest_lease", longest_lease)
+        self._concurrency = concurrency
+        self._longest_lease = longest_lease
         self.database = database
         self.external = external
-        self._functions: dict[str, Callable[[Argument], Result]] = {}
+        self._functions: dict[str, Function[Argument, Result]] = {}
         self._overruns = Overruns()
 
-    def on(self, kind: str) -> Callable[[Callable[[Argument], Result]], Callable[[Argument], Result]]:
+    def on(self, kind: str) -> Callable[[Function[Argument, Result]], Function[Argument, Result]]:
         """Have the decorated function serve messages of this kind."""
 
-        def register(function: Callable[[Argument], Result]) -> Callable[[Argument], Result]:
+        def register(function: Function[Argument, Result]) -> Function[Argument, Result]:
             if kind in self._functions:
                 raise ValueError(f"there is a function for {kind!r} already")
             self._functions[kind] = function
@@ -86,16 +73,23 @@ class Service(ABC, Generic[Argument, Result]):
         """The kinds that have a function."""
         return list(self._functions)
 
+    @property
+    def concurrency(self) -> int:
+        """How many of an external service's functions a worker runs at once."""
+        # A plain function may count on the worker's thread, or on being alone.
+        all_async = all(map(inspect.iscoroutinefunction, self._functions.values()))
+        return self._concurrency or (_ASYNC_CONCURRENCY if all_async else 1)
+
     def handler(self) -> Handler:
         """Make a handler, for one `Worker`."""
-        watchdog = Watchdog(self._overruns, self.handler)
+        watchdog = Watchdog(self._overruns, self.handler, self._longest_lease)
         if self.database is not None:
             return _BehindInbox(self, watchdog, self.database)
-        return _External(self, watchdog) if self.external else _InTransaction(self, watchdog)
+        return External(self, watchdog) if self.external else _InTransaction(self, watchdog)
 
     __call__ = handler  # `earmark worker` calls a target that is not yet a handler.
 
-    def function_for(self, kind: str) -> Callable[[Argument], Result]:
+    def function_for(self, kind: str) -> Function[Argument, Result]:
         """Ask before answering in any way: a worker on another's channel must answer nothing."""
         if kind not in self._functions:
             raise TryAgain(f"this worker has no function for {kind!r}")
@@ -121,6 +115,12 @@ class Service(ABC, Generic[Argument, Result]):
         return answer
 
 
+def require_duration(name: str, value: object) -> None:
+    """Raise where the mistake is made, and not at the first delivery."""
+    if not (isinstance(value, timedelta) and value > timedelta(0)):
+        raise ValueError(f"{name} must be a timedelta above 0, got {value!r}")
+
+
 class _ServiceHandler(Handler, Generic[Argument, Result]):
     def __init__(self, service: Service[Argument, Result], watchdog: Watchdog) -> None:
         self._service = service
@@ -140,7 +140,9 @@ class _InTransaction(_ServiceHandler[Argument, Result], BatchHandler):
         answers = []
         for message in messages:
             try:
-                answers.append((message, self._run(message, shift, first=message is messages[0])))
+                answers.append(
+                    (message, self._run(message, shift, first=message is messages[0], locked=True))
+                )
             except Exception as error:
                 # A deadlock would only come again while the batch holds its earlier locks.
                 if is_passing(error) or shift.connection.closed:
@@ -155,24 +157,14 @@ class _InTransaction(_ServiceHandler[Argument, Result], BatchHandler):
         elif shift.renew(message):
             # Its saga is locked only afterwards, so that meanwhile it can be cancelled, or get its incident.
             with shift.connection.transaction():
-                answer = self._run(message, shift, first=True)
+                answer = self._run(message, shift, first=True, locked=False)
                 if not shift.earmark.extend_lease(message.message_id, shift.lease):
                     raise psycopg.Rollback  # It was answered or withdrawn meanwhile.
                 self._service.send([(message, answer)], shift)
 
-    def _run(self, message: Message, shift: Shift, *, first: bool) -> Answer:
-        with self._watchdog.watching(message, shift, shift.connection, first=first):
+    def _run(self, message: Message, shift: Shift, *, first: bool, locked: bool) -> Answer:
+        with self._watchdog.watching(message, shift, shift.connection, first=first, locked=locked):
             return self._service.run(message, Work(shift.connection))
-
-
-class _External(_ServiceHandler[Argument, Result]):
-    def handle(self, message: Message, shift: Shift) -> None:
-        # Nothing else keeps a step that was withdrawn, while it waited its turn here, from running.
-        if shift.renew(message):
-            with self._watchdog.watching(message, shift, None):
-                answer = self._service.run(message, Work(None))
-            with shift.connection.transaction():
-                self._service.send([(message, answer)], shift)
 
 
 class _BehindInbox(_ServiceHandler[Argument, Result]):

@@ -1,6 +1,6 @@
 """A subscriber: a function for each topic."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
@@ -8,7 +8,9 @@ from uuid import UUID
 from earmark import Message
 from earmark.client.values import JsonText, from_json, to_json
 from earmark.worker import Connection, Shift
-from earmark.worker.services.service import Answer, Service, Work
+from earmark.worker.coroutines import awaited
+from earmark.worker.services.service import Function, Service
+from earmark.worker.services.work import Answer, Work
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +48,7 @@ class Subscriber(Service[Event, Following]):
     After an exception the function's writes are undone, and the event comes again.
     """
 
-    def function_for(self, kind: str) -> Callable[[Event], Following]:
+    def function_for(self, kind: str) -> Function[Event, Following]:
         """The topic's own function, or else that of the longest topic with a * that stands for it."""
         patterns = (kind[:length] + "*" for length in range(len(kind), -1, -1))
         return super().function_for(next((t for t in (kind, *patterns) if t in self._functions), kind))
@@ -54,7 +56,7 @@ class Subscriber(Service[Event, Following]):
     def run(self, message: Message, work: Work) -> Answer:
         event = Event(message.message_id, message.attempt, message.kind, message.key, message.payload, work)
         with work.attempt():
-            returned = self.function_for(message.kind)(event)
+            returned: Following = awaited(self.function_for(message.kind)(event))
             following = [returned] if isinstance(returned, Publish) else list(returned or ())
             if not all(isinstance(each, Publish) for each in following):
                 raise TypeError(f"the function for {message.kind!r} must return Publish objects, or None")

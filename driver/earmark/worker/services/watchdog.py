@@ -2,6 +2,7 @@
 
 Python cannot stop a function, and it stays on the worker's own thread. So a watchdog thread ends the
 function's transaction, which frees its locks, and a relief worker serves the channel until it returns.
+Meanwhile the watchdog renews its lease, up to a bound, so that no other worker runs it at the same time.
 """
 
 import logging
@@ -11,13 +12,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import timedelta
 from uuid import UUID
 
 import psycopg
 
-from earmark import Message
+from earmark import EarmarkError, Message
 from earmark.worker import Connection, Handler, Shift, TryAgain, Worker
+from earmark.worker.connections import connect
 from earmark.worker.faults import describe
+from earmark.worker.logs import named
 from earmark.worker.shift import Run
 
 log = logging.getLogger("earmark.worker")
@@ -25,7 +29,8 @@ log = logging.getLogger("earmark.worker")
 _TICK_SECONDS = 0.2
 _MOST_LEASES = 32  # The longest try. A query that never ends must not keep its locks for ever longer.
 _REST = 4  # After a second try that was cut off, or a later one: this many times its length.
-_MOST_RELIEFS = 16  # Each has a thread and a connection.
+MOST_HUNG = 16  # Whose places other functions take. Each keeps a thread, and its relief a connection.
+_LEASES_RENEWED = 24  # At the defaults, a hung function's error is then there for its step's incident.
 # For a process that is frozen whole, watchdog and all. A limit that the administrator has set stays.
 _LIMIT_IDLING = """
 select set_config('idle_in_transaction_session_timeout', least(%s, 2000000)::integer || 's', true)
@@ -58,6 +63,7 @@ class _Call:
     connection: Connection | None
     began: float
     allowance: float
+    renew_for: float
     overran: bool = False
     cut_off: bool = False
 
@@ -65,10 +71,14 @@ class _Call:
 class Watchdog:
     """Watches one handler's calls, under `Worker.run`. `Worker.step` starts no thread, and is not watched."""
 
-    def __init__(self, overruns: Overruns, make_handler: Callable[[], Handler]) -> None:
+    def __init__(
+        self, overruns: Overruns, make_handler: Callable[[], Handler], longest_lease: timedelta | None
+    ) -> None:
         self._overruns = overruns
+        self._longest_lease = longest_lease
+        self._renewing: Connection | None = None  # The watchdog's own, while a function needs it.
         self._make_handler = make_handler
-        self._lock = threading.Lock()  # Keeps a call from ending while it is being cut off.
+        self._lock = threading.Lock()  # Keeps a call from ending while it is being cut off or renewed.
         self._call: _Call | None = None
         self._server_heard_at = 0.0
         self._closed = threading.Event()
@@ -78,18 +88,29 @@ class Watchdog:
         """Whether the message's function has been cut off before."""
         return message.message_id in self._overruns.allowances
 
+    def longest_lease(self, shift: Shift) -> float:
+        """The seconds for which a running function's lease is renewed."""
+        return (self._longest_lease or _LEASES_RENEWED * shift.lease).total_seconds()
+
     @contextmanager
     def watching(
-        self, message: Message, shift: Shift, connection: Connection | None, *, first: bool = True
+        self,
+        message: Message,
+        shift: Shift,
+        connection: Connection | None,
+        *,
+        first: bool = True,
+        locked: bool = False,
     ) -> Iterator[None]:
         """Bound the block, which is the `first` or a later one in the connection's open transaction.
 
         If it takes too long, the connection ends up closed, so nothing in that transaction can commit.
+        A saga that the transaction has `locked` needs no lease.
         """
         if shift.run is None:
             yield
             return
-        call = self._begin(message, shift, shift.run, connection, first)
+        call = self._begin(message, shift, shift.run, connection, first, locked)
         try:
             yield
         finally:
@@ -106,7 +127,13 @@ class Watchdog:
             self._closed.clear()
 
     def _begin(
-        self, message: Message, shift: Shift, run: Run, connection: Connection | None, first: bool
+        self,
+        message: Message,
+        shift: Shift,
+        run: Run,
+        connection: Connection | None,
+        first: bool,
+        locked: bool,
     ) -> _Call:
         now, lease = time.monotonic(), shift.lease.total_seconds()
         allowance = self._overruns.allowances.get(message.message_id, lease)
@@ -114,13 +141,14 @@ class Watchdog:
             connection.execute(_LIMIT_IDLING, (1 + 3 * allowance,))
             self._server_heard_at = now
         if since := self._overruns.running_since.get(message.message_id):
-            raise TryAgain(f"the function for {message.kind!r} has not returned after {now - since:.0f} s")
+            raise not_returned(message, now - since)
         if (rest := self._overruns.resting_until.get(message.message_id, now) - now) > 0:
             raise TryAgain(f"the function for {message.kind!r} was cut off, and rests for {rest:.0f} s more")
         self._overruns.resting_until.pop(message.message_id, None)
         if self._thread is None:
             self._thread = _start(lambda: self._watch(shift, run), "earmark watchdog")
-        self._call = _Call(message, connection, now, allowance)
+        renew_for = 0 if locked else max(self.longest_lease(shift), allowance)
+        self._call = _Call(message, connection, now, allowance, renew_for)
         return self._call
 
     def _end(self, call: _Call, lease: float) -> None:
@@ -137,15 +165,34 @@ class Watchdog:
 
     def _watch(self, shift: Shift, run: Run) -> None:
         relief = _Relief(shift, run, self._make_handler)
-        while not self._closed.wait(_TICK_SECONDS):
+        while not self._closed.wait(min(_TICK_SECONDS, shift.renewal_tick)):
             with self._lock:
                 overran = self._call is not None and self._check(self._call, shift.lease.total_seconds())
+                self._renew(self._call, shift, run)
             if not overran or run.stopping.is_set():
                 relief.stop()
-            elif len(self._overruns.running_since) <= _MOST_RELIEFS:
+            elif len(self._overruns.running_since) <= MOST_HUNG:
                 relief.start()
+        self._disconnect()
         relief.stop()
         relief.wait()
+
+    def _renew(self, call: _Call | None, shift: Shift, run: Run) -> None:
+        if call is None or time.monotonic() - call.began > call.renew_for:
+            self._disconnect()
+        elif shift.needs_renewal(call.message):
+            try:
+                self._renewing = self._renewing or connect(run.dsn)
+                with suppress(psycopg.errors.LockNotAvailable):
+                    shift.renew_briefly(call.message, self._renewing)
+            except (psycopg.Error, EarmarkError) as error:
+                log.warning("the lease of %s was not renewed: %s", named(call.message), describe(error))
+                self._disconnect()
+
+    def _disconnect(self) -> None:
+        if self._renewing is not None:
+            self._renewing.close()
+            self._renewing = None
 
     def _check(self, call: _Call, lease: float) -> bool:
         """Whether the call has outlasted the lease. It is cut off once it has outlasted its allowance."""
@@ -154,8 +201,8 @@ class Watchdog:
             call.overran = True
             self._overruns.running_since[message.message_id] = call.began
             log.warning(
-                "the function for %r message %s has outlasted the lease of %g s, as %d in all have now",
-                *(message.kind, message.message_id, lease, len(self._overruns.running_since)),
+                "the function for %s has outlasted the lease of %g s, as %d in all have now",
+                *(named(message), lease, len(self._overruns.running_since)),
             )
         if took > call.allowance and call.connection is not None and not call.cut_off:
             call.cut_off = True
@@ -196,6 +243,11 @@ class _Relief:
         except Exception as error:
             log.warning("the relief worker failed, and is started again: %s", describe(error))
             self._run.stopping.wait(5)
+
+
+def not_returned(message: Message, seconds: float) -> TryAgain:
+    """Why a message that has come again is not run."""
+    return TryAgain(f"the function for {message.kind!r} has not returned after {seconds:.0f} s")
 
 
 def _start(work: Callable[[], None], name: str) -> threading.Thread:
