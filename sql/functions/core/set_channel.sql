@@ -1,7 +1,7 @@
 create or replace function earmark_private.checked_supports(target earmark_private.channels, supports text[])
 returns text[] language plpgsql stable as $$
 begin
-    if cardinality(supports) > 0 and (target.kind <> 'venue' or earmark_private.is_paper_venue(target.channel)) then
+    if cardinality(supports) > 0 and (target.kind <> 'venue' or target.fills_at is not null) then
         perform earmark_private.invalid(
             'channel', 'a venue that is not a paper one, to take supports', earmark_private.quoted(target.channel),
             'A paper venue takes stops and amounts as it is.'

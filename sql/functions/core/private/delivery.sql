@@ -37,9 +37,8 @@ returns void language plpgsql as $$
 declare
     owner earmark_private.owner;
 begin
-    -- Most locks are gone by the next claim, so only a message that has waited a while is worth a wait. The paper
-    -- venue claims within the sweep, which does its own queueing.
-    if channel <> 'paper' and earmark_private.may_queue() then
+    -- Most locks are gone by the next claim, so only a message that has waited a while is worth a wait.
+    if earmark_private.may_queue() then
         owner := earmark_private.first_to_deliver(clock - interval '100 ms', channel, key);
     end if;
     if owner is not null then
@@ -188,15 +187,18 @@ begin
             'channel', 'one that a worker serves', earmark_private.quoted(channel),
             'The sweep serves a channel of kind orders.'
         );
-    elsif source.kind = 'venue' and (halt_is_coming or context.has_halts) then
+    elsif source.kind <> 'subscriber' and source.fills_at is null and (context.has_halts or not source.paused) then
+        -- A paper venue claims within the sweep, which does its own queueing.
         perform earmark_private.queue_for_oldest_message(clock, channel, key);
+    end if;
+
+    if source.kind = 'venue' and (halt_is_coming or context.has_halts) then
         chosen := earmark_private.choose_under_halt(clock, source, max_count, key, halt_is_coming);
     elsif source.paused then
         return;
     elsif source.kind = 'subscriber' then
         chosen := earmark_private.choose_events(context, channel, max_count, key);
     else
-        perform earmark_private.queue_for_oldest_message(clock, channel, key);
         chosen := earmark_private.choose_messages(clock, channel, max_count, key);
     end if;
     if cardinality(chosen) = 0 then

@@ -106,7 +106,7 @@ create or replace function earmark_private.do_halt_cancel(
 returns boolean language plpgsql as $$
 #variable_conflict use_variable
 declare
-    account earmark_private.accounts := earmark_private.lock_account(account_id);
+    account earmark_private.accounts := earmark_private.lock_current_account(context, account_id);
     ord earmark_private.orders := earmark_private.load_order(account_id, order_id);
 begin
     -- The halt may have been lifted since the order was listed.

@@ -45,18 +45,6 @@ returns setof earmark_private.due_item language sql stable as $$
     ) as due;
 $$;
 
-create or replace function earmark_private.scheduled_items(
-    context earmark_private.config, stage text, account_id text default null
-)
-returns setof earmark_private.due_item language sql stable as $$
-    -- As due_items. A null stage is any.
-    select w.kind, w.owner_kind, w.owner_id, w.subject
-    from earmark_private.scheduled_work as w
-    where ($2 is null or w.stage = $2) and w.due_at <= context.clock
-        and ($3 is null or w.owner_kind = 'account' and w.owner_id = $3 collate "C")
-    order by w.due_at;
-$$;
-
 create or replace function earmark_private.take_scheduled_items(
     context earmark_private.config, stage text, max_count integer, account_id text
 )
@@ -150,6 +138,9 @@ begin
             ), 1, cardinality(items)) as met
         );
         return result;
+    elsif items[1].kind in ('changed_actions', 'action_times') then
+        result.done := result.done + earmark_private.do_actions(context, items);
+        return result;
     end if;
     foreach item in array items loop
         case item.kind
@@ -222,7 +213,10 @@ begin
             where m.answer_due_at is not null
             order by 1 limit 1
         ),
-        (select w.due_at from earmark_private.scheduled_work as w order by 1 limit 1)
+        (
+            select min((select w.due_at from earmark_private.scheduled_work as w where w.kind = k.kind limit 1))
+            from earmark_private.scheduled_kinds as k
+        )
     );
 end;
 $$;

@@ -4,7 +4,7 @@ create or replace function earmark_private.sweep_stages()
 returns text[] language sql immutable as $$
     -- Each has the room that those before it left. So a search's findings are acted on in the same pass, and the paper
     -- venue confirms a cancel in the pass that asked for it, and answers messages before they can count as unanswered.
-    select array['searches', 'facts', 'deadlines', 'paper', 'upkeep'];
+    select array['searches', 'actions', 'causes', 'deadlines', 'paper', 'upkeep'];
 $$;
 
 create or replace function earmark_private.empty_pass()

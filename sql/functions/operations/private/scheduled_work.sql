@@ -1,16 +1,34 @@
 -- The due items that need no more than a time. For each kind its subject has a view due_<kind> of all the pending
--- work, which an index serves in order of due_at, and a function do_<kind>. A new kind gets three lines here.
+-- work, which an index serves in order of due_at, and a function that does an item. A new kind gets three lines here.
 
-create or replace view earmark_private.scheduled_work as
-select 'searches' as stage, 'halt_search' as kind, * from earmark_private.due_halt_search  -- noqa: AM04, LT09
-union all
-select 'facts' as stage, 'halt_cancel' as kind, * from earmark_private.due_halt_cancel;  -- noqa: AM04, LT09
+create or replace view earmark_private.scheduled_kinds as
+select
+    k.stage,
+    k.kind,
+    k.words
+from (
+    values
+    ('searches', 'halt_search', 'Finding the orders under halt'),
+    ('actions', 'changed_actions', 'Applying corporate actions to account'),
+    ('actions', 'action_times', 'Applying corporate actions to account'),
+    ('causes', 'halt_cancel', 'Asking for the cancel of halted order')
+) as k (stage, kind, words);
+
+-- Read one kind at a time, lazily and with sorting off, as due_items is.
+-- noqa: disable=AM04,LT09,AL03,AM07,RF02
+create or replace view earmark_private.scheduled_work (kind, due_at, owner_kind, owner_id, subject) as
+(select 'halt_search', * from earmark_private.due_halt_search order by due_at)
+union all (select 'changed_actions', * from earmark_private.due_changed_actions)
+union all (select 'action_times', * from earmark_private.due_action_times order by due_at)
+union all (select 'halt_cancel', * from earmark_private.due_halt_cancel order by due_at);
+-- noqa: enable=all
 
 create or replace function earmark_private.do_scheduled_item(
     context earmark_private.config, item earmark_private.due_item
 )
 returns boolean language plpgsql as $$
 begin
+    -- Corporate actions go by set: see do_due_items.
     case item.kind
     when 'halt_search' then return earmark_private.do_halt_search(context, item.owner_id);
     when 'halt_cancel' then return earmark_private.do_halt_cancel(context, item.owner_id, item.subject);
@@ -18,20 +36,18 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.item_in_words(kind text, owner_kind text, owner_id text, subject text)
-returns text language sql immutable as $$
-    select case kind
-        when 'window' then 'Releasing order '
-        when 'cancel' then 'Asking for the cancel of order '
-        when 'paper' then 'The turn of paper order '
-        when 'unanswered' then 'Opening an incident for unanswered message '
-        when 'cost' then 'Storing the cost of position '
-        when 'halt_search' then 'Finding the orders under halt '
-        when 'halt_cancel' then 'Asking for the cancel of halted order '
-    end || case
-        when owner_kind = 'shared' or subject = '' then earmark_private.quoted(owner_id)
-        else earmark_private.quoted(subject) || ' of ' || owner_kind || ' ' || earmark_private.quoted(owner_id)
-    end;
+create or replace function earmark_private.scheduled_items(
+    context earmark_private.config, stage text, account_id text default null
+)
+returns setof earmark_private.due_item language sql stable as $$
+    -- A null stage is any.
+    select k.kind, w.owner_kind, w.owner_id, w.subject
+    from earmark_private.scheduled_kinds as k
+    cross join lateral (
+        select * from earmark_private.scheduled_work as w
+        where w.kind = k.kind and w.due_at <= context.clock
+            and ($3 is null or w.owner_kind = 'account' and w.owner_id = $3 collate "C")
+        offset 0
+    ) as w
+    where $2 is null or k.stage = $2;
 $$;
-
-grant execute on function earmark_private.item_in_words to earmark_reader;

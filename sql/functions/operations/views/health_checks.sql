@@ -51,16 +51,17 @@ select min(d.failed_at) from earmark_private.deadlines as d
 union all
 select min(m.answer_due_at) from earmark_private.messages as m
 union all
-(
-    select w.due_at from earmark_private.scheduled_work as w
-    where
-        not exists (
-            select from earmark_private.deferred_items as d
-            where d.owner_id = w.owner_id and d.subject = w.subject and d.kind = w.kind
-        )
-    order by w.due_at
-    limit 1
-)
+select
+    (
+        select w.due_at from earmark_private.scheduled_work as w
+        where
+            w.kind = k.kind and not exists (
+                select from earmark_private.deferred_items as d
+                where d.owner_id = w.owner_id and d.subject = w.subject and d.kind = w.kind
+            )
+        limit 1
+    )
+from earmark_private.scheduled_kinds as k
 union all
 select
     least(
@@ -138,8 +139,22 @@ select
     'items' as unit,
     (
         select
-            earmark_private.item_in_words(worst.kind, worst.owner_kind, worst.owner_id, worst.subject)
-            || ' ' || worst.trouble || '.'
+            case worst.kind
+                when 'window' then 'Releasing order'
+                when 'cancel' then 'Asking for the cancel of order'
+                when 'paper' then 'The turn of paper order'
+                when 'unanswered' then 'Opening an incident for unanswered message'
+                when 'cost' then 'Storing the cost of position'
+                else (
+                    select k.words from earmark_private.scheduled_kinds as k
+                    where k.kind = worst.kind
+                )
+            end || ' ' || coalesce(
+                earmark_private.quoted(worst.subject) || case
+                    when worst.subject <> '' and worst.owner_kind <> 'shared' then ' of ' || worst.owner_kind || ' '
+                end,
+                ''
+            ) || earmark_private.quoted(worst.owner_id) || ' ' || worst.trouble || '.'
         from failing as worst
         order by worst.critical desc, worst.owner_id asc, worst.subject asc
         limit 1
