@@ -43,6 +43,8 @@ def to_text(name: str, value: object) -> str:
         if value.utcoffset() is None:
             raise InvalidInput(f"{name} must have a time zone, got {value}", "Give it one: tzinfo=UTC, say.")
         return value.isoformat()
+    if isinstance(value, date):
+        return value.isoformat()
     if isinstance(value, timedelta):
         return f"{Decimal(value // timedelta(microseconds=1)).scaleb(-6):f} seconds"
     if isinstance(value, float):
@@ -90,8 +92,6 @@ def _json(name: str, value: object, floats: bool) -> str:
             return _json(name, Decimal(repr(value)), floats)
         case Iterable() if not isinstance(value, bytes):
             return _json(name, list(value), floats)
-        case date() if not isinstance(value, datetime):
-            return _quoted(value.isoformat())
     return _quoted(to_text(name, value))
 
 

@@ -8,7 +8,8 @@ set enable_nestloop = off as $$
 declare
     only_account text collate "C" := account_id;
 begin
-    -- The checks share nothing with the writers but the pure rules from an order's summary to its state.
+    -- The checks share nothing with the writers but the pure rules from an order's summary to its state, and those
+    -- that say which corporate actions lie between two times.
     if account_id is not null then
         perform earmark_private.check_account_exists(account_id);
     end if;
@@ -22,11 +23,12 @@ begin
     return query select * from earmark_private.check_corrections(only_account);
     return query select * from earmark_private.check_positions(only_account);
     return query select * from earmark_private.check_costs(only_account);
+    return query select * from earmark_private.check_actions(only_account);
     return query select * from earmark_private.check_ledger(only_account);
 end;
 $$;
 
 comment on function earmark.check_invariants is
-'Recomputes the books of one account, or of all, from the stored reports, transfers and ledger entries. Returns '
-'a row for each invariant that is broken, so none when they hold. It takes no locks.';
+'Recomputes the books of one account, or of all, from the stored reports, transfers, corporate actions and ledger '
+'entries. Returns a row for each invariant that is broken, so none when they hold. It takes no locks.';
 grant execute on function earmark.check_invariants to earmark_reader;

@@ -2,9 +2,10 @@ create or replace function earmark.check_leaderboard()
 returns setof earmark.violation language sql stable security definer
 set search_path = pg_catalog, pg_temp set jit = off as $$
     with holdings as (
-        select t.account_id, t.symbol, sum(t.quantity) as quantity
-        from earmark_private.trades as t
-        group by t.account_id, t.symbol
+        select v.account_id, v.symbol, sum(v.quantity) as quantity
+        from earmark.activity as v
+        where v.quantity <> 0
+        group by v.account_id, v.symbol
     ),
 
     parts as (
@@ -16,7 +17,7 @@ set search_path = pg_catalog, pg_temp set jit = off as $$
         from holdings as h
         left join earmark.prices as p on h.symbol = p.symbol
         union all
-        select a.account_id, 0 from earmark.accounts as a
+        select p.account_id, p.receivable from earmark.portfolios as p
     ),
 
     -- One grouping and no join, so that no estimate can make it quadratic.
@@ -48,6 +49,6 @@ set search_path = pg_catalog, pg_temp set jit = off as $$
 $$;
 
 comment on function earmark.check_leaderboard is
-'Recomputes each account''s equity and rank from the ledger, the fills, the deposited shares and the prices. '
-'Returns no row when the leaderboard agrees. It reads the whole history.';
+'Recomputes each account''s equity and rank from the ledger, the activity in shares and the prices, with the '
+'dividends that it is owed. Returns no row when the leaderboard agrees. It reads the whole history.';
 grant execute on function earmark.check_leaderboard to earmark_reader;

@@ -136,7 +136,7 @@ declare
     current_symbol text collate "C";
 begin
     -- The position that a stored transfer of shares has moved, under the symbol that it has now.
-    select (earmark_private.course_of(t.symbol, t.effective_at, greatest(earmark.clock(), a.actions_through))).symbol
+    select earmark_private.symbol_at(t.symbol, t.effective_at, greatest(earmark.clock(), a.actions_through))
     into current_symbol
     from earmark_private.transfers as t
     inner join earmark_private.accounts as a on t.account_id = a.account_id

@@ -51,6 +51,16 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.symbol_at(symbol text, since timestamptz, at timestamptz)
+returns text language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+begin
+    return (earmark_private.course_of(symbol, since, at)).symbol;
+end;
+$$;
+
+-- The activity view calls it.
+grant execute on function earmark_private.symbol_at to earmark_reader;
+
 create or replace function earmark_private.scaled(
     value numeric, splits earmark_private.split[], as_shares boolean, through timestamptz default 'infinity'
 )

@@ -35,7 +35,7 @@ create or replace function earmark_private.given_price(symbol text, at timestamp
 returns earmark_private.prices language plpgsql stable as $$
 #variable_conflict use_variable
 declare
-    close earmark_private.prices := earmark_private.close_at(symbol, at);
+    last_close earmark_private.prices := earmark_private.close_at(symbol, at);
     live earmark_private.prices;
 begin
     -- The symbol's newest stored price that is not after `at`, or nulls.
@@ -44,7 +44,7 @@ begin
         from earmark_private.prices as p
         where p.symbol = symbol collate "C" and p.kind = 'live' and p.as_of <= at;
     end if;
-    return case when live.as_of >= coalesce(close.as_of, '-infinity') then live else close end;
+    return case when live.as_of >= coalesce(last_close.as_of, '-infinity') then live else last_close end;
 end;
 $$;
 
@@ -114,8 +114,7 @@ begin
         inner join earmark_private.actions as x on x.symbol = f.relative collate "C"
         where x.kind = 'dividend' and x.voided_at is null and x.effective_at > as_of and x.effective_at <= at
             and (x.venue is null or x.venue = venue collate "C")
-            and (earmark_private.course_of(x.symbol, x.effective_at - interval '1 microsecond', at)).symbol
-                = symbol collate "C"
+            and earmark_private.symbol_at(x.symbol, x.effective_at - interval '1 microsecond', at) = symbol collate "C"
     );
 end;
 $$;

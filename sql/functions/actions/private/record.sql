@@ -1,5 +1,13 @@
 -- Recording stores one fact and locks no account. Readers reckon with it at once, and the sweep brings accounts up.
 
+create or replace function earmark_private.required_time(argument text, value timestamptz)
+returns timestamptz language sql stable as $$
+    select case
+        when value is null then earmark_private.invalid_time(argument, value)
+        else earmark_private.optional_time(argument, value)
+    end;
+$$;
+
 create or replace function earmark_private.new_action(
     kind text, action_id text, symbol text, time_argument text, effective_at timestamptz
 )
@@ -11,9 +19,7 @@ begin
     action.rank := array_position('{dividend,split,rename,delisting}'::text[], kind);
     action.action_id := earmark_private.checked_id('action_id', action_id);
     action.symbol := earmark_private.checked_symbol(symbol);
-    action.effective_at := coalesce(
-        earmark_private.optional_time(time_argument, effective_at), earmark_private.invalid_time(time_argument, null)
-    );
+    action.effective_at := earmark_private.required_time(time_argument, effective_at);
     return action;
 end;
 $$;

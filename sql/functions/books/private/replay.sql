@@ -127,6 +127,7 @@ begin
     end loop;
     books.account_id := account.account_id;
     books.symbols := symbols;
+    books.cash := 0;
 
     for event in select * from earmark_private.history_of(account, symbols, stops) loop
         if event.kind = 'stop' then
@@ -170,6 +171,7 @@ begin
             holding := positions[slot];
             holding.receivable := holding.receivable - entry.cash;
             holding.income := holding.income + entry.cash;
+            books.cash := books.cash + entry.cash;
             entries := entries || entry;
         else
             entry := earmark_private.entry_for(account.account_id, event.action, holding);
@@ -184,6 +186,7 @@ begin
                     holding.quantity := holding.quantity + entry.quantity;
                 elsif event.kind = 'delisting' then
                     holding := earmark_private.traded(holding, entry.quantity, -entry.cash);
+                    books.cash := books.cash + entry.cash;
                 else
                     entry.symbol := (event.action).new_symbol;
                     entry.quantity := holding.quantity;

@@ -1,21 +1,29 @@
 create or replace function earmark_private.check_accounts(account_id text)
 returns setof earmark.violation language sql stable as $$
     with figures as (
-        select f.account as account_id, 0 as funded, f.spent, 0 as reserved from earmark_private.audited_fills($1) as f
+        select f.account as account_id, 0 as funded, f.spent, 0 as reserved, 0 as income
+        from earmark_private.audited_fills($1) as f
         union all
         select
             t.account_id,
-            case t.kind when 'withdrawal' then -t.amount when 'fee' then 0 else t.amount end,
-            case t.kind when 'fee' then t.amount else 0 end,
-            0
+            case t.kind when 'withdrawal' then -t.amount when 'deposit' then t.amount when 'opening' then t.amount end,
+            case t.kind when 'fee' then t.amount when 'income' then -t.amount when 'shares_out' then -t.amount end,
+            0,
+            case t.kind when 'income' then t.amount end
         from earmark_private.transfers as t
         where t.kind <> 'shares' and ($1 is null or t.account_id = $1)
         union all
-        select o.account_id, 0, 0, o.reserved from earmark_private.orders as o where $1 is null or o.account_id = $1
+        select e.account_id, 0, -e.cash, 0, case e.kind when 'dividend' then e.cash end
+        from earmark_private.action_entries as e
+        where $1 is null or e.account_id = $1
+        union all
+        select o.account_id, 0, 0, o.reserved, 0 from earmark_private.orders as o where $1 is null or o.account_id = $1
     ),
 
     sums as (
-        select f.account_id, sum(f.funded) as funded, sum(f.spent) as spent, sum(f.reserved) as reserved
+        select
+            f.account_id, sum(f.funded) as funded, sum(f.spent) as spent, sum(f.reserved) as reserved,
+            sum(f.income) as income
         from figures as f
         group by f.account_id
     ),
@@ -30,7 +38,7 @@ returns setof earmark.violation language sql stable as $$
     )
 
     select checks.invariant, a.account_id, null, checks.detail
-    from earmark.accounts as a
+    from earmark_private.audited_accounts as a
     left join sums as s on a.account_id = s.account_id
     cross join lateral (
         values
@@ -45,6 +53,10 @@ returns setof earmark.violation language sql stable as $$
                 'funded is %s and spent is %s; transfers and fills make them %s and %s',
                 a.funded, a.spent, coalesce(s.funded, 0), coalesce(s.spent, 0)
             )
+        ),
+        (
+            'cash_is_conserved', a.income = coalesce(s.income, 0),
+            format('income is %s; transfers and dividends make it %s', a.income, coalesce(s.income, 0))
         ),
         (
             'shortfall_has_incident',

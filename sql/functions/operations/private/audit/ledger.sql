@@ -10,10 +10,11 @@ returns setof earmark.violation language sql stable as $$
         'ledger_matches_balances', both_sides.account_id, null,
         format('book %s differs from the account''s balance by %s', both_sides.book, sum(both_sides.amount))
     from (
-        select l.account_id, l.book, l.amount from earmark.ledger as l where $1 is null or l.account_id = $1
+        select l.account_id, l.book, l.amount from earmark.ledger as l
+        where l.entry_id is not null and ($1 is null or l.account_id = $1)
         union all
         select a.account_id, balance.book, -balance.amount
-        from earmark.accounts as a
+        from earmark_private.audited_accounts as a
         cross join lateral (
             values ('funding', -a.funded), ('available', a.available - a.shortfall),
             ('reserved', a.reserved), ('spent', a.spent)
