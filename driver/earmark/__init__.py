@@ -4,6 +4,7 @@ from earmark import _moved
 from earmark.client import AsyncEarmark as AsyncEarmark
 from earmark.client import Earmark as Earmark
 from earmark.client.api.accounts import *
+from earmark.client.api.books import *
 from earmark.client.api.halts import *
 from earmark.client.api.health import *
 from earmark.client.api.operations import *

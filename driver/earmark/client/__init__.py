@@ -6,6 +6,7 @@ import psycopg
 from psycopg_pool import AsyncConnectionPool
 
 from earmark.client.api.accounts import AccountMethods
+from earmark.client.api.books import BookMethods
 from earmark.client.api.halts import HaltMethods
 from earmark.client.api.health import HealthMethods
 from earmark.client.api.operations import OperationMethods
@@ -25,6 +26,7 @@ class Methods(
     ReportMethods,
     OutboxMethods,
     OperationMethods,
+    BookMethods,
     HaltMethods,
     PaperMethods,
     SagaMethods,

@@ -23,6 +23,7 @@ begin
     end if;
 
     delete from earmark_private.channels as c where c.channel = dropped.channel;
+    delete from earmark_private.rankings as r where r.venue = dropped.channel;
     perform earmark_private.note_channels();
     -- Claimed events first: an acknowledgement locks its own event, and then the next.
     perform earmark_private.remove_message(earmark_private.context(), m.key, m.channel, m.subject, m.kind)

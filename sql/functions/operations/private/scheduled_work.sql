@@ -9,6 +9,8 @@ select
 from (
     values
     ('searches', 'halt_search', 'Finding the orders under halt'),
+    ('searches', 'statement_review', 'Comparing the statement of'),
+    ('searches', 'ranking', 'Ranking the accounts of venue'),
     ('actions', 'changed_actions', 'Applying corporate actions to account'),
     ('actions', 'action_times', 'Applying corporate actions to account'),
     ('causes', 'halt_cancel', 'Asking for the cancel of halted order')
@@ -18,6 +20,8 @@ from (
 -- noqa: disable=AM04,LT09,AL03,AM07,RF02
 create or replace view earmark_private.scheduled_work (kind, due_at, owner_kind, owner_id, subject) as
 (select 'halt_search', * from earmark_private.due_halt_search order by due_at)
+union all (select 'statement_review', * from earmark_private.due_statement_review order by due_at)
+union all (select 'ranking', * from earmark_private.due_ranking order by due_at)
 union all (select 'changed_actions', * from earmark_private.due_changed_actions)
 union all (select 'action_times', * from earmark_private.due_action_times order by due_at)
 union all (select 'halt_cancel', * from earmark_private.due_halt_cancel order by due_at);
@@ -31,6 +35,8 @@ begin
     -- Corporate actions go by set: see do_due_items.
     case item.kind
     when 'halt_search' then return earmark_private.do_halt_search(context, item.owner_id);
+    when 'statement_review' then return earmark_private.do_statement_review(context, item.owner_id, item.subject);
+    when 'ranking' then return earmark_private.do_ranking(context, item.owner_id);
     when 'halt_cancel' then return earmark_private.do_halt_cancel(context, item.owner_id, item.subject);
     end case;
 end;
