@@ -8,6 +8,8 @@ create table earmark_private.instruments (
     lot_size numeric
 );
 
+create index instruments_by_calendar on earmark_private.instruments (calendar);
+
 comment on table earmark_private.instruments is 'How a symbol trades. What is null, or has no row, is not checked.';
 
 create table earmark_private.sessions (
@@ -40,3 +42,95 @@ update earmark_private.config set has_instruments = false, has_next_price = fals
 
 comment on column earmark_private.config.has_instruments is 'Until the first is set, no order looks for one.';
 comment on column earmark_private.config.has_next_price is 'Has a next_price venue ever been made?';
+
+create table earmark_private.live_prices (
+    as_of timestamptz not null,
+    ordinal bigint generated always as identity,
+    is_first boolean not null,
+    symbol text collate "C" not null,
+    price numeric not null,
+    primary key (symbol, as_of, ordinal)
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000, vacuum_truncate = off);
+
+comment on table earmark_private.live_prices is
+'Each live price, until the stops and the next_price orders have tried it.';
+comment on column earmark_private.live_prices.is_first is
+'No other price came before it with the same as_of. A next_price venue tries only such a one.';
+
+alter table earmark_private.closes add column first_price numeric, add column first_price_through bigint;
+
+comment on column earmark_private.closes.first_price is
+'The price that this as_of had first, if this close took its place when it already counted.';
+comment on column earmark_private.closes.first_price_through is
+'The ordinal of the last order that was placed by then. A later one, as in another backtest, never saw first_price.';
+
+alter table earmark_paper.changes add column since timestamptz;
+
+comment on column earmark_paper.changes.since is
+'The prices from this time on may reach a row of watches. Null if only the symbol''s present price matters.';
+
+alter table earmark_paper.book
+add column venue text collate "C",
+add column passes_pause boolean not null default false,
+add column amount numeric;
+
+update earmark_paper.book set venue = 'paper';
+alter table earmark_paper.book alter column venue set not null;
+
+comment on column earmark_paper.book.passes_pause is 'It has a halt''s cancel, which a paused venue answers too.';
+comment on column earmark_paper.book.amount is 'The cash that an order by amount may spend.';
+
+create table earmark_paper.watches (
+    tried_through timestamptz not null,
+    wake_at timestamptz,
+    event_at timestamptz,
+    awaited_close timestamptz,
+    failed_at timestamptz,
+    ordinal bigint not null,
+    event_rank integer not null default 0,
+    next_price boolean not null,
+    passes_pause boolean not null default false,
+    account_id text collate "C" not null,
+    order_id text collate "C" not null,
+    venue text collate "C" not null,
+    symbol text collate "C" not null,
+    side text collate "C",
+    reach numeric,
+    last_error text,
+    primary key (account_id, order_id),
+    constraint a_failure_has_its_error check ((failed_at is null) = (last_error is null))
+) with (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 2000, vacuum_truncate = off);
+
+create index watches_by_reach on earmark_paper.watches (symbol, side, reach desc, account_id, order_id)
+where reach is not null and failed_at is null;
+create index watches_by_reach_in_account on earmark_paper.watches (account_id, symbol, side, reach desc, order_id)
+where reach is not null and failed_at is null;
+create index watches_by_last_try on earmark_paper.watches (account_id, symbol, tried_through)
+where reach is not null and failed_at is null;
+create index watches_by_time on earmark_paper.watches (wake_at, account_id, order_id)
+where wake_at is not null and failed_at is null;
+create index watches_by_time_in_account on earmark_paper.watches (account_id, wake_at, order_id)
+where wake_at is not null and failed_at is null;
+create index watches_by_event on earmark_paper.watches (account_id, event_at, event_rank, ordinal)
+where event_at is not null;
+create index watches_unsettled on earmark_paper.watches (symbol, tried_through)
+where coalesce(event_at, awaited_close, failed_at) is not null;
+create index watches_at_next_price on earmark_paper.watches (symbol) where next_price;
+create index watches_failing on earmark_paper.watches (failed_at, account_id, order_id) where failed_at is not null;
+
+comment on table earmark_paper.watches is
+'The orders that must see every price: the stops that Earmark holds back, at any venue, and the live orders of the '
+'next_price venues. A row is written only under its account''s lock.';
+comment on column earmark_paper.watches.tried_through is 'Only a later price can count for it.';
+comment on column earmark_paper.watches.wake_at is 'When it next needs a turn, whatever the price does.';
+comment on column earmark_paper.watches.event_at is
+'With event_rank and ordinal, its place in the account''s queue of events. -infinity until that is worked out.';
+comment on column earmark_paper.watches.awaited_close is 'The missing close that its next event waits behind.';
+comment on column earmark_paper.watches.reach is
+'With side, the prices that it waits for, as a limit order would put them. So a stop sale has the side buy.';
+
+create type earmark_paper.event as (at timestamptz, kind text, price numeric);
+
+comment on type earmark_paper.event is 'What happens next to an order on a next_price venue: see event_rank().';
+
+alter type earmark_paper.conditions add attribute has_instruments boolean, add attribute has_actions boolean;

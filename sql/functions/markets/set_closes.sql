@@ -45,7 +45,7 @@ begin
             select c.price from earmark_private.closes as c where c.symbol = g.symbol and c.as_of = g.as_of
         )
     );
-    perform earmark_private.store_closes(news);
+    perform earmark_private.store_closes(earmark_private.context(), news);
     return cardinality(news);
 end;
 $$;

@@ -26,7 +26,7 @@ begin
         set
             calendar = excluded.calendar, currency = excluded.currency, tick_size = excluded.tick_size,
             lot_size = excluded.lot_size;
-        perform earmark_paper.note_change(instrument.symbol);  -- its price may count now
+        perform earmark_paper.note_change(instrument.symbol, since => '-infinity');  -- other prices may count now
     end if;
     return query select * from earmark.instruments as i where i.symbol = instrument.symbol;
 end;

@@ -6,7 +6,8 @@ returns setof earmark.prices rows 1
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 declare
-    clock timestamptz := (earmark_private.context()).clock;
+    context earmark_private.config := earmark_private.context();
+    clock timestamptz := context.clock;
     quote earmark_private.prices;
     given earmark_private.closes;
 begin
@@ -27,14 +28,14 @@ begin
 
     if quote.kind = 'live' then
         quote.changed_by := pg_current_xact_id();
-        perform earmark_private.store_live_price(quote);
+        perform earmark_private.store_live_price(context, quote);
     else
         given.symbol := quote.symbol;
         given.as_of := quote.as_of;
         given.price := quote.price;
         given.previous_close := quote.previous_close;
         given.valid_until := quote.valid_until;
-        perform earmark_private.store_closes(array[given]);
+        perform earmark_private.store_closes(context, array[given]);
     end if;
 
     return query select * from earmark.prices as p where p.symbol = quote.symbol;

@@ -12,6 +12,9 @@ begin
         -- The engine refuses a malformed or unknown account_id, in its own words.
         perform from earmark.check_invariants(account_id);
     end if;
+    perform earmark_private.check_channel_role(earmark_private.context(), a.venue)
+    from earmark_private.accounts as a
+    where a.account_id = account_id collate "C";
     loop
         foreach turn in array earmark_paper.begin_pass(everything, account_id, retry => false) loop
             turns := turns + earmark_paper.take_turn(turn.account_id, turn.order_id)::integer;
@@ -24,7 +27,7 @@ end;
 $$;
 
 comment on function earmark_paper.step is
-'Runs the paper venue now, for one account or for all that are not locked: answers messages, and fills what '
-'the price allows. The sweep does the same by itself. Returns how many turns orders took; above 0, another '
-'step may find more, such as the rest of a partial fill.';
+'Runs the paper venues now, for one account or for all that are not locked: answers messages, triggers stops, and '
+'fills what the prices allow. The sweep does the same by itself. Returns how many turns orders took; '
+'above 0, another step may find more, such as the rest of a partial fill.';
 grant execute on function earmark_paper.step to earmark_client;

@@ -40,7 +40,12 @@ select test.row_is(
     'a symbol''s first close is returned even if it is ahead'
 );
 select is(reason, 'no_price', 'but is no price yet') from earmark.place_order(test.me(), 'o', 'NEW', 'buy', 1);
-select test.refuses($$earmark.set_price('NEW', 3, test.at(86401), 'end_of_day')$$, 'MK001', 'a day ahead at most');
+select earmark.set_clock(null);
+select test.refuses(
+    $$earmark.set_price('NEW', 3, now() + interval '25 hours', 'end_of_day')$$, 'MK001',
+    'a day ahead at most, unless the clock is frozen'
+);
+select test.go(0);
 
 -- Four closes, in each of the 24 orders, each twice. A symbol's name is its order.
 create table test.closes as

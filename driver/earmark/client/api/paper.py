@@ -1,4 +1,4 @@
-"""The paper venue, and what a trading screen reads besides accounts and orders."""
+"""The paper venues, and what a trading screen reads besides accounts and orders."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -6,9 +6,18 @@ from decimal import Decimal
 
 from earmark.client.api.operations import Violation
 from earmark.client.api.orders import Order
-from earmark.client.methods import function, many, scalar, view
+from earmark.client.methods import function, many, one, scalar, view
 
-__all__ = ["WatchedSymbol"]
+__all__ = ["PaperVenue", "WatchedSymbol"]
+
+
+@dataclass(frozen=True, slots=True)
+class PaperVenue:
+    """A row of `earmark.paper_venues`."""
+
+    channel: str
+    fills_at: str
+    paused: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,11 +39,19 @@ class WatchedSymbol:
 
 
 class PaperMethods:
-    """The paper venue, and what a trading screen reads besides accounts and orders."""
+    """The paper venues, and what a trading screen reads besides accounts and orders."""
+
+    @function(one(PaperVenue))
+    def create_paper_venue(self, channel: str, fills_at: str = "last_price") -> None:
+        """Make a paper venue, with a leaderboard of its own, that fills at `last_price` or `next_price`."""
+
+    @view("paper_venues", many(PaperVenue), order_by="channel")
+    def paper_venues(self) -> None:
+        """Read the paper venues."""
 
     @function(scalar(int), name="earmark_paper.step")
     def paper_step(self, account_id: str | None = None) -> None:
-        """Run the paper venue now. A result above 0 means that another step may find more."""
+        """Run the paper venues now. A result above 0 means that another step may find more."""
 
     @function(many(Violation))
     def check_leaderboard(self) -> None:

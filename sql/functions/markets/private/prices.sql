@@ -7,9 +7,22 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.store_live_price(quote earmark_private.prices)
+create or replace function earmark_private.store_live_price(
+    context earmark_private.config, quote earmark_private.prices
+)
 returns void language plpgsql as $$
+declare
+    is_first boolean := true;
 begin
+    if context.has_next_price then
+        is_first := not exists (
+            select from earmark_private.prices as p
+            where p.symbol = quote.symbol and p.kind = 'live' and p.as_of = quote.as_of
+        ) and not exists (
+            select from earmark_private.closes as c where c.symbol = quote.symbol and c.as_of = quote.as_of
+        );
+    end if;
+
     insert into earmark_private.prices as p
     select quote.*
     on conflict on constraint prices_pkey do update
@@ -28,12 +41,22 @@ begin
         end if;
         insert into earmark_private.prices select quote.*;
     end if;
-    perform earmark_paper.note_change(quote.symbol, due_at => quote.as_of);
+
+    -- It is kept even if no stop rests, because one may be about to commit.
+    insert into earmark_private.live_prices (symbol, as_of, price, is_first)
+    values (quote.symbol, quote.as_of, quote.price, is_first);
+    perform earmark_paper.note_change(quote.symbol, due_at => quote.as_of, since => quote.as_of);
 end;
 $$;
 
-create or replace function earmark_private.store_closes(closes earmark_private.closes[])
+create or replace function earmark_private.store_closes(
+    context earmark_private.config, closes earmark_private.closes[]
+)
 returns void language plpgsql as $$
+declare
+    last_order bigint := case
+        when context.has_next_price then pg_sequence_last_value('earmark_private.order_ordinals')
+    end;
 begin
     -- Each symbol's row is locked even if it is newer and stays, so the writers of a symbol's closes take turns.
     insert into earmark_private.prices as p (symbol, kind, as_of, price, previous_close, valid_until, changed_by)
@@ -47,15 +70,33 @@ begin
         valid_until = excluded.valid_until, changed_by = excluded.changed_by
     where p.as_of <= excluded.as_of;
 
-    insert into earmark_private.closes (symbol, as_of, price, previous_close, valid_until, changed_by)
-    select c.symbol, c.as_of, c.price, c.previous_close, c.valid_until, pg_current_xact_id()
+    -- A next_price venue tries each as_of once. So a close that takes the place of a price that has counted, a live
+    -- one or an earlier figure of its own, remembers that price.
+    insert into earmark_private.closes as stored (
+        symbol, as_of, price, previous_close, valid_until, changed_by, first_price, first_price_through
+    )
+    select
+        c.symbol, c.as_of, c.price, c.previous_close, c.valid_until, pg_current_xact_id(), live.price,
+        case when live.price is not null then last_order end
     from unnest(closes) as c
+    left join lateral (
+        select l.price from earmark_private.live_prices as l
+        where last_order is not null and l.symbol = c.symbol and l.as_of = c.as_of and l.is_first
+        limit 1
+    ) as live on true
     on conflict on constraint closes_pkey do update
     set
         price = excluded.price, previous_close = excluded.previous_close, valid_until = excluded.valid_until,
-        changed_by = excluded.changed_by;
+        changed_by = excluded.changed_by,
+        first_price = case
+            when last_order is not null and stored.as_of <= context.clock
+                then coalesce(stored.first_price, stored.price)
+        end,
+        first_price_through = case when stored.as_of <= context.clock then last_order end;
 
-    perform earmark_paper.note_change(c.symbol, due_at => min(c.as_of)) from unnest(closes) as c group by c.symbol;
+    perform earmark_paper.note_change(c.symbol, due_at => min(c.as_of), since => min(c.as_of))
+    from unnest(closes) as c
+    group by c.symbol;
 end;
 $$;
 
@@ -79,18 +120,30 @@ $$;
 -- The price views call it.
 grant execute on function earmark_private.close_at to earmark_reader;
 
+create or replace function earmark_private.next_close_at(symbol text, after timestamptz)
+returns timestamptz language plpgsql stable as $$
+#variable_conflict use_variable
+begin
+    return (
+        select c.as_of from earmark_private.closes as c
+        where c.symbol = symbol collate "C" and c.as_of > after
+        order by c.as_of
+        limit 1
+    );
+end;
+$$;
+
 create or replace function earmark_private.note_clock_set_back()
 returns void language plpgsql as $$
 declare
     clock timestamptz := earmark.clock();
 begin
     -- Any symbol may have another price now, and the prices after the clock will each count again in their time.
+    -- Of the live ones, only each symbol's last is left for that.
+    delete from earmark_private.live_prices as l where l.as_of > clock;
     perform earmark_paper.note_change(symbol => null);
-    perform earmark_paper.note_change(ahead.symbol, due_at => ahead.as_of)
-    from (
-        select p.symbol, p.as_of from earmark_private.prices as p where p.as_of > clock
-        union
-        select c.symbol, c.as_of from earmark_private.closes as c where c.as_of > clock
-    ) as ahead;
+    perform earmark_paper.note_change(p.symbol, due_at => p.as_of)
+    from earmark_private.prices as p
+    where p.kind = 'live' and p.as_of > clock;
 end;
 $$;

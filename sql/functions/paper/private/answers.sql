@@ -19,22 +19,17 @@ begin
     o.state := 'open';
     o.symbol := terms ->> 'symbol';
     o.side := terms ->> 'side';
+    o.amount := (terms ->> 'amount')::numeric;
     o.time_in_force := terms ->> 'time_in_force';
     o.ends_at := (terms ->> 'expires_at')::timestamptz;
     if o.time_in_force = 'day' then
-        select least(o.ends_at, earmark_paper.end_of_day(e.placed_at, c.day_ends_at)) into o.ends_at
-        from earmark.orders as e
+        select least(o.ends_at, coalesce(e.day_ends_at, earmark_paper.end_of_day(e.placed_at, c.day_ends_at)))
+        into o.ends_at
+        from earmark_private.orders as e
         where e.account_id = o.account_id and e.order_id = o.order_id;
     end if;
     return earmark_paper.with_terms(o, terms);
 end;
-$$;
-
-create or replace function earmark_paper.objection_to_options(message jsonb)
-returns text language sql immutable as $$
-    -- The venue has no options. To trade without one, such as a stop price, would be to trade another order.
-    select 'unsupported venue_options: ' || string_agg(o.name, ', ' order by o.name collate "C")
-    from jsonb_array_elements_text(nullif(message -> 'options', 'null')) as o (name);
 $$;
 
 create or replace function earmark_paper.submit(c earmark_paper.conditions, o earmark_paper.book, message jsonb)
@@ -42,7 +37,7 @@ returns earmark_paper.book language plpgsql as $$
 begin
     if message ->> 'options' is not null then
         o.state := 'ended';
-        return earmark_paper.send(c, o, 'rejected', reason => earmark_paper.objection_to_options(message));
+        return earmark_paper.send(c, o, 'rejected', reason => earmark_paper.objection_to_options(message -> 'options'));
     end if;
     return earmark_paper.send(c, earmark_paper.opened(c, o, message), 'accepted');
 end;
@@ -73,7 +68,7 @@ begin
     o.fills := greatest(o.fills, engine.version);
     o := earmark_paper.opened(c, o, to_jsonb(engine));
     if message ->> 'options' is not null then
-        return earmark_paper.end_order(c, o, earmark_paper.objection_to_options(message));
+        return earmark_paper.end_order(c, o, earmark_paper.objection_to_options(message -> 'options'));
     end if;
     return o;
 end;
@@ -120,7 +115,7 @@ begin
     end if;
     o.answered_ref := message ->> 'ref';
 
-    if kind = 'submit' then
+    if kind in ('submit', 'submit_amount') then
         return case when o.state = 'unknown' then earmark_paper.submit(c, o, message) else o end;
     elsif kind = 'amend' and o.state = 'open' then
         return earmark_paper.amend(c, o, message);

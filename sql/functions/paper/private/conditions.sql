@@ -8,9 +8,12 @@ declare
         from earmark.settings as s
         where s.name >= 'paper_' and s.name < 'paperz'
     );
+    context earmark_private.config := earmark_private.context();
     c earmark_paper.conditions;
 begin
-    c.clock := earmark.clock();
+    c.clock := context.clock;
+    c.has_instruments := context.has_instruments;
+    c.has_actions := context.actions_version > 0;
     c.seed := (setting ->> 'paper_seed')::bigint;
     c.partial_rate := (setting ->> 'paper_partial_rate')::numeric;
     c.duplicate_rate := (setting ->> 'paper_duplicate_rate')::numeric;
@@ -23,10 +26,10 @@ begin
 end;
 $$;
 
-create or replace function earmark_paper.is_paused()
-returns boolean language plpgsql stable as $$
+create or replace function earmark_paper.paused_venues()
+returns text[] language plpgsql stable as $$
 begin
-    return (select c.paused from earmark.channels as c where c.channel = 'paper');
+    return array(select v.channel from earmark.paper_venues as v where v.paused);
 end;
 $$;
 
@@ -37,4 +40,9 @@ returns numeric language sql stable as $$
     select ('x' || left(encode(sha256(convert_to(
         concat_ws(e'\n', seed, o.account_id, o.order_id, question, nth), 'UTF8'
     )), 'hex'), 12))::bit(48)::bigint / 281474976710656.0;
+$$;
+
+create or replace function earmark_paper.is_paused()
+returns boolean language sql immutable as $$
+    select false;
 $$;

@@ -42,19 +42,66 @@ begin
 end;
 $$;
 
-create or replace function earmark_paper.crossings(symbols text[], account text, clock timestamptz)
-returns table (symbol text, side text, reach numeric, due_at timestamptz) language plpgsql stable
+create or replace function earmark_paper.tradable_from(symbol text, as_of timestamptz, at timestamptz)
+returns timestamptz language plpgsql stable as $$
+declare
+    calendar text := (earmark_private.instrument_of(symbol)).calendar;
+begin
+    -- The first time from `at` on when a last_price venue may use a price, or null if it is dated outside the sessions.
+    return case
+        when earmark_private.is_in_session(calendar, as_of) then earmark_private.first_time_in_session(calendar, at)
+    end;
+end;
+$$;
+
+create or replace function earmark_paper.venues_past_dividend(symbol text, as_of timestamptz, clock timestamptz)
+returns text[] language plpgsql stable as $$
+begin
+    -- The venues where a buyer at this price would pay for a dividend that has gone.
+    return array(
+        select v.channel from earmark.paper_venues as v
+        where (select c.actions_version > 0 from earmark_private.config as c where c.only_row)
+            and earmark_private.is_before_dividend(symbol, as_of, clock, v.channel)
+    );
+end;
+$$;
+
+create or replace function earmark_paper.rests_within_reach(
+    symbol text, side text, reach numeric, account text, closed text[]
+)
+returns boolean language plpgsql stable set enable_sort = off set enable_incremental_sort = off as $$
+#variable_conflict use_variable
+begin
+    if account is null then
+        perform from earmark_paper.book as b
+        where b.state = 'open' and b.failed_at is null and b.symbol = symbol collate "C" and b.side = side collate "C"
+            and b.reach >= reach and b.venue <> all(closed)
+        order by b.reach desc
+        limit 1;
+    else
+        perform from earmark_paper.book as b
+        where b.state = 'open' and b.failed_at is null and b.symbol = symbol collate "C" and b.side = side collate "C"
+            and b.reach >= reach and b.venue <> all(closed)
+            and b.account_id = any(array[account collate "C"])  -- planner: "=" would drop it from the order
+        order by b.account_id, b.reach desc
+        limit 1;
+    end if;
+    return found;
+end;
+$$;
+
+create or replace function earmark_paper.crossings(symbols text[], account text, clock timestamptz, paused text[])
+returns table (symbol text, side text, reach numeric, due_at timestamptz, closed text[]) language plpgsql stable
 set enable_sort = off set enable_incremental_sort = off as $$
 begin
     -- The sides of these symbols on which a fresh price reaches an order, and from when. That is now, except for a
-    -- price that shares its as_of with the symbol's price, and takes over when that goes stale.
+    -- price that shares its as_of with the symbol's price, and takes over when that goes stale, and except while the
+    -- market is closed. `closed` has the venues that do not trade at it.
     if symbols = '{}' then
         return;
     end if;
     return query
-    select
-        x.symbol collate "default", x.side, x.reach,
-        case when x.kind = p.kind then clock else p.valid_until + interval '1 microsecond' end
+    select x.symbol collate "default", x.side, x.reach, tradable.due_at, venues.closed
     from (
         select s.symbol, sides.side, q.kind, q.as_of, q.valid_until, earmark_paper.reach(sides.side, q.price) as reach
         from (select distinct u.symbol collate "C" as symbol from unnest(symbols) as u (symbol)) as s
@@ -64,27 +111,20 @@ begin
             offset 0  -- planner: look each symbol up by index
         ) as q
         cross join (values ('buy'), ('sell')) as sides (side)
-        where earmark_paper.reach(sides.side, q.price) <= case
-            when account is null then (
-                select b.reach from earmark_paper.book as b
-                where b.state = 'open' and b.failed_at is null and b.symbol = s.symbol and b.side = sides.side
-                order by b.reach desc
-                limit 1
-            )
-            else (
-                select b.reach from earmark_paper.book as b
-                where b.state = 'open' and b.failed_at is null and b.symbol = s.symbol and b.side = sides.side
-                    and b.account_id = any(array[account collate "C"])  -- planner: "=" would drop it from the order
-                order by b.account_id, b.reach desc
-                limit 1
-            )
-        end
+        where earmark_paper.rests_within_reach(
+            s.symbol, sides.side, earmark_paper.reach(sides.side, q.price), account, paused
+        )
         offset 0  -- planner: read earmark.prices only for these
     ) as x
     cross join lateral (
         select r.kind, r.as_of, r.valid_until from earmark.prices as r where r.symbol = x.symbol offset 0
     ) as p
-    where x.as_of = p.as_of and (x.kind = p.kind or x.valid_until > p.valid_until)
+    cross join earmark_paper.tradable_from(
+        x.symbol, x.as_of, case when x.kind = p.kind then clock else p.valid_until + interval '1 microsecond' end
+    ) as tradable (due_at)
+    cross join array_cat(paused, earmark_paper.venues_past_dividend(x.symbol, x.as_of, clock)) as venues (closed)
+    where x.as_of = p.as_of and tradable.due_at <= x.valid_until
+        and earmark_paper.rests_within_reach(x.symbol, x.side, x.reach, account, venues.closed)
     order by x.symbol, x.side;
 end;
 $$;

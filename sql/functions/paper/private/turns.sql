@@ -26,15 +26,54 @@ begin
 end;
 $$;
 
+create or replace function earmark_paper.last_price(c earmark_paper.conditions, o earmark_paper.book)
+returns numeric language plpgsql stable as $$
+declare
+    quote record;
+begin
+    -- The price at which the order could fill now, or null.
+    select p.price, p.as_of into quote from earmark.prices as p where p.symbol = o.symbol and p.fresh;
+    if c.has_instruments and earmark_paper.tradable_from(o.symbol, quote.as_of, c.clock) is distinct from c.clock
+        or c.has_actions and earmark_private.is_before_dividend(o.symbol, quote.as_of, c.clock, o.venue)
+    then
+        return null;
+    end if;
+    return quote.price;
+end;
+$$;
+
+create or replace function earmark_paper.spend(c earmark_paper.conditions, o earmark_paper.book, price numeric)
+returns earmark_paper.book language plpgsql as $$
+declare
+    quantity numeric := earmark_paper.quantity_for(
+        o.amount - (earmark_private.load_order(o.account_id, o.order_id)).spent, price, c.fee_rate,
+        (earmark_private.instrument_of(o.symbol)).lot_size
+    );
+begin
+    -- An amount fills whole, because the quantity that the venue states holds only at this price.
+    if quantity = 0 then
+        return earmark_paper.end_order(c, o, 'off_lot');
+    end if;
+    o.state := 'filled';
+    o.quantity := earmark_paper.filled(o) + quantity;
+    o.fills := o.fills + 1;
+    o.amended_at := greatest(c.clock, o.amended_at + interval '1 microsecond');
+    o := earmark_paper.send(c, o, 'amended', 'paper-' || o.fills, o.quantity, venue_time => o.amended_at);
+    return earmark_paper.send(c, o, 'fill', 'paper-' || o.fills, quantity, price);
+end;
+$$;
+
 create or replace function earmark_paper.fill(c earmark_paper.conditions, o earmark_paper.book)
 returns earmark_paper.book language plpgsql as $$
 declare
-    price numeric := (select p.price from earmark.prices as p where p.symbol = o.symbol and p.fresh);
+    price numeric := earmark_paper.last_price(c, o);
     unfilled numeric;
     quantity numeric;
 begin
     if price is null or o.reach < earmark_paper.reach(o.side, price) then
         return o;
+    elsif o.amount is not null then
+        return earmark_paper.spend(c, o, price);
     end if;
     unfilled := o.quantity - earmark_paper.filled(o);
     quantity := unfilled;
@@ -75,10 +114,22 @@ $$;
 
 create or replace function earmark_paper.trade(c earmark_paper.conditions, o earmark_paper.book)
 returns earmark_paper.book language plpgsql as $$
+declare
+    calendar text := case when c.has_instruments then (earmark_private.instrument_of(o.symbol)).calendar end;
 begin
-    if o.ends_at <= c.clock then
-        return earmark_paper.end_order(c, o, 'expired');
+    if c.has_actions and earmark_private.ended_by_action_at(
+        o.symbol, (earmark_private.load_order(o.account_id, o.order_id)).placed_at
+    ) <= c.clock then
+        return earmark_paper.end_order(c, o, 'corporate_action');
+    elsif o.ends_at <= c.clock then
+        if o.ends_at = c.clock and o.time_in_force = 'day' and calendar is not null then
+            o := earmark_paper.fill(c, o);  -- the close is part of the session
+        end if;
+        return case when o.state = 'open' then earmark_paper.end_order(c, o, 'expired') else o end;
     elsif o.time_in_force in ('ioc', 'fok') then
+        if earmark_private.first_time_in_session(calendar, c.clock) > c.clock then
+            return o;  -- its one try comes at the opening
+        end if;
         o := earmark_paper.fill(c, o);
         return case when o.state = 'open' then earmark_paper.end_order(c, o, 'not_filled_at_once') else o end;
     elsif earmark_paper.has_unclaimed_request(o) then
@@ -97,6 +148,11 @@ declare
     );
 begin
     o.wake_at := least(next_arrival_at, case when o.state = 'open' then o.ends_at end);
+    if o.state = 'open' and o.time_in_force in ('ioc', 'fok') then
+        o.wake_at := least(
+            o.wake_at, earmark_private.first_time_in_session((earmark_private.instrument_of(o.symbol)).calendar, clock)
+        );
+    end if;
     if o.state = 'filled' and next_arrival_at is null then
         -- The engine has heard everything, and the venue may forget the order only if the engine agrees.
         o := earmark_paper.caught_up(o);
@@ -123,7 +179,7 @@ begin
         wake_at = o.wake_at, failed_at = null, last_error = null, ends_at = o.ends_at, amended_at = o.amended_at,
         last_arrival_at = o.last_arrival_at, fills = o.fills, reports = o.reports, state = o.state,
         symbol = o.symbol, side = o.side, time_in_force = o.time_in_force, quantity = o.quantity, reach = o.reach,
-        mail = o.mail, answered_ref = o.answered_ref
+        amount = o.amount, mail = o.mail, answered_ref = o.answered_ref
     where b.account_id = o.account_id and b.order_id = o.order_id;
     if o.state = 'open' and not rested_already then
         perform earmark_paper.note_change(o.symbol);
@@ -135,7 +191,7 @@ create or replace function earmark_paper.take_turn(account_id text, order_id tex
 returns boolean language plpgsql as $$
 #variable_conflict use_variable
 declare
-    c earmark_paper.conditions := earmark_paper.current_conditions();
+    c earmark_paper.conditions;
     before earmark_paper.book;
     o earmark_paper.book;
     message jsonb;
@@ -146,9 +202,10 @@ begin
     from earmark_paper.book as b
     where b.account_id = account_id collate "C" and b.order_id = order_id collate "C";
     if not found then
-        return false;
+        return earmark_paper.take_watch_turn(account_id, order_id);
     end if;
 
+    c := earmark_paper.current_conditions();
     delivered := before.reports > 0 and earmark_paper.deliver_arrivals(before, c.clock);
     o := earmark_paper.caught_up(before);
     foreach message in array o.mail loop
@@ -175,4 +232,7 @@ returns void language sql as $$
     update earmark_paper.book as b
     set failed_at = earmark.clock(), last_error = error
     where b.account_id = note_failed_turn.account_id collate "C" and b.order_id = note_failed_turn.order_id collate "C";
+    update earmark_paper.watches as w
+    set failed_at = earmark.clock(), last_error = error
+    where w.account_id = note_failed_turn.account_id collate "C" and w.order_id = note_failed_turn.order_id collate "C";
 $$;

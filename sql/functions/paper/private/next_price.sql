@@ -1,0 +1,147 @@
+-- A turn on a next_price venue. An account's events go in time order, because one can release, cancel or resize another
+-- order. Its watches that have an event_at are the queue, and each step of an order puts that order back at its head.
+
+create or replace function earmark_paper.queued(w earmark_paper.watches, event earmark_paper.event, clock timestamptz)
+returns earmark_paper.watches language plpgsql immutable as $$
+begin
+    w.event_at := coalesce(event.at, '-infinity');
+    w.event_rank := coalesce(earmark_paper.event_rank(event.kind), 0);
+    w.wake_at := clock;
+    w.awaited_close := null;
+    w.reach := null;
+    return w;
+end;
+$$;
+
+create or replace function earmark_paper.at_rest(
+    context earmark_private.config, w earmark_paper.watches, event earmark_paper.event, missing_close timestamptz
+)
+returns earmark_paper.watches language plpgsql stable set enable_sort = off as $$
+declare
+    calendar text := (earmark_private.instrument_of(w.symbol)).calendar;
+begin
+    -- A watch whose next event cannot happen yet. It has tried every session before the missing close, so one that the
+    -- venue has stopped waiting for is passed for good. It wakes when the next wait would be over.
+    if w.reach is not null then
+        w.tried_through := greatest(w.tried_through, (
+            select s.closes_at from earmark_private.sessions as s
+            where s.calendar = calendar collate "C"
+                and s.closes_at <= coalesce(missing_close - interval '1 microsecond', context.clock)
+            order by s.closes_at desc
+            limit 1
+        ));
+    end if;
+    w.event_at := null;
+    w.wake_at := coalesce(missing_close, (earmark_private.session_for(calendar, context.clock)).closes_at)
+        + context.end_of_day_price_max_age;
+    if event.at <= context.clock then
+        -- Any price makes the pass look whether the close has come.
+        w.awaited_close := missing_close;
+        w.side := 'sell';
+        w.reach := earmark_paper.reach('sell', null);
+    else
+        w.awaited_close := null;
+        w.wake_at := least(w.wake_at, event.at);
+    end if;
+    return w;
+end;
+$$;
+
+create or replace function earmark_paper.acknowledged(w earmark_paper.watches)
+returns earmark_private.orders language plpgsql as $$
+declare
+    o earmark_private.orders := earmark_private.load_order(w.account_id, w.order_id);
+    is_new boolean := o.waits_for is null and not o.heard;
+    objection text;
+begin
+    -- The watch's order, with its submit answered, unless a halt keeps that in the outbox.
+    if is_new and earmark_private.is_unsent(o, 'submit')
+        or o.pending_amend_id is not null and earmark_private.is_unsent(o, 'amend')
+    then
+        perform earmark_paper.collect_mail(2147483647, o.account_id);
+    end if;
+    if not is_new or earmark_private.is_unsent(o, 'submit') then
+        return o;
+    end if;
+
+    objection := earmark_paper.objection_to_options(earmark_paper.option_names(o.venue_options));
+    if objection is null then
+        perform earmark.report_accepted(o.account_id, o.order_id);
+    else
+        perform earmark.report_rejected(o.account_id, o.order_id, objection);
+    end if;
+    return earmark_private.load_order(w.account_id, w.order_id);
+end;
+$$;
+
+create or replace function earmark_paper.advance(
+    context earmark_private.config, w earmark_paper.watches, is_first_in_queue boolean
+)
+returns boolean language plpgsql as $$
+declare
+    o earmark_private.orders := earmark_paper.acknowledged(w);
+    aimed earmark_paper.watches := earmark_paper.aimed(w, o);
+    event earmark_paper.event;
+    missing_close timestamptz;
+begin
+    -- Carries out the watch's next event if that is the one it was queued for. Else it is queued for that event, or
+    -- comes to rest, and then this returns false.
+    if not earmark_paper.needs_watch(o) then
+        return false;
+    end if;
+    aimed.tried_through := greatest(aimed.tried_through, earmark_paper.amended_at(o));
+    event := earmark_paper.next_event(context, aimed, o);
+    missing_close := earmark_paper.close_to_wait_for(context, aimed, o);
+
+    if (event.at <= context.clock) is not true or earmark_paper.is_behind(event, missing_close) then
+        perform earmark_paper.store_watch(earmark_paper.at_rest(context, aimed, event, missing_close));
+        return false;
+    elsif is_first_in_queue and (w.event_at, w.event_rank) = (event.at, earmark_paper.event_rank(event.kind)) then
+        perform earmark_paper.carry_out(context, o, event);
+    else
+        perform earmark_paper.store_watch(earmark_paper.queued(aimed, event, context.clock));
+    end if;
+    return true;
+end;
+$$;
+
+create or replace function earmark_paper.play(context earmark_private.config, w earmark_paper.watches)
+returns void language plpgsql set enable_sort = off set enable_incremental_sort = off as $$
+declare
+    most_steps constant integer := 200;  -- What is left stays queued, and due.
+    due earmark_paper.turn;
+begin
+    if not earmark_paper.advance(context, w, is_first_in_queue => false) then
+        return;
+    end if;
+
+    foreach due in array array(select d from earmark_paper.due_watches(w.account_id, context.clock, '{}') as d) loop
+        update earmark_paper.watches as x
+        set event_at = '-infinity', wake_at = context.clock, reach = null
+        where x.account_id = due.account_id and x.order_id = due.order_id and x.event_at is null;
+    end loop;
+    for step in 1..most_steps loop
+        select * into w
+        from earmark_paper.watches as x
+        where x.account_id = w.account_id and x.event_at is not null and x.failed_at is null
+        order by x.event_at, x.event_rank, x.ordinal
+        limit 1;
+        exit when not found;
+        perform earmark_paper.advance(context, w, is_first_in_queue => true);
+    end loop;
+end;
+$$;
+
+create or replace function earmark_paper.wait_out_pause(context earmark_private.config, w earmark_paper.watches)
+returns void language plpgsql as $$
+declare
+    o earmark_private.orders := earmark_private.load_order(w.account_id, w.order_id);
+begin
+    -- A paused venue trades nothing, so a halt's cancel has no price to lose to. Any other order waits in the queue.
+    if w.passes_pause and o.cancel_pending then
+        perform earmark_paper.end_watched(context, o, o.cancel_asked_at, reason => null);
+    else
+        perform earmark_paper.store_watch(earmark_paper.queued(w, null, context.clock));
+    end if;
+end;
+$$;

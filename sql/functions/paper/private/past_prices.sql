@@ -1,0 +1,131 @@
+-- A symbol's prices in time order, for the orders that must see every one: its closes, and the live prices that are
+-- still kept.
+
+create or replace function earmark_paper.first_price(w earmark_paper.watches, through timestamptz)
+returns earmark_paper.event language plpgsql stable set enable_sort = off as $$
+declare
+    calendar text := (earmark_private.instrument_of(w.symbol)).calendar;
+    live earmark_paper.event;
+    closing earmark_paper.event;
+begin
+    -- The first price in a session that is after the watch's last try and within its reach, or nulls.
+    -- On a next_price venue each as_of has one try: a close that took another price's place counts only where that
+    -- one did. Planner: each CASE keeps the look at the sessions for the prices within reach.
+    select l.as_of, l.price into live.at, live.price
+    from earmark_private.live_prices as l
+    where l.symbol = w.symbol and l.as_of > w.tried_through and l.as_of <= through and (l.is_first or not w.next_price)
+        and case when earmark_paper.reach(w.side, l.price) <= w.reach
+            then earmark_private.is_in_session(calendar, l.as_of)
+        end
+    order by l.as_of, l.ordinal
+    limit 1;
+
+    select c.as_of, c.price into closing.at, closing.price
+    from earmark_private.closes as c
+    where c.symbol = w.symbol and c.as_of > w.tried_through and c.as_of <= least(through, live.at)
+        and case
+            when w.next_price and w.ordinal <= c.first_price_through
+                and earmark_paper.reach(w.side, c.first_price) > w.reach then false
+            when earmark_paper.reach(w.side, c.price) <= w.reach then earmark_private.is_in_session(calendar, c.as_of)
+        end
+    order by c.as_of
+    limit 1;
+    return case when closing.at < coalesce(live.at, 'infinity') then closing else live end;
+end;
+$$;
+
+create or replace function earmark_paper.missing_close(symbol text, after timestamptz, clock timestamptz)
+returns timestamptz language plpgsql stable set enable_sort = off as $$
+#variable_conflict use_variable
+begin
+    -- The first bell since `after` whose close a next_price venue is still waiting for, or null.
+    return (
+        select s.closes_at
+        from earmark_private.sessions as s
+        where s.calendar = (select i.calendar from earmark_private.instruments as i where i.symbol = symbol collate "C")
+            and s.closes_at <= clock and s.closes_at > greatest(after, (
+                select clock - c.end_of_day_price_max_age from earmark_private.config as c where c.only_row
+            ))
+            and coalesce(earmark_private.next_close_at(symbol, s.opens_at), 'infinity') > s.closes_at
+        order by s.closes_at
+        limit 1
+    );
+end;
+$$;
+
+create or replace function earmark_paper.lock_key(symbol text)
+returns integer language sql immutable as $$
+    -- Symbols share keys, so that a batch takes few locks.
+    select hashtext(symbol) & 63;
+$$;
+
+create or replace function earmark_paper.keep_live_prices(symbol text)
+returns void language sql as $$
+    -- Until this transaction ends, no pass prunes them. Nobody takes the lock exclusively, so nobody waits for it.
+    select pg_advisory_xact_lock_shared(hashtext('earmark live prices'), earmark_paper.lock_key(symbol));
+$$;
+
+create or replace function earmark_paper.live_prices_needed_from(symbol text, clock timestamptz)
+returns timestamptz language plpgsql stable set enable_sort = off as $$
+#variable_conflict use_variable
+declare
+    needed_from timestamptz;
+begin
+    -- The prices that reach no watch are needed all the same while an order has an event to come, which can change
+    -- its terms or release another order, and while a close that may do so is missing.
+    select w.tried_through into needed_from
+    from earmark_paper.watches as w
+    where w.symbol = symbol collate "C" and coalesce(w.event_at, w.awaited_close, w.failed_at) is not null
+    order by w.tried_through
+    limit 1;
+    if exists (select from earmark_paper.watches as w where w.symbol = symbol collate "C" and w.next_price) then
+        return least(needed_from, earmark_paper.missing_close(symbol, '-infinity', clock));
+    end if;
+    return needed_from;
+end;
+$$;
+
+create or replace function earmark_paper.prune_live_prices(symbols text[], clock timestamptz)
+returns void language plpgsql as $$
+declare
+    has_watches boolean;
+    kept_keys oid[];
+    -- An order reads the clock a moment before it calls keep_live_prices. And above READ COMMITTED this pass cannot
+    -- see one that has committed since it began.
+    recent timestamptz := case
+        when current_setting('transaction_isolation') in ('repeatable read', 'serializable')
+            then clock - interval '1 hour'
+        when not earmark_private.clock_is_frozen() then clock - interval '1 minute'
+        else 'infinity'
+    end;
+begin
+    -- The locks are read first: whoever has let go of one by now has committed what the next statements see.
+    kept_keys := array(
+        select l.objid from pg_catalog.pg_locks as l
+        where l.locktype = 'advisory' and l.classid = hashtext('earmark live prices')::oid
+            and l.pid is distinct from pg_backend_pid()
+            and l.database = (select d.oid from pg_catalog.pg_database as d where d.datname = current_database())
+    );
+    has_watches := earmark_paper.has_watches();
+
+    with unseen as (
+        select c.symbol, min(c.since) as since from earmark_paper.changes as c group by c.symbol
+    )
+
+    delete from earmark_private.live_prices as l
+    where l.ctid = any(array(
+        select tried.ctid
+        from unnest(symbols) as s (symbol)
+        left join unseen as u on u.symbol = s.symbol collate "C"
+        cross join lateral (
+            select old.ctid from earmark_private.live_prices as old
+            where old.symbol = s.symbol collate "C" and old.as_of < least(
+                recent, u.since, (select a.since from unseen as a where a.symbol is null),
+                case when has_watches then earmark_paper.live_prices_needed_from(s.symbol, clock) end
+            )
+            for update skip locked
+        ) as tried
+        where earmark_paper.lock_key(s.symbol)::oid <> all(kept_keys)
+    ));
+end;
+$$;
