@@ -25,13 +25,39 @@ cross join
         select
             now.clock,
             case
-                when p.as_of <= now.clock then p  -- noqa: RF03
-                when p.kind = 'end_of_day' then earmark_private.close_at(p.symbol, now.clock)
+                when (select c.actions_version > 0 from earmark_private.config as c where c.only_row)
+                    then earmark_private.quote_after_actions(given.quote, now.clock)
+                else given.quote
             end as quote
         from earmark.clock() as now (clock)
+        cross join lateral (
+            select
+                case
+                    when p.as_of <= now.clock then p  -- noqa: RF03
+                    when p.kind = 'end_of_day' then earmark_private.close_at(p.symbol, now.clock)
+                end as quote
+        ) as given
         offset 0  -- noqa: AM09
     ) as q
-where (q.quote).as_of is not null;
+where (q.quote).as_of is not null
+union all
+select
+    r.symbol,
+    earmark_private.as_money(p.price) as price,
+    p.kind,
+    p.as_of,
+    earmark_private.as_money(p.previous_close) as previous_close,
+    coalesce(p.valid_until, p.as_of + (
+        select case p.kind when 'live' then c.live_price_max_age else c.end_of_day_price_max_age end
+        from earmark_private.config as c
+        where c.only_row
+    )) as valid_until,
+    p.changed_by,
+    now.clock
+from earmark_private.renamed_symbols as r
+cross join earmark.clock() as now (clock)
+cross join earmark_private.inherited_price(r.symbol, now.clock) as p
+where p.as_of is not null;
 
 comment on view earmark_private.quotes is
 'Each symbol''s newest price of each kind that is not after the clock. The closes are read only while the latest '
@@ -50,9 +76,11 @@ select
             then (
                 -- A close within 12 hours of this one is of the same day.
                 select
-                    earmark_private.as_money(
-                        case when c.as_of <= q.as_of - interval '12 hours' then c.price else c.replaced_close end
-                    )
+                    earmark_private.as_money(earmark_private.price_after_actions(
+                        c.symbol,
+                        case when c.as_of <= q.as_of - interval '12 hours' then c.price else c.replaced_close end,
+                        c.as_of, q.clock
+                    ))
                 from earmark_private.closes as c
                 where
                     c.symbol = q.symbol and c.as_of <= q.as_of
