@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# On Debian or Ubuntu, install the system packages that `demo`, `test` or `node` lacks. Elsewhere, list them.
+# On Debian or Ubuntu, install the system packages that `demo`, `test`, `node` or `browser` lacks. Elsewhere, list them.
 set -euo pipefail
-purpose=${1:?usage: scripts/system_packages.sh demo|test|node}
+purpose=${1:?usage: scripts/system_packages.sh demo|test|node|browser}
 missing=()
 
 have() { command -v "$1" > /dev/null || [[ -x /usr/sbin/$1 ]]; }
@@ -34,6 +34,7 @@ find_missing() {
     python3 -c 'import ensurepip, venv' 2> /dev/null || missing+=(python3-venv)
     if [[ -z ${PG_BIN:-} ]]; then find_missing_server_packages; fi
     if [[ $purpose == node ]]; then have npm || missing+=(nodejs npm); fi
+    if [[ $purpose == browser ]]; then have chromium || missing+=(chromium); fi
     if [[ $purpose == test ]]; then
         have pg_prove || missing+=(libtap-parser-sourcehandler-pgtap-perl)
         have git || missing+=(git)
@@ -46,7 +47,7 @@ explain_and_stop() {
     cat >&2 << TEXT
 $1
 Earmark needs Python 3.11+ with venv, and PostgreSQL 15+ (initdb on PATH, or its folder in PG_BIN).
-The tests also use pg_cron, pgTAP with pg_prove, plpgsql_check, PgBouncer and git, and the slow ones Node.
+The tests also use pg_cron, pgTAP with pg_prove, plpgsql_check, PgBouncer and git, and the slow ones Node and Chromium.
 Missing here, by their Debian names: ${missing[*]//MAJOR/<version>}
 TEXT
     exit 1
