@@ -66,7 +66,7 @@ comment on column earmark_private.steps.explanation is 'A sentence with the figu
 alter type earmark_private.cause add attribute stop_price numeric, add attribute explanation text;
 alter type earmark_private.booking add attribute value numeric, add attribute fee_quantity numeric;
 alter type earmark_private.command add attribute may_wait boolean;
-alter type earmark_private.changes add attribute moves_stops boolean;
+alter type earmark_private.changes add attribute has_conditions boolean;
 
 create table earmark_private.stops (
     prices_after timestamptz not null,

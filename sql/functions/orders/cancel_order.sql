@@ -36,7 +36,8 @@ end;
 $$;
 
 comment on function earmark.cancel_order is
-'Asks the venue to cancel. That releases nothing, and the order can still fill. An order whose submit nobody '
-'has claimed is cancelled at once, and an amendment that nobody has claimed is withdrawn. '
+'Asks the venue to cancel. That releases nothing, and the order can still fill. An order that is held back, or '
+'whose submit nobody has claimed, is cancelled at once, and an amendment that nobody has claimed is withdrawn; at a '
+'next_price venue neither is. '
 'A finished order is returned as it is. MK004 if expected_version is stale.';
 grant execute on function earmark.cancel_order to earmark_client;

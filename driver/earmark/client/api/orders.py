@@ -1,6 +1,6 @@
 """What a client does with orders, and reads about them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 
@@ -12,7 +12,7 @@ __all__ = ["Fill", "Order", "TimelineStep"]
 
 @dataclass(frozen=True, slots=True)
 class Order:
-    """A row of `earmark.orders`."""
+    """A row of `earmark.orders`. `quantity` is None until it is known, as for an order by amount."""
 
     account_id: str
     order_id: str
@@ -20,9 +20,9 @@ class Order:
     side: str
     state: str
     reason: str | None
-    quantity: Decimal
+    quantity: Decimal | None
     filled_quantity: Decimal
-    open_quantity: Decimal
+    open_quantity: Decimal | None
     cancelled_quantity: Decimal
     limit_price: Decimal | None
     price_cap: Decimal | None
@@ -40,6 +40,13 @@ class Order:
     time_in_force: str
     expires_at: datetime | None
     pending_amend_id: str | None
+    stop_price: Decimal | None = None
+    amount: Decimal | None = None
+    parent_order_id: str | None = None
+    oco_with: str | None = None
+    triggered_at: datetime | None = None
+    fees: Decimal = Decimal(0)
+    venue_options: Json = field(default=None, hash=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +63,8 @@ class Fill:
     fee: Decimal
     executed_at: datetime
     received_at: datetime
+    value: Decimal | None = None
+    fee_quantity: Decimal = Decimal(0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,11 +93,15 @@ class OrderMethods:
         order_id: str,
         symbol: str,
         side: str,
-        quantity: Number,
+        quantity: Number | None = None,
         limit_price: Number | None = None,
         time_in_force: str = "gtc",
         expires_at: datetime | None = None,
         venue_options: Json = None,
+        stop_price: Number | None = None,
+        amount: Number | None = None,
+        parent_order_id: str | None = None,
+        oco_with: str | None = None,
     ) -> None:
         """Store an order, reserve for it and queue it for its venue. Without the funds it is `rejected`."""
 
@@ -105,8 +118,9 @@ class OrderMethods:
         quantity: Number | None = None,
         limit_price: Number | None = None,
         expected_version: int | None = None,
+        stop_price: Number | None = None,
     ) -> None:
-        """Ask for a new total quantity or limit."""
+        """Ask for a new total quantity, limit or stop."""
 
     @function(one(Order))
     def adopt_order(

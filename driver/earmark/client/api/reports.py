@@ -33,6 +33,8 @@ class HeldReport:
     reason: str | None
     venue_time: datetime | None
     received_at: datetime
+    value: Decimal | None = None
+    fee_quantity: Decimal | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +82,8 @@ class ReportMethods:
         price: Number,
         executed_at: datetime,
         fee: Number = 0,
+        value: Number | None = None,
+        fee_quantity: Number = 0,
     ) -> None:
         """One execution, with its own quantity, not the running total."""
 
@@ -130,6 +134,8 @@ class ReportMethods:
         price: Number,
         corrected_at: datetime,
         fee: Number = 0,
+        value: Number | None = None,
+        fee_quantity: Number = 0,
     ) -> None:
         """The venue replaced a fill's figures. Quantity 0 is a bust."""
 

@@ -9,7 +9,7 @@ returns earmark_private.decision language sql as $$
     select case request.call
         when 'place_order' then earmark_private.decide_placing(context, request.terms, before, account, holding)
         when 'cancel_order' then earmark_private.decide_cancel_order(context, request, before)
-        when 'amend_order' then earmark_private.decide_amending(request, before, account, holding)
+        when 'amend_order' then earmark_private.decide_amending(context, request, before, account, holding)
         else earmark_private.decide_deadline(context, before, request.call)
     end;
 $$;
@@ -24,6 +24,9 @@ declare
 begin
     -- Returns a report's outcome.
     if request.call = 'report' then
+        if context.has_channel_roles then
+            perform earmark_private.check_channel_role(context, account.venue);
+        end if;
         perform from earmark_private.same_id_as(request.report);
         if found or before.order_id is null then
             return earmark_private.receive_unusual(context, before, request.report);

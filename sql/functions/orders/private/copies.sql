@@ -22,7 +22,9 @@ create or replace function earmark_private.matches_a_correction(
 )
 returns boolean language sql immutable as $$
     select exists (
-        select from unnest(chain) as c where (c.quantity, c.price, c.fee) = (copy.quantity, copy.price, copy.fee)
+        select from unnest(chain) as c
+        where (c.quantity, c.price, c.fee) = (copy.quantity, copy.price, copy.fee)
+            and earmark_private.is_billed_alike(c, copy)
     );
 $$;
 
@@ -75,6 +77,8 @@ begin
 
     select original.quantity, original.price, original.fee, fill.quantity, fill.price, fill.fee
     into fill.quantity, fill.price, fill.fee, original.quantity, original.price, original.fee;
+    select original.value, original.fee_quantity, fill.value, fill.fee_quantity
+    into fill.value, fill.fee_quantity, original.value, original.fee_quantity;
     perform earmark_private.store_reports(context, array[fill, original]);
     return true;
 end;
@@ -104,12 +108,12 @@ begin
         after := earmark_private.restate_totals(context, after);
     end if;
     after.held_count := after.held_count - was_held::integer;
-    if not is_original and after is not distinct from before then
-        return before;
+    if is_original or after is distinct from before then
+        after := earmark_private.save(context, earmark_private.new_decision(
+            after, earmark_private.new_cause('fill_repeated', fill.venue_time, detail => fill.report_id)
+        ), before);
     end if;
-    return earmark_private.save(context, earmark_private.new_decision(
-        after, earmark_private.new_cause('fill_repeated', fill.venue_time, detail => fill.report_id)
-    ), before);
+    return case when copy.value is null then after else earmark_private.with_value_booked(context, after, fill) end;
 end;
 $$;
 

@@ -168,7 +168,7 @@ begin
         chain := earmark_private.chain_of(report, fill.report_id);
     end if;
     report := earmark_private.figures_at(fill, chain, 'infinity');
-    return earmark_private.booking_of(fill, report, chain);
+    return earmark_private.booking_of(fill, earmark_private.with_known_value(fill, report), chain);
 end;
 $$;
 

@@ -1,4 +1,20 @@
--- What the sweep does when it finds an order's deadline due.
+-- When an order's cancel falls due, and what the sweep does when it finds a deadline due.
+
+create or replace function earmark_private.first_cancel_due_at(
+    context earmark_private.config, o earmark_private.orders, sent_at timestamptz
+)
+returns timestamptz language plpgsql stable as $$
+declare
+    -- A stop that the venue keeps may rest for ever, and a next_price venue may have its price only tomorrow.
+    has_deadline boolean := o.limit_price is null and o.next_price is null
+        and (o.stop_price is null or o.triggered_at is not null);
+begin
+    if o.waits_for is not null then
+        return earmark_private.ends_at(o);
+    end if;
+    return least(o.expires_at, case when has_deadline then sent_at + context.market_order_deadline end);
+end;
+$$;
 
 create or replace function earmark_private.due_through(context earmark_private.config, kind text)
 returns timestamptz language sql stable as $$
@@ -17,7 +33,7 @@ begin
     -- The outcome is null if the deadline is no longer due.
     if kind = 'cancel' and earmark_private.cancel_deadline(o) <= due_through then
         return earmark_private.decide_to_cancel(
-            context, o, case when o.expires_at <= o.cancel_due_at then 'expired' else 'deadline' end
+            context, o, case when earmark_private.ends_at(o) <= o.cancel_due_at then 'expired' else 'deadline' end
         );
     elsif kind = 'window' and (releases or earmark_private.window_start(o) <= due_through) then
         o.window_passed := o.window_passed or releases;

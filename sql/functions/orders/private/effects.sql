@@ -59,8 +59,8 @@ begin
     end if;
     if earmark_private.awaits_first_report(before) <> earmark_private.awaits_first_report(after) then
         submit := earmark_private.new_command(after.account_id, after.order_id, 'submit', '', venue, context.clock);
-        if before.version = 0 then
-            change.sent := array[submit];
+        if earmark_private.awaits_first_report(after) then
+            change.sent := submit || change.sent;
         else
             change.answered := submit || change.answered;
         end if;
@@ -163,7 +163,8 @@ begin
         end if;
         moved := earmark_private.with_shares(
             holding, after.reserved_quantity - before.reserved_quantity, cause.traded_at, cause.trades,
-            case after.side when 'buy' then 1 else -1 end * (after.filled_quantity - before.filled_quantity),
+            case after.side when 'buy' then 1 else -1 end * (after.filled_quantity - before.filled_quantity)
+            - coalesce(after.fee_quantity, 0) + coalesce(before.fee_quantity, 0),
             coalesce(step.spent_change, 0)
         );
         change.positions := array[moved];
@@ -193,8 +194,13 @@ begin
     step.detail := cause.detail;
     step.filled_quantity := nullif(after.filled_quantity, 0);
     step.reserved_quantity := nullif(after.reserved_quantity, 0);
+    if earmark_private.is_conditional(after) then
+        step.stop_price := cause.stop_price;
+        change.has_conditions := true;
+    end if;
     if before.version = 0 then
         step.ref := cause.ref;
+        step.explanation := cause.explanation;
         change.new_orders := array[after];
     else
         change.orders := array[after];

@@ -2,7 +2,9 @@
 
 create or replace function earmark_private.has_follow_ups(c earmark_private.changes)
 returns boolean language sql immutable as $$
-    select num_nonnulls(c.checkpoints, c.sent, c.answered, c.rescheduled, c.deadlines, c.ended_deadlines, c.events) > 0;
+    select num_nonnulls(
+        c.checkpoints, c.sent, c.answered, c.rescheduled, c.deadlines, c.ended_deadlines, c.events, c.has_conditions
+    ) > 0;
 $$;
 
 create or replace function earmark_private.commands_not_in(
@@ -27,13 +29,16 @@ begin
         array_agg(l.rescheduled) filter (where (l.rescheduled).account_id is not null),
         array_agg(l.deadline) filter (where (l.deadline).account_id is not null),
         array_agg(l.ended) filter (where (l.ended).account_id is not null),
-        array_agg(l.event) filter (where (l.event).account_id is not null)
-    into net.checkpoints, net.sent, net.answered, net.rescheduled, net.deadlines, net.ended_deadlines, net.events
+        array_agg(l.event) filter (where (l.event).account_id is not null),
+        bool_or(l.has_conditions)
+    into
+        net.checkpoints, net.sent, net.answered, net.rescheduled, net.deadlines, net.ended_deadlines, net.events,
+        net.has_conditions
     from (
         select
             unnest(c.checkpoints) as checkpoint, unnest(c.sent) as sent, unnest(c.answered) as answered,
             unnest(c.rescheduled) as rescheduled, unnest(c.deadlines) as deadline, unnest(c.ended_deadlines) as ended,
-            unnest(c.events) as event
+            unnest(c.events) as event, unnest(array[c.has_conditions]) as has_conditions
         from unnest(changes) as c
     ) as l;
     if net.sent is not null and net.answered is not null then

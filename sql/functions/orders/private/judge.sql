@@ -31,10 +31,16 @@ begin
         after := earmark_private.with_correction(
             after, booking.quantity - coalesce(fill.booked_quantity, fill.quantity)
         );
+    end if;
+    if is_correction then
         -- An operator accepted its figures, not whatever they become.
         if (fill.booked_quantity, fill.booked_price, fill.booked_fee) <> (booking.quantity, booking.price, booking.fee)
         then
             fill.time_accepted := false;
+            fill.price_accepted := false;
+        elsif booking.value is distinct from fill.booked_value
+            and earmark_private.is_off_value(booking.quantity, booking.price, booking.value)
+        then
             fill.price_accepted := false;
         end if;
     end if;
@@ -47,6 +53,8 @@ begin
     fill.booked_quantity := booking.quantity;
     fill.booked_price := booking.price;
     fill.booked_fee := booking.fee;
+    fill.booked_value := booking.value;
+    fill.booked_fee_quantity := booking.fee_quantity;
     return earmark_private.new_decision(after, cause, 'applied', fill || corrections, corrected_at => corrected_at);
 end;
 $$;
@@ -92,7 +100,7 @@ declare
     after earmark_private.orders := before;
     held earmark_private.reports[] := array[earmark_private.marked(report, 'held', objection)];
 begin
-    after.heard := true;
+    after.heard := before.waits_for is null;  -- A report that makes no sense must not disarm a stop.
     after.held_count := after.held_count + 1;
     if booking.corrections is not null then
         -- A fill and its corrections are judged as one, so those that are held already get the same objection.

@@ -1,10 +1,10 @@
 -- An order's messages follow from the facts, like all else: a submit until the venue is heard, then the
 -- pending amendment, then, once that is answered or its lease is over, the pending cancel.
--- A finished order has none.
+-- A finished order has none, and one that is held back has no submit.
 
 create or replace function earmark_private.awaits_first_report(o earmark_private.orders)
 returns boolean language sql immutable as $$
-    select o.live and not o.heard and not o.adopted;
+    select o.live and not o.heard and not o.adopted and o.waits_for is null;
 $$;
 
 create or replace function earmark_private.open_request(o earmark_private.orders, kind text)
@@ -36,6 +36,9 @@ create or replace function earmark_private.earliest_delivery(
 returns timestamptz language plpgsql stable as $$
 begin
     -- Null: not before the submit is answered, or, for an amendment that a cancel has overtaken, never.
+    if o.next_price then
+        return context.clock;  -- That venue puts requests in order itself, by when they were made.
+    end if;
     if earmark_private.awaits_first_report(o) or kind = 'amend' and o.amend_overtaken then
         return null;
     elsif kind = 'cancel' and o.amend_overtaken then
@@ -75,6 +78,7 @@ begin
         if was_open is distinct from command.request then
             -- If the order is live again, this request may have left before it finished.
             command.leased_until := case when not before.live then context.clock end;
+            command.may_wait := after.next_price;  -- for a close
             change.sent := change.sent || command;
         elsif command.deliver_at is not null or after.amend_overtaken and before.amend_overtaken is null then
             -- Its wait may be over. Or it is overtaken, and stays only to open an incident if it is never answered.

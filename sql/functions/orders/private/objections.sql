@@ -65,13 +65,16 @@ declare
 begin
     if fill.report_id is null then
         return ('unknown_fill'::text, 'names a fill that has not arrived'::text);
+    elsif booking.fee_quantity is not null and ord.side = 'sell' then
+        return ('contradiction'::text, 'has a fee_quantity, which only a buy can have'::text);
     elsif added <= 0 then
         return null;
     elsif ord.rejected then
         return ('contradiction'::text, 'is for an order that was rejected'::text);
-    elsif added > earmark_private.unfilled(ord) then
+    elsif added > earmark_private.unfilled(ord) and (ord.amount is null or ord.ordered_quantity is not null) then
         return (
-            'overfill'::text, format('would take the order past its quantity of %s', earmark_private.quantity_of(ord))
+            'overfill'::text,
+            format('would take the order past its quantity of %s', coalesce(earmark_private.quantity_of(ord), 0))
         );
     elsif (fill.venue_time > ord.cancelled_at) is true and fill.booked_quantity is null
         and not earmark_private.fits_total(ord, booking)

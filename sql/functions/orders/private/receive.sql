@@ -7,7 +7,8 @@ returns boolean language plpgsql stable as $$
 declare
     has_same_content boolean
         := (report.quantity, report.price, report.fee, report.corrects, report.venue_order_id)
-        is not distinct from (earlier.quantity, earlier.price, earlier.fee, earlier.corrects, earlier.venue_order_id);
+        is not distinct from (earlier.quantity, earlier.price, earlier.fee, earlier.corrects, earlier.venue_order_id)
+        and earmark_private.is_billed_alike(report, earlier);
     only_acknowledges_again boolean
         := report.kind = 'accepted' and report.venue_order_id is null and earlier.status = 'applied';
     is_about_the_earlier_order boolean;
@@ -34,7 +35,7 @@ create or replace function earmark_private.is_plain_repeat(
 )
 returns boolean language sql stable as $$
     select earlier.status = 'applied' and (report.venue_time < earlier.venue_time) is not true
-        and earmark_private.repeats(report, earlier, ord);
+        and not earmark_private.adds_value(report, earlier) and earmark_private.repeats(report, earlier, ord);
 $$;
 
 create or replace function earmark_private.receive_again(
@@ -69,6 +70,12 @@ declare
 begin
     for earlier in select * from earmark_private.same_id_as(report) as r order by r.variant loop
         if earmark_private.repeats(report, earlier, before) then
+            if earmark_private.adds_value(report, earlier) then
+                earlier.value := report.value;
+                perform earmark_private.store_reports(context, array[earlier]);
+                before := earmark_private.rebill(context, before, earlier);
+                earlier := earmark_private.reloaded(earlier);
+            end if;
             return earmark_private.receive_again(context, before, earlier, report.venue_time);
         end if;
         report.variant := earlier.variant + 1;

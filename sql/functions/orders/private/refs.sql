@@ -10,14 +10,16 @@ returns text language sql volatile as $$
     ) || translate(encode(substring(uuid_send(gen_random_uuid()) from 11), 'base64'), '+/', '-_');
 $$;
 
-create or replace function earmark_private.decide_first_step(event text, o earmark_private.orders)
+create or replace function earmark_private.decide_first_step(
+    event text, o earmark_private.orders, explanation text default null
+)
 returns earmark_private.decision language plpgsql as $$
 begin
     -- An order's first step gives it its ref, and its place among all orders.
     o.ordinal := nextval('earmark_private.order_ordinals');
     return earmark_private.new_decision(o, earmark_private.new_cause(
         event, quantity => o.ordered_quantity, price => o.limit_price, detail => o.end_reason,
-        ref => earmark_private.new_ref()
+        ref => earmark_private.new_ref(), stop_price => o.stop_price, explanation => explanation
     ));
 end;
 $$;

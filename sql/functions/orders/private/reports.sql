@@ -3,7 +3,8 @@
 create or replace function earmark_private.report_request(
     kind text, account_id text, order_id text, report_id text default '', venue_time timestamptz default null,
     quantity numeric default null, price numeric default null, fee numeric default null, corrects text default null,
-    venue_order_id text default null, reason text default null
+    venue_order_id text default null, reason text default null, value numeric default null,
+    fee_quantity numeric default null
 )
 returns earmark_private.request language plpgsql stable as $$
 declare
@@ -18,6 +19,8 @@ begin
     report.quantity := quantity;
     report.price := price;
     report.fee := fee;
+    report.value := value;
+    report.fee_quantity := fee_quantity;
     report.corrects := corrects;
     report.venue_order_id := venue_order_id;
     report.reason := reason;

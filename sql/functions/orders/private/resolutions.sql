@@ -28,10 +28,11 @@ begin
     o.ordered_quantity := o.placed_quantity;
     o.limit_price := o.placed_limit;
     o.loosest_limit := o.placed_limit;
+    o.stop_price := o.placed_stop;
+    o.price_cap := case o.side when 'buy' then coalesce(o.placed_limit, o.market_cap) end;
     o := earmark_private.with_amendments(o, null);
-    if had_limit and o.limit_price is null then
-        o.price_cap := o.market_cap;
-        o.cancel_due_at := least(o.expires_at, o.placed_at + context.market_order_deadline);
+    if had_limit and o.limit_price is null and not earmark_private.is_binding(o.cancel_reason) then
+        o.cancel_due_at := earmark_private.first_cancel_due_at(context, o, coalesce(o.prices_after, o.placed_at));
     end if;
     return o;
 end;
@@ -84,10 +85,12 @@ begin
     for fill in
         select * from earmark_private.reports as f
         where f.account_id = o.account_id and f.order_id = o.order_id and f.kind = 'fill' and f.booked_quantity > 0
-            and (f.venue_time > o.cancelled_at or earmark_private.is_beyond_limit(o, f.booked_price))
+            and (f.venue_time > o.cancelled_at or earmark_private.is_beyond_limit(o, f.booked_price)
+                or earmark_private.has_off_value(f))
     loop
         fill.time_accepted := fill.time_accepted or (fill.venue_time > o.cancelled_at) is true;
-        fill.price_accepted := fill.price_accepted or earmark_private.is_beyond_limit(o, fill.booked_price);
+        fill.price_accepted := fill.price_accepted or earmark_private.is_beyond_limit(o, fill.booked_price)
+            or earmark_private.has_off_value(fill);
         accepted := accepted || fill;
     end loop;
     perform earmark_private.store_reports(context, accepted);

@@ -50,7 +50,9 @@ begin
             chain := array(select c from unnest(chain) as c where c.report_id <> winner.report_id);
         end if;
         winner := earmark_private.figures_at(booking.fill, chain, 'infinity');
-        booking := earmark_private.booking_of(booking.fill, winner, chain);
+        booking := earmark_private.booking_of(
+            booking.fill, earmark_private.with_known_value(booking.fill, winner), chain
+        );
     end loop;
     decision := earmark_private.decide_booking(before, report, booking);
     decision.corrected_at := '-infinity';

@@ -2,7 +2,7 @@
 
 create or replace function earmark_private.quantity_of(o earmark_private.orders)
 returns numeric language sql immutable
-return greatest(o.ordered_quantity, o.filled_quantity);
+return case when o.filled_quantity > o.ordered_quantity then o.filled_quantity else o.ordered_quantity end;
 comment on function earmark_private.quantity_of is
 'An operator may book fills past the quantity that was ordered, and the order then grows.';
 
@@ -29,6 +29,16 @@ return case o.side when 'buy' then trunc(quantity * coalesce(price_cap, 0) * (1 
 comment on function earmark_private.share_of is
 'What a quantity ties up: for a buy its share of the budget, and for a sale the shares themselves.';
 
+create or replace function earmark_private.cap_at_stop(o earmark_private.orders, stop_price numeric)
+returns numeric language sql immutable
+return case when o.limit_price is null then trim_scale(trunc(stop_price * (1 + o.stop_margin), 18)) end;
+comment on function earmark_private.cap_at_stop is 'Null unless the order is a stop buy at market.';
+
+create or replace function earmark_private.pending_cap(o earmark_private.orders)
+returns numeric language sql immutable
+return coalesce(o.pending_limit, earmark_private.cap_at_stop(o, o.pending_stop), o.price_cap);
+comment on function earmark_private.pending_cap is 'The order''s price_cap if its pending amendment is confirmed.';
+
 create or replace function earmark_private.is_off_value(quantity numeric, price numeric, value numeric)
 returns boolean language sql immutable
 return abs(value - quantity * price) > greatest(quantity * price * 0.01, 1);
@@ -42,12 +52,22 @@ return case
     else trim_scale(trunc(quantity * price, 18))
 end;
 
+create or replace function earmark_private.has_off_value(fill earmark_private.reports)
+returns boolean language sql immutable as $$
+    select earmark_private.is_off_value(fill.booked_quantity, fill.booked_price, fill.booked_value) is true;
+$$;
+
+create or replace function earmark_private.cash_for(side text, value numeric, fee numeric)
+returns numeric language sql immutable as $$
+    select case side when 'buy' then 1 else -1 end * value + fee;
+$$;
+
 create or replace function earmark_private.cost_of(
     side text, quantity numeric, price numeric, fee numeric, value numeric default null
 )
 returns numeric language sql immutable as $$
     -- What a fill adds to `spent`.
-    select case side when 'buy' then 1 else -1 end * earmark_private.value_of(quantity, price, value) + fee;
+    select earmark_private.cash_for(side, earmark_private.value_of(quantity, price, value), fee);
 $$;
 
 create or replace function earmark_private.has_totals(o earmark_private.orders)
@@ -67,18 +87,55 @@ return o.state = 'cancelled' and o.cancel_total is null and not o.window_passed;
 comment on function earmark_private.awaits_late_fills is
 'Is this order cancelled, and can fills that nobody has counted still be on their way?';
 
+create or replace function earmark_private.is_conditional(o earmark_private.orders)
+returns boolean language sql immutable as $$
+    -- Is it a stop or a child? No other order is ever held back.
+    select o.stop_price is not null or o.parent_order_id is not null;
+$$;
+
+create or replace function earmark_private.has_no_shares_yet(o earmark_private.orders)
+returns boolean language sql immutable as $$
+    -- Its parent has yet to buy them, or its limit order has them.
+    select o.waits_for = 'parent' or o.waits_for = 'price' and o.oco_with is not null;
+$$;
+
+create or replace function earmark_private.special_reservation(o earmark_private.orders)
+returns numeric language plpgsql immutable as $$
+begin
+    -- Of an amount, or of an order that is held back. Null if the usual rule holds.
+    if o.amount is not null then
+        -- Nobody knows the price of a fill that is still to come, so it may cost all that is left.
+        return case
+            when o.live or earmark_private.awaits_late_fills(o) or earmark_private.missing_from(o, o.cancel_total) > 0
+                then trim_scale(greatest(o.amount - o.spent, 0))
+            else 0
+        end;
+    end if;
+    return case
+        when earmark_private.has_no_shares_yet(o) then 0
+        when o.waits_for = 'oco' then trim_scale(greatest(earmark_private.unfilled(o) - o.covered_quantity, 0))
+    end;
+end;
+$$;
+
 create or replace function earmark_private.reservation_of_unfilled(o earmark_private.orders)
 returns numeric language plpgsql immutable as $$
 declare
     held numeric;
 begin
+    if o.amount is not null or o.waits_for is not null then
+        held := earmark_private.special_reservation(o);
+        if held is not null then
+            return held;
+        end if;
+    end if;
     if o.state = 'cancelled' and not earmark_private.awaits_late_fills(o) then
         return trim_scale(earmark_private.share_of(
             o,
             earmark_private.missing_from(
                 o, least(coalesce(o.cancel_total, 0), greatest(o.ordered_quantity, o.pending_quantity))
             ),
-            greatest(o.price_cap, o.pending_limit)
+            greatest(o.price_cap, earmark_private.pending_cap(o))
         ));
     end if;
 
@@ -89,7 +146,7 @@ begin
     if o.pending_amend_id is not null then
         held := greatest(held, earmark_private.share_of(
             o, coalesce(o.pending_quantity, o.ordered_quantity) - o.filled_quantity,
-            coalesce(o.pending_limit, o.price_cap)
+            earmark_private.pending_cap(o)
         ));
     end if;
     return trim_scale(held);
@@ -109,6 +166,11 @@ begin
     o.version := o.version + 1;
     o.state := earmark_private.state_of(o);
     o.live := o.state not in ('filled', 'rejected', 'cancelled');
+    if o.waits_for is not null and (o.heard or not o.live) then
+        -- If the venue reports on it, the venue has it, as it may after a backup is restored.
+        o.waits_for := null;
+        o.covered_quantity := null;
+    end if;
     if o.side = 'buy' then
         o.reserved := earmark_private.reservation_of(o);
     else
@@ -150,6 +212,8 @@ returns text language sql immutable as $$
     -- not matter: clocks disagree, totals do not.
     select case
         when o.booked_beyond_limit then 'A booked fill''s price is worse than any limit that the order had.'
+        when o.booked_off_value
+            then 'A booked fill''s value is too far from its quantity times its price, and is not used.'
         when o.booked_after_cancel and o.cancel_total is null
             then 'A booked fill was executed after the cancel took effect.'
         when o.filled_quantity > o.cancel_ceiling and o.filled_quantity > coalesce(o.accepted_quantity, 0)
@@ -177,6 +241,17 @@ returns timestamptz language sql immutable as $$
     );
 $$;
 
+create or replace function earmark_private.ends_at(o earmark_private.orders)
+returns timestamptz language sql immutable as $$
+    select least(o.expires_at, o.day_ends_at);
+$$;
+
+create or replace function earmark_private.is_binding(cancel_reason text)
+returns boolean language sql immutable as $$
+    -- A cancel for this reason is asked for until the order ends, however often the venue refuses.
+    select coalesce(cancel_reason in ('oco', 'corporate_action'), false);
+$$;
+
 create or replace function earmark_private.cancel_deadline(o earmark_private.orders)
 returns timestamptz language sql immutable as $$
     select case when o.live and not o.cancel_pending then o.cancel_due_at end;
@@ -194,9 +269,10 @@ return case
     when o.state in ('cancelled', 'rejected') then o.end_reason
 end;
 
--- The orders view calls these.
+-- The views call these.
 grant execute on function
 earmark_private.quantity_of, earmark_private.unfilled, earmark_private.share_of,
 earmark_private.missing_from, earmark_private.awaits_late_fills, earmark_private.released_by,
-earmark_private.reason_of, earmark_private.is_off_value, earmark_private.value_of
+earmark_private.reason_of, earmark_private.is_off_value, earmark_private.value_of,
+earmark_private.cap_at_stop, earmark_private.pending_cap
 to earmark_reader;

@@ -45,7 +45,9 @@ begin
         end if;
         after := earmark_private.restate_totals(context, after, decision.corrected_at);
     end if;
-    if cause.event in ('amended', 'correction') and (after.booked_after_cancel or after.booked_beyond_limit) then
+    if cause.event in ('amended', 'correction')
+        and (after.booked_after_cancel or after.booked_beyond_limit or after.booked_off_value)
+    then
         after := earmark_private.with_fills_reviewed(after);
     end if;
     after := earmark_private.with_missing_fills(context, after, met_before => case
@@ -80,6 +82,9 @@ begin
     end if;
     change := earmark_private.effects_of(context, decision, coalesce(before, after), account, null);
     done := earmark_private.write_changes(context, change);
+    if after.has_followers or change.has_conditions then
+        return earmark_private.move_linked_orders(context, before, coalesce(change.orders[1], change.new_orders[1]));
+    end if;
     return coalesce(change.orders[1], change.new_orders[1]);
 end;
 $$;

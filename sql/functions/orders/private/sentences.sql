@@ -5,37 +5,102 @@ returns text language sql immutable
 return coalesce(' (' || case reason
     when 'expired' then 'it expired'
     when 'not_filled_at_once' then 'it could not fill in full at once'
+    when 'above_cap' then 'the price rose above what was reserved for it'
+    when 'off_lot' then 'the amount does not pay for the smallest quantity that can be bought'
     when 'not_open' then 'the order is not open there'
     else reason
 end || ')', '');
 comment on function earmark_private.aside is
 'A venue''s reason as an aside, or nothing. Keywords that the paper venue uses are put in words.';
 
+create or replace function earmark_private.why_rejected(reason text)
+returns text language sql immutable
+return case reason
+    when 'insufficient_funds' then 'not enough cash is available'
+    when 'insufficient_shares' then 'not enough shares are available'
+    when 'no_price' then 'there is no price for it'
+    when 'stale_price' then 'its price is out of date'
+    when 'off_tick' then 'it cannot trade at that price'
+    when 'off_lot' then 'it cannot trade in that quantity'
+    when 'wrong_currency' then 'it trades in another currency'
+    when 'no_session' then 'nobody has said when its market is open'
+    when 'unsupported' then 'the venue does not take such an order'
+    when 'halted' then 'trading is halted'
+    when 'over_limit' then 'it is over one of the account''s limits'
+end;
+
+create or replace function earmark_private.why_cancelled(reason text, is_the_stop boolean)
+returns text language sql immutable
+return case reason
+    when 'expired' then ', as the order has expired'
+    when 'deadline' then ', as the market order was open too long'
+    when 'halted' then ', as trading is halted'
+    when 'corporate_action' then ', as the shares have been split, renamed or delisted'
+    when 'parent_unfilled' then ', as its buy left no shares for it'
+    when 'oco' then case when is_the_stop then ', as its limit order has ended' else ', as its stop was triggered' end
+    else ''
+end;
+
+create or replace function earmark_private.reach_in_words(side text, stop_price numeric)
+returns text language sql stable
+return format(
+    'a price of %s or %s', earmark_private.as_money(stop_price), case side when 'buy' then 'more' else 'less' end
+);
+
+create or replace function earmark_private.deal_in_words(s earmark_private.steps, o earmark_private.orders)
+returns text language sql stable
+return o.side::text || ' ' || case
+    when o.amount is not null then format('%s for %s', o.symbol, earmark_private.as_money(o.amount))
+    else concat_ws(' ', s.quantity, o.symbol)
+end;
+
+create or replace function earmark_private.terms_in_words(s earmark_private.steps, o earmark_private.orders)
+returns text language sql stable
+return concat_ws(
+    ' ',
+    earmark_private.deal_in_words(s, o),
+    coalesce('with a limit of ' || earmark_private.as_money(s.price)::text, 'at market')
+) || case
+    when s.stop_price is null or s.event = 'sent' and o.triggered_at is not null then ''
+    else ', on ' || earmark_private.reach_in_words(o.side, s.stop_price)
+end;
+
 create or replace function earmark_private.what_happened(
-    s earmark_private.steps, side text, symbol text, filled numeric
+    s earmark_private.steps, o earmark_private.orders, filled numeric
 )
 returns text language sql stable
 return case s.event
     when 'placed'
-        then format(
-            'Order placed to %s %s %s %s.', side, s.quantity, symbol,
-            coalesce('with a limit of ' || earmark_private.as_money(s.price)::text, 'at market')
-        )
-    when 'adopted' then format('Order to %s %s %s, placed elsewhere, taken over.', side, s.quantity, symbol)
+        then 'Order placed to ' || earmark_private.terms_in_words(s, o) || case
+            when o.oco_with is not null then format('. It then takes the place of order %s.', o.oco_with)
+            when o.parent_order_id is not null then format('. It waits for the shares of order %s.', o.parent_order_id)
+            else '.'
+        end
+    when 'adopted' then format('Order to %s, placed elsewhere, taken over.', earmark_private.deal_in_words(s, o))
     when 'refused'
-        then format('Order to %s %s %s rejected: %s.', side, s.quantity, symbol, case s.detail
-            when 'insufficient_funds' then 'not enough cash is available'
-            when 'insufficient_shares' then 'not enough shares are available'
-            when 'no_price' then 'there is no price for it'
-            when 'stale_price' then 'its price is out of date'
-        end)
+        then format(
+            'Order to %s rejected: %s%s.', earmark_private.deal_in_words(s, o), earmark_private.why_rejected(s.detail),
+            ' (' || s.explanation || ')'
+        )
+    when 'armed' then format('Its buy has ended, and the order is now to %s.', earmark_private.terms_in_words(s, o))
+    when 'triggered'
+        then format(
+            'A price of %s reached the stop at %s. %s', earmark_private.as_money(s.price),
+            earmark_private.as_money(s.stop_price),
+            coalesce('Order ' || o.oco_with || ' is cancelled first.', 'The order goes to the venue.')
+        )
+    when 'resized' then format('It follows order %s, which has %s left to sell.', o.oco_with, s.quantity)
+    when 'sent'
+        then format('The wait is over. The order goes to the venue, to %s.', earmark_private.terms_in_words(s, o))
+    when 'amended_here' then format('Amended: the order is now to %s.', earmark_private.terms_in_words(s, o))
+    when 'amend_dropped' then 'The amendment came too late, and is dropped.'
     when 'accepted' then 'The venue acknowledged the order.'
     when 'rejected' then 'The venue rejected the order' || earmark_private.aside(s.detail) || '.'
     when 'fill'
         then case
             when s.quantity = 0 then 'A fill arrived that the venue has already taken back.'
             else format(
-                '%s %s at %s, %s filled so far.', case side when 'buy' then 'Bought' else 'Sold' end, s.quantity,
+                '%s %s at %s, %s filled so far.', case o.side when 'buy' then 'Bought' else 'Sold' end, s.quantity,
                 earmark_private.as_money(s.price), filled
             )
         end
@@ -50,13 +115,21 @@ return case s.event
         end
     when 'fill_repeated' then format('Fill %s came twice, as it was before and after a correction.', s.detail)
     when 'cancel_requested'
-        then 'Cancel requested' || case s.detail
-            when 'expired' then ', as the order has expired'
-            when 'deadline' then ', as the market order was open too long'
-            else ''
-        end || case when coalesce(s.quantity, s.price) is null then '' else '. The amendment is withdrawn unsent' end
+        then 'Cancel requested' || earmark_private.why_cancelled(s.detail, false) || case
+            when coalesce(s.quantity, s.price, s.stop_price) is null then '' else '. The amendment is withdrawn unsent'
+        end
         || '. The order can still fill until the venue confirms.'
-    when 'withdrawn' then 'Cancelled before it reached the venue, with 0 filled.'
+    when 'cancel_needed' then format('The cancel is needed anyway%s.', earmark_private.why_cancelled(s.detail, false))
+    when 'withdrawn'
+        then format(
+            'Cancelled before it reached the venue%s, with 0 filled.',
+            earmark_private.why_cancelled(s.detail, o.oco_with is not null)
+        )
+    when 'cancelled_here'
+        then format(
+            'The cancel has taken effect%s, with 0 filled.',
+            earmark_private.why_cancelled(s.detail, o.oco_with is not null)
+        )
     when 'cancelled'
         then format('The venue cancelled the order%s, with ', earmark_private.aside(s.detail)) || case
             when s.quantity is null then format('%s filled so far. Earlier fills may still arrive.', filled)
@@ -67,11 +140,16 @@ return case s.event
     when 'cancel_rejected' then 'The venue refused the cancel' || earmark_private.aside(s.detail) || '.'
     when 'amend_requested'
         then 'Amendment requested: ' || concat_ws(
-            ', ', 'quantity ' || s.quantity::text, 'limit ' || earmark_private.as_money(s.price)::text
+            ', ', 'quantity ' || s.quantity::text, 'limit ' || earmark_private.as_money(s.price)::text,
+            'stop ' || earmark_private.as_money(s.stop_price)::text
         ) || '.'
     when 'amended'
         then format(
-            'The venue confirmed an amendment: the order is for %s %s.', s.quantity,
+            case
+                when o.amount is null then 'The venue confirmed an amendment: the order is for %s %s.'
+                else 'The venue says that the amount buys %s.'
+            end,
+            s.quantity,
             coalesce('with a limit of ' || earmark_private.as_money(s.price)::text, 'at market')
         ) || case s.detail when 'cancel_again' then ' The cancel is requested again.' else '' end
     when 'amend_rejected' then 'The venue refused the amendment' || earmark_private.aside(s.detail) || '.'
@@ -118,6 +196,22 @@ return nullif(concat_ws(
 comment on function earmark_private.what_moved is
 '`reserved` is the order''s cash after the step, and `shares_freed` what a sale stopped holding, unsold.';
 
+create or replace function earmark_private.special_wait(o earmark_private.orders)
+returns text language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+begin
+    -- What a live order waits for that is held back, or is at a next_price venue.
+    return case
+        when o.cancel_pending then 'the prices from before the cancel, which can still fill or trigger it'
+        when o.pending_amend_id is not null then 'the prices from before the amendment, which count on the old terms'
+        when o.waits_for = 'parent' then format('order %s to buy the shares', o.parent_order_id)
+        when o.waits_for = 'price' then earmark_private.reach_in_words(o.side, o.stop_price)
+        when o.waits_for = 'oco' then format('order %s to be cancelled, with all its fills booked', o.oco_with)
+        when o.limit_price is null or o.time_in_force in ('ioc', 'fok') then 'the next price'
+        else earmark_private.reach_in_words(case o.side when 'buy' then 'sell' else 'buy' end, o.limit_price)
+    end;
+end;
+$$;
+
 create or replace function earmark_private.waiting_for(o earmark_private.orders)
 returns text language sql stable
 return case
@@ -127,6 +221,7 @@ return case
             when o.reserved + o.reserved_quantity > 0
                 then 'fills that the venue counted and that are not booked'
         end
+    when o.waits_for is not null or o.next_price then earmark_private.special_wait(o)
     when not o.heard and not o.adopted then 'the venue to acknowledge the order'
     when o.pending_amend_id is not null and o.cancel_pending then 'the venue to answer the amendment and the cancel'
     when o.pending_amend_id is not null then 'the venue to answer the amendment'
@@ -136,5 +231,7 @@ end;
 
 grant execute on function
 earmark_private.aside, earmark_private.shares, earmark_private.what_happened, earmark_private.what_moved,
+earmark_private.why_rejected, earmark_private.why_cancelled, earmark_private.reach_in_words,
+earmark_private.deal_in_words, earmark_private.terms_in_words, earmark_private.special_wait,
 earmark_private.waiting_for
 to earmark_reader;

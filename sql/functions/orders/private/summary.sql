@@ -28,7 +28,7 @@ begin
     for terms in
         select
             c.venue_order_id, a.ref, coalesce(c.quantity, a.quantity) as quantity,
-            coalesce(c.price, a.limit_price) as price
+            coalesce(c.price, a.limit_price) as price, a.stop_price
         from (
             (
                 select r.report_id, r.venue_time, r.quantity, r.price, r.venue_order_id
@@ -55,6 +55,7 @@ begin
         o.amended := true;
         o.ordered_quantity := coalesce(terms.quantity, o.ordered_quantity);
         o.limit_price := coalesce(terms.price, o.limit_price);
+        o.stop_price := coalesce(terms.stop_price, o.stop_price);
         o.amended_ref := coalesce(terms.ref, o.amended_ref);
         o.venue_order_id := coalesce(terms.venue_order_id, o.venue_order_id);
         if o.placed_limit is not null then
@@ -64,10 +65,11 @@ begin
         end if;
     end loop;
     if o.side = 'buy' then
-        o.price_cap := coalesce(o.limit_price, o.price_cap);
+        o.price_cap := coalesce(o.limit_price, earmark_private.cap_at_stop(o, o.stop_price), o.price_cap);
     end if;
-    if o.placed_limit is null and o.limit_price is not null then
-        o.cancel_due_at := o.expires_at;  -- no longer a market order, so it has no deadline
+    if o.placed_limit is null and o.limit_price is not null and not earmark_private.is_binding(o.cancel_reason) then
+        -- No longer a market order, so it has no deadline.
+        o.cancel_due_at := earmark_private.first_cancel_due_at(null, o, null);
     end if;
     return o;
 end;
@@ -79,6 +81,8 @@ begin
     o.pending_amend_id := null;
     o.pending_quantity := null;
     o.pending_limit := null;
+    o.pending_stop := null;
+    o.amend_asked_at := null;
     o.amend_overtaken := null;
     return o;
 end;
@@ -112,8 +116,9 @@ begin
     -- Looks at every booked fill again, after a fact that can change what is wrong with one. A new fill does not.
     select
         coalesce(bool_or(f.venue_time > o.cancelled_at and not f.time_accepted), false),
-        coalesce(bool_or(earmark_private.is_beyond_limit(o, f.booked_price) and not f.price_accepted), false)
-    into o.booked_after_cancel, o.booked_beyond_limit
+        coalesce(bool_or(earmark_private.is_beyond_limit(o, f.booked_price) and not f.price_accepted), false),
+        nullif(bool_or(earmark_private.has_off_value(f) and not f.price_accepted), false)
+    into o.booked_after_cancel, o.booked_beyond_limit, o.booked_off_value
     from earmark_private.reports as f
     where f.account_id = o.account_id and f.order_id = o.order_id and f.kind = 'fill' and f.booked_quantity > 0;
     return o;
@@ -124,17 +129,27 @@ create or replace function earmark_private.with_booking(o earmark_private.orders
 returns earmark_private.orders language plpgsql immutable as $$
 declare
     fill earmark_private.reports := booking.fill;
+    value numeric := earmark_private.value_of(booking.quantity, booking.price, booking.value);
 begin
     -- Puts a fill's new figures in the place of those that were booked for it, if any.
     if fill.booked_quantity is not null then
         o.filled_quantity := o.filled_quantity - fill.booked_quantity;
-        o.notional := o.notional - earmark_private.cut(fill.booked_quantity * fill.booked_price);
-        o.spent := o.spent - earmark_private.cost_of(o.side, fill.booked_quantity, fill.booked_price, fill.booked_fee);
+        o.notional := o.notional - earmark_private.value_of(fill.booked_quantity, fill.booked_price, fill.booked_value);
+        o.spent := o.spent - earmark_private.cost_of(
+            o.side, fill.booked_quantity, fill.booked_price, fill.booked_fee, fill.booked_value
+        );
+        o.fee_quantity := nullif(o.fee_quantity - coalesce(fill.booked_fee_quantity, 0), 0);
     end if;
     o.filled_quantity := trim_scale(o.filled_quantity + booking.quantity);
-    o.notional := o.notional + earmark_private.cut(booking.quantity * booking.price);
-    o.spent := o.spent + earmark_private.cost_of(o.side, booking.quantity, booking.price, booking.fee);
+    o.notional := o.notional + value;
+    o.spent := o.spent + earmark_private.cash_for(o.side, value, booking.fee);
     o.heard := true;
+    if coalesce(booking.value, booking.fee_quantity) is not null then
+        o.fee_quantity := nullif(coalesce(o.fee_quantity, 0) + coalesce(booking.fee_quantity, 0), 0);
+        if earmark_private.is_off_value(booking.quantity, booking.price, booking.value) then
+            o.booked_off_value := true;
+        end if;
+    end if;
     if booking.quantity > 0 and fill.venue_time > o.cancelled_at then
         o.booked_after_cancel := true;
     end if;
@@ -179,6 +194,9 @@ begin
         o.rejected := true;
     elsif report.kind = 'cancel_rejected' and report.report_id = o.cancel_requests::text then
         o.cancel_pending := false;
+        if earmark_private.is_binding(o.cancel_reason) then
+            o.cancel_due_at := context.clock;
+        end if;
         o.cancel_due_at := case when o.cancel_due_at is not null then greatest(
             o.cancel_due_at, context.clock + earmark_private.backoff(o.cancel_requests, o.account_id || o.order_id)
         ) end;

@@ -12,14 +12,17 @@ create or replace function earmark_private.is_plain_request(
 )
 returns boolean language sql immutable as $$
     -- `has_moved`: the order has a step that is not written yet.
-    select o.pending_amend_id is null and earmark_private.needs_review(o) is not true and case request.call
+    select o.pending_amend_id is null and o.has_followers is null and o.oco_with is null
+        and earmark_private.needs_review(o) is not true and case request.call
         when 'report' then o.order_id is not null and case report.kind
             when 'fill' then true
             when 'accepted' then (report.venue_order_id <> o.venue_order_id) is not true
             when 'cancelled' then not has_moved or o.filled_quantity = 0 and o.cancel_total is null
             else report.kind in ('status', 'rejected')
         end
-        when 'place_order' then true
+        -- A link looks at the other order, and the repeat of a stop at its own first step.
+        when 'place_order' then coalesce((request.terms).parent_order_id, (request.terms).oco_with) is null
+            and o.stop_price is null
         when 'window' then true
         when 'amend_order' then false
         else not (has_moved and earmark_private.awaits_first_report(o))  -- A cancel then looks in the outbox.
@@ -93,6 +96,13 @@ begin
             loaded.has_incident or one_each and asked[loaded.order_slot]
             or not earmark_private.is_plain_request(request, report, before, asked[loaded.order_slot] is true)
         );
+        if context.has_limits and request.call = 'place_order' then
+            exit when earmark_private.limits_count_other_orders(account.account_id)
+                and account.account_id in (select s.account_id from unnest(steps) as s);
+        end if;
+        if context.has_channel_roles and request.call = 'report' and account.account_id is not null then
+            perform earmark_private.check_channel_role(context, account.venue);
+        end if;
 
         if request.outcome is not null then
             decision := earmark_private.new_decision(outcome => request.outcome, refusal => request.refusal);

@@ -27,7 +27,9 @@ begin
         )
         select
             'account', c.account_id, c.order_id, c.kind, c.venue, context.clock, c.deliver_at, c.leased_until,
-            coalesce(c.leased_until, c.deliver_at) + context.unanswered_incident_after
+            case
+                when c.may_wait is null then coalesce(c.leased_until, c.deliver_at) + context.unanswered_incident_after
+            end
         from unnest(change.sent) as c;
     end if;
     if change.rescheduled is not null then
@@ -75,6 +77,48 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.write_conditions(change earmark_private.changes)
+returns boolean language plpgsql as $$
+declare
+    ord earmark_private.orders;
+begin
+    -- What only stops and linked orders change, and the tables by which a price finds its stops, and an order its
+    -- followers. Speed: each column in write_changes' own update costs every order.
+    update earmark_private.orders as stored
+    set
+        waits_for = o.waits_for, stop_price = o.stop_price, pending_stop = o.pending_stop,
+        triggered_at = o.triggered_at, prices_after = o.prices_after, covered_quantity = o.covered_quantity,
+        placed_quantity = o.placed_quantity, placed_limit = o.placed_limit, placed_stop = o.placed_stop,
+        market_cap = o.market_cap, budget = o.budget
+    from unnest(change.orders) as o
+    where stored.account_id = any(array[o.account_id]) and stored.order_id = o.order_id
+        and earmark_private.is_conditional(o);
+
+    foreach ord in array change.new_orders || change.orders loop
+        if ord.stop_price is not null then
+            delete from earmark_private.stops as s where s.account_id = ord.account_id and s.order_id = ord.order_id;
+        end if;
+        if ord.waits_for = 'price' then
+            insert into earmark_private.stops (
+                prices_after, next_price, account_id, order_id, symbol, side, stop_price
+            )
+            values (
+                coalesce(ord.prices_after, ord.placed_at), ord.next_price is true, ord.account_id, ord.order_id,
+                ord.symbol, ord.side, ord.stop_price
+            );
+        end if;
+        if ord.version = 1 and ord.live and coalesce(ord.parent_order_id, ord.oco_with) is not null then
+            insert into earmark_private.followers (account_id, leader_id, order_id)
+            select ord.account_id, unnest(array_remove(array[ord.parent_order_id, ord.oco_with], null)), ord.order_id;
+            update earmark_private.orders as leader set has_followers = true
+            where leader.account_id = ord.account_id and leader.order_id = coalesce(ord.oco_with, ord.parent_order_id)
+                and leader.has_followers is null;
+        end if;
+    end loop;
+    return true;
+end;
+$$;
+
 create or replace function earmark_private.write_changes(context earmark_private.config, change earmark_private.changes)
 returns boolean language plpgsql as $$
 declare
@@ -101,9 +145,17 @@ begin
             amended = o.amended, ordered_quantity = o.ordered_quantity, limit_price = o.limit_price,
             price_cap = o.price_cap, loosest_limit = o.loosest_limit, amended_ref = o.amended_ref,
             pending_amend_id = o.pending_amend_id, pending_quantity = o.pending_quantity,
-            pending_limit = o.pending_limit, amend_overtaken = o.amend_overtaken
+            pending_limit = o.pending_limit, amend_overtaken = o.amend_overtaken,
+            cancel_asked_at = o.cancel_asked_at, amend_asked_at = o.amend_asked_at,
+            fee_quantity = o.fee_quantity, booked_off_value = o.booked_off_value
         from unnest(change.orders) as o
         where stored.account_id = any(array[o.account_id]) and stored.order_id = o.order_id;
+    end if;
+    if change.has_conditions then
+        done := earmark_private.write_conditions(change);
+    end if;
+    if context.has_halts then
+        perform earmark_private.list_halted_orders(context, change.new_orders || change.orders);
     end if;
     if change.steps is not null then
         -- A step that was decided on an outdated order has a version that is taken, and is refused here.
@@ -116,13 +168,15 @@ begin
         insert into earmark_private.reports select * from unnest(change.new_reports);
     end if;
     if change.reports is not null then
-        -- What the venue said changes only for a repeat with an earlier time, and between the copies of a fill.
+        -- What the venue said changes only for a repeat with an earlier time or a value, and between a fill's copies.
         update earmark_private.reports as stored
         set
             status = r.status, objection = r.objection, objection_detail = r.objection_detail, unmatched = r.unmatched,
             time_accepted = r.time_accepted, price_accepted = r.price_accepted, corrected_fill_id = r.corrected_fill_id,
             symbol = r.symbol, booked_quantity = r.booked_quantity, booked_price = r.booked_price,
-            booked_fee = r.booked_fee, venue_time = r.venue_time, quantity = r.quantity, price = r.price, fee = r.fee
+            booked_fee = r.booked_fee, booked_value = r.booked_value, booked_fee_quantity = r.booked_fee_quantity,
+            venue_time = r.venue_time, quantity = r.quantity, price = r.price, fee = r.fee, value = r.value,
+            fee_quantity = r.fee_quantity
         from unnest(change.reports) as r
         where stored.account_id = any(array[r.account_id]) and stored.order_id = r.order_id and stored.kind = r.kind
             and stored.report_id = r.report_id and stored.variant = r.variant;
@@ -145,7 +199,8 @@ begin
     if change.events is not null then
         perform earmark_private.emit_event(
             context, e.topic, e.account_id, (
-                select to_jsonb(o) - '{placed_at,release_due_at,expires_at,waiting_for,needs_attention}'::text[]
+                select to_jsonb(o) - '{placed_at,release_due_at,expires_at,triggered_at}'::text[]
+                    - '{waiting_for,needs_attention,venue_options}'::text[]
                 from earmark.orders as o
                 where o.account_id = e.account_id and o.order_id = e.order_id
             ) || e.details

@@ -13,7 +13,9 @@ select
     r.venue_order_id,
     r.reason,
     r.venue_time,
-    r.received_at
+    r.received_at,
+    earmark_private.as_money(r.value) as value,
+    r.fee_quantity
 from earmark_private.reports as r
 where r.objection is not null;
 

@@ -8,7 +8,7 @@ select
     (t.step).received_at as received_at,
     concat_ws(
         ' ',
-        earmark_private.what_happened(t.step, o.side, o.symbol, coalesce((t.step).filled_quantity, 0)),
+        earmark_private.what_happened(t.step, o, coalesce((t.step).filled_quantity, 0)),
         earmark_private.what_moved(t.step, t.reserved, t.shares_freed)
     ) as summary,
     earmark_private.as_money(t.reserved) as reserved,

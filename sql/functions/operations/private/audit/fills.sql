@@ -6,6 +6,16 @@ returns setof earmark.violation language sql stable as $$
         select distinct on (c.account, c.order_id, c.fill_id) c.*
         from earmark_private.audited_corrections($1) as c
         order by c.account, c.order_id, c.fill_id, c.since desc
+    ),
+
+    bills as (
+        select
+            r.account_id, r.order_id, coalesce(r.corrected_fill_id, r.report_id) as fill_id, r.quantity, r.price, r.fee,
+            array_agg(r.value) as billed_values, array_agg(r.fee_quantity) as fee_quantities
+        from earmark_private.reports as r
+        where coalesce(r.value, r.fee_quantity) is not null and r.status in ('applied', 'duplicate')
+            and ($1 is null or r.account_id = $1)
+        group by 1, 2, 3, 4, 5, 6
     )
 
     select 'fill_follows_from_reports', f.account_id, f.order_id, format('fill %s: %s', f.report_id, wrong.figures)
@@ -13,6 +23,9 @@ returns setof earmark.violation language sql stable as $$
     left join corrected as c on f.account_id = c.account and f.order_id = c.order_id and f.report_id = c.fill_id
     left join earmark_private.orders as o
         on f.account_id = o.account_id and f.order_id = o.order_id and ($1 is null or o.account_id = $1)
+    left join bills as b
+        on (f.account_id, f.order_id, f.report_id, f.booked_quantity, f.booked_price, f.booked_fee)
+            = (b.account_id, b.order_id, b.fill_id, b.quantity, b.price, b.fee)
     cross join lateral (values (f.status = 'applied')) as fill (is_booked)
     cross join lateral (
         select concat_ws(
@@ -26,6 +39,15 @@ returns setof earmark.violation language sql stable as $$
             earmark_private.mismatch(
                 'its fee', f.booked_fee, case when fill.is_booked then coalesce(c.fee, f.fee) end
             ),
+            -- Of a corrected fill, any report with the booked quantity, price and fee may have given these two.
+            earmark_private.mismatch('its value', f.booked_value, case
+                when c.fill_id is null and fill.is_booked and f.value is not null then f.value
+                when f.booked_value = any(b.billed_values) then f.booked_value
+            end),
+            earmark_private.mismatch('its fee_quantity', f.booked_fee_quantity, case
+                when c.fill_id is null and fill.is_booked then f.fee_quantity
+                when f.booked_fee_quantity = any(b.fee_quantities) then f.booked_fee_quantity
+            end),
             earmark_private.mismatch('its symbol', f.symbol, case when fill.is_booked then o.symbol end)
         ) as figures
     ) as wrong
@@ -39,9 +61,13 @@ returns setof earmark.violation language sql stable as $$
         select
             r.account_id, r.order_id, r.kind, r.report_id, r.status, r.corrects, r.quantity, r.price,
             case r.kind when 'fill' then r.report_id else r.corrected_fill_id end as fill_id,
-            case o.side when 'buy' then 1 else -1 end * trunc(r.quantity * r.price, 18) + r.fee as spent
+            case o.side when 'buy' then 1 else -1 end * billed.value + r.fee as spent
         from earmark_private.reports as r
         inner join earmark_private.orders as o on r.account_id = o.account_id and r.order_id = o.order_id
+        -- A value may have come only after the step.
+        cross join lateral (
+            select trunc(r.quantity * r.price, 18) union select r.value where r.value is not null
+        ) as billed (value)
         where o.corrected and r.kind in ('fill', 'correction') and ($1 is null or r.account_id = $1)
     ),
 
@@ -67,7 +93,7 @@ returns setof earmark.violation language sql stable as $$
             = (b.account_id, b.order_id, b.fill_id, b.quantity, b.price, b.spent)
     )
     union all
-    select
+    select distinct
         'fill_follows_from_reports', c.account_id, c.order_id,
         format('correction %s counts for fill %s, and names %s', c.report_id, c.fill_id, c.corrects)
     from reported as c

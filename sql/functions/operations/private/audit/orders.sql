@@ -1,3 +1,50 @@
+create or replace function earmark_private.check_held_back(account_id text)
+returns setof earmark.violation language sql stable as $$
+    -- An order that waits for what has happened, or that no price can find, would wait for ever.
+    select 'order_follows_from_facts', o.account_id, o.order_id, wrong.figures
+    from earmark_private.orders as o
+    left join earmark_private.stops as s on o.account_id = s.account_id and o.order_id = s.order_id
+    left join earmark_private.orders as leader
+        on o.account_id = leader.account_id and coalesce(o.oco_with, o.parent_order_id) = leader.order_id
+            and ($1 is null or leader.account_id = $1)
+    left join earmark_private.followers as f
+        on o.account_id = f.account_id and leader.order_id = f.leader_id and o.order_id = f.order_id
+    cross join lateral (
+        select concat_ws(
+            '; ',
+            earmark_private.mismatch(
+                'the stop that prices see', s.stop_price, case when o.waits_for = 'price' then o.stop_price end
+            ),
+            earmark_private.mismatch(
+                'the time after which they count', s.prices_after,
+                case when o.waits_for = 'price' then coalesce(o.prices_after, o.placed_at) end
+            ),
+            case when o.waits_for is not null then nullif(concat_ws(
+                '; ',
+                earmark_private.mismatch(
+                    'its link', leader.has_followers is true and f.order_id is not null, leader.order_id is not null
+                ),
+                earmark_private.mismatch('what it waits for', o.waits_for::text, case
+                    when o.heard or not o.live then null
+                    when o.triggered_at is not null then case when earmark_private.may_sell_more(leader) then 'oco' end
+                    when o.oco_with is not null then case when leader.live then coalesce(leader.waits_for, 'price') end
+                    -- A bust can open a parent again, and its children then keep their shares.
+                    when o.waits_for = 'parent' and not earmark_private.is_settled(leader) then 'parent'
+                    when o.stop_price is not null then 'price'
+                end),
+                case when o.oco_with is not null and earmark_private.unfilled(leader) > 0 then earmark_private.mismatch(
+                    'its quantity', o.ordered_quantity, earmark_private.unfilled(leader)
+                ) end,
+                case when o.waits_for = 'oco' then earmark_private.mismatch(
+                    'all its shares are reserved', o.reserved_quantity + leader.reserved_quantity
+                    >= earmark_private.unfilled(leader), true
+                ) end
+            ), '') end
+        ) as figures
+    ) as wrong
+    where ($1 is null or o.account_id = $1) and earmark_private.is_conditional(o) and wrong.figures <> '';
+$$;
+
 create or replace function earmark_private.check_orders(account_id text)
 returns setof earmark.violation language sql stable as $$
     with sums as (
@@ -17,7 +64,9 @@ returns setof earmark.violation language sql stable as $$
             format('it holds %s in cash and %s shares', o.reserved, o.reserved_quantity)
         ),
         (
-            'quantities_add_up', coalesce(s.quantity, 0) + earmark_private.unfilled(o) = earmark_private.quantity_of(o)
+            'quantities_add_up',
+            (coalesce(s.quantity, 0) + earmark_private.unfilled(o) = earmark_private.quantity_of(o)
+                or o.ordered_quantity is null)
             and o.filled_quantity = coalesce(s.quantity, 0),
             format('filled_quantity is %s; its fills make %s', o.filled_quantity, coalesce(s.quantity, 0))
         ),
@@ -35,7 +84,9 @@ returns setof earmark.violation language sql stable as $$
             )
         )
     ) as checks (invariant, holds, detail)
-    where ($1 is null or o.account_id = $1) and checks.holds is not true;
+    where ($1 is null or o.account_id = $1) and checks.holds is not true
+    union all
+    select * from earmark_private.check_held_back($1);
 $$;
 
 create or replace function earmark_private.check_deadlines(account_id text)

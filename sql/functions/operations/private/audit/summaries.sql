@@ -6,6 +6,7 @@ returns setof earmark.violation language sql stable as $$
         select
             r.account_id, r.order_id,
             bool_or(not r.unmatched and (r.kind, r.report_id) <> ('cancelled', 'never sent')) as heard,
+            bool_or(r.status = 'applied' and (r.kind, r.report_id) <> ('cancelled', 'never sent')) as believed,
             count(*) filter (where r.status = 'held' and not r.unmatched) as held,
             bool_or(r.kind = 'rejected' and r.status = 'applied') as rejected,
             bool_or(r.kind = 'correction' and r.status = 'applied') as corrected,
@@ -16,7 +17,9 @@ returns setof earmark.violation language sql stable as $$
             -- A confirmation whose total an operator has overruled is dismissed, and its time may still count.
             min(r.venue_time) filter (where r.kind = 'cancelled' and r.status <> 'held') as earliest_cancel,
             min(r.received_at) filter (where r.kind = 'cancelled' and r.status <> 'held') as earliest_arrival,
-            sum(trunc(r.booked_quantity * r.booked_price, 18)) as notional,
+            sum(earmark_private.value_of(r.booked_quantity, r.booked_price, r.booked_value)) as notional,
+            sum(r.booked_fee_quantity) as fee_quantity,
+            bool_or(earmark_private.has_off_value(r) and not r.price_accepted) as off_value,
             max(r.venue_time) filter (where r.kind = 'fill' and r.booked_quantity > 0 and not r.time_accepted)
                 as last_fill,
             max(r.booked_price) filter (where r.booked_quantity > 0 and not r.price_accepted) as highest_price,
@@ -29,8 +32,11 @@ returns setof earmark.violation language sql stable as $$
     story as (
         select
             s.account_id, s.order_id, count(*) as steps,
-            min(s.quantity) filter (where s.version = 1) as placed_quantity,
-            min(s.price) filter (where s.version = 1) as placed_limit,
+            -- While an order is held back, some steps give it new terms.
+            (max(array[s.version, s.quantity, s.price, s.stop_price]) filter (
+                where s.version = 1 or s.event in ('amended_here', 'armed', 'resized', 'sent')
+            ))[2:] as placed,
+            max(s.venue_time) filter (where s.event = 'triggered') as triggered_at,
             bool_or(s.event = 'refused') as refused,
             bool_or(s.event = 'adopted') as adopted,
             count(*) filter (where s.event in ('cancel_requested', 'withdrawn')) as cancels,
@@ -51,14 +57,20 @@ returns setof earmark.violation language sql stable as $$
         select concat_ws(
             '; ',
             earmark_private.mismatch('version', o.version, s.steps),
-            earmark_private.mismatch('the quantity as placed', o.placed_quantity, s.placed_quantity),
-            earmark_private.mismatch('the limit as placed', o.placed_limit, s.placed_limit),
+            earmark_private.mismatch('the quantity as placed', o.placed_quantity, s.placed[1]),
+            earmark_private.mismatch('the limit as placed', o.placed_limit, s.placed[2]),
+            earmark_private.mismatch('the stop as placed', o.placed_stop, s.placed[3]),
+            earmark_private.mismatch('triggered_at', o.triggered_at, s.triggered_at),
             earmark_private.mismatch('adopted', o.adopted, s.adopted),
-            earmark_private.mismatch('heard', o.heard, r.order_id is not null and (r.heard or o.heard)),
+            earmark_private.mismatch('heard', o.heard, r.order_id is not null and (
+                o.heard or case when earmark_private.is_conditional(o) then r.believed else r.heard end
+            )),
             earmark_private.mismatch('held_count', o.held_count, coalesce(r.held, 0)),
             earmark_private.mismatch('rejected', o.rejected, s.refused or r.rejected is true),
             earmark_private.mismatch('corrected', o.corrected, o.corrected or r.corrected is true),
             earmark_private.mismatch('notional', o.notional, coalesce(r.notional, 0)),
+            earmark_private.mismatch('fee_quantity', o.fee_quantity, r.fee_quantity),
+            earmark_private.mismatch('booked_off_value', o.booked_off_value is true, r.off_value is true),
             -- The confirmation of an amendment can make a cancel anew.
             earmark_private.mismatch(
                 'cancel_requests', o.cancel_requests,

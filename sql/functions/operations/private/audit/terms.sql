@@ -6,7 +6,7 @@ returns setof earmark.violation language sql stable as $$
         select
             r.account_id, r.order_id, r.kind, r.report_id, r.venue_order_id, a.ref, r.status = 'applied' as applied,
             r.kind = 'amended' and r.status = 'applied' as in_force,
-            coalesce(r.quantity, a.quantity) as quantity, coalesce(r.price, a.limit_price) as price,
+            coalesce(r.quantity, a.quantity) as quantity, coalesce(r.price, a.limit_price) as price, a.stop_price,
             min(r.venue_time) filter (where r.status = 'applied')
                 over (partition by r.account_id, r.order_id, r.report_id) as at
         from earmark_private.reports as r
@@ -25,6 +25,7 @@ returns setof earmark.violation language sql stable as $$
             array_agg(t.venue_order_id) filter (where t.kind = 'accepted' and t.applied) as acknowledged_as,
             (array_agg(t.quantity) filter (where t.in_force and t.quantity is not null))[1] as quantity,
             (array_agg(t.price) filter (where t.in_force and t.price is not null))[1] as price,
+            (array_agg(t.stop_price) filter (where t.in_force and t.stop_price is not null))[1] as stop_price,
             (array_agg(t.ref) filter (where t.in_force and t.ref is not null))[1] as ref,
             (array_agg(t.venue_order_id) filter (where t.in_force and t.venue_order_id is not null))[1] as replaced_as,
             max(t.price) filter (where t.in_force) as highest_limit,
@@ -34,12 +35,14 @@ returns setof earmark.violation language sql stable as $$
     ),
 
     asked as (
-        -- An order's last amendment, unless a cancel has withdrawn it. The step of such a cancel has its terms.
+        -- An order's last amendment, unless Earmark has answered or withdrawn it. A cancel that did so has its terms.
         select distinct on (s.account_id, s.order_id)
-            s.account_id, s.order_id, s.event, s.detail as amend_id, s.quantity, s.price
+            s.account_id, s.order_id, s.event, s.detail as amend_id, s.quantity, s.price, s.stop_price
         from earmark_private.steps as s
-        where s.event in ('amend_requested', 'cancel_requested', 'withdrawn')
-            and coalesce(s.quantity, s.price) is not null and ($1 is null or s.account_id = $1)
+        where ($1 is null or s.account_id = $1) and (
+            s.event in ('amend_requested', 'amended_here', 'amend_dropped')
+            or s.event in ('cancel_requested', 'withdrawn') and coalesce(s.quantity, s.price, s.stop_price) is not null
+        )
         order by s.account_id, s.order_id, s.version desc
     )
 
@@ -56,13 +59,17 @@ returns setof earmark.violation language sql stable as $$
             earmark_private.mismatch('the quantity', o.ordered_quantity, coalesce(a.quantity, o.placed_quantity)),
             earmark_private.mismatch('limit_price', o.limit_price, coalesce(a.price, o.placed_limit)),
             earmark_private.mismatch(
-                'price_cap', o.price_cap, case o.side when 'buy' then coalesce(o.limit_price, o.market_cap) end
+                'price_cap', o.price_cap,
+                case o.side when 'buy' then
+                    coalesce(o.limit_price, earmark_private.cap_at_stop(o, o.stop_price), o.market_cap)
+                end
             ),
+            earmark_private.mismatch('stop_price', o.stop_price, coalesce(a.stop_price, o.placed_stop)),
             earmark_private.mismatch(
                 'budget', o.budget,
-                case when o.budget is not null or not o.rejected then
-                    earmark_private.share_of(o, o.placed_quantity, coalesce(o.placed_limit, o.market_cap))
-                end
+                case when o.budget is not null or not o.rejected then coalesce(
+                    o.amount, earmark_private.share_of(o, o.placed_quantity, coalesce(o.placed_limit, o.market_cap))
+                ) end
             ),
             earmark_private.mismatch(
                 'loosest_limit', o.loosest_limit,
@@ -84,9 +91,11 @@ returns setof earmark.violation language sql stable as $$
             earmark_private.mismatch('pending_amend_id', o.pending_amend_id, p.amend_id),
             earmark_private.mismatch('pending_quantity', o.pending_quantity, p.quantity),
             earmark_private.mismatch('pending_limit', o.pending_limit, p.price),
+            earmark_private.mismatch('pending_stop', o.pending_stop, p.stop_price),
             earmark_private.mismatch(
                 'amend_overtaken', o.amend_overtaken is true,
                 p.amend_id is not null and o.cancel_requests > 0 and (o.cancel_pending or o.amend_overtaken is true)
+                and o.next_price is null
             )
         ) as figures
     ) as wrong
