@@ -68,22 +68,6 @@ alter type earmark_private.booking add attribute value numeric, add attribute fe
 alter type earmark_private.command add attribute may_wait boolean;
 alter type earmark_private.changes add attribute has_conditions boolean;
 
-create table earmark_private.stops (
-    prices_after timestamptz not null,
-    next_price boolean not null,
-    account_id text collate "C" not null,
-    order_id text collate "C" not null,
-    symbol text collate "C" not null,
-    side earmark_private.side not null,
-    stop_price numeric not null,
-    primary key (account_id, order_id)
-) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000, vacuum_truncate = off);
-
-create index stops_by_price on earmark_private.stops (symbol, side, stop_price);
-
-comment on table earmark_private.stops is
-'The orders that Earmark holds back until a price reaches their stop, so that a price finds them by one probe.';
-
 create table earmark_private.followers (
     account_id text collate "C" not null,
     leader_id text collate "C" not null,

@@ -6,7 +6,7 @@ language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     context earmark_private.config := earmark_private.context();
     ord earmark_private.orders := earmark_private.new_order(account_id, order_id, symbol, side, quantity, limit_price);
-    account earmark_private.accounts := earmark_private.lock_account(account_id);
+    account earmark_private.accounts := earmark_private.lock_current_account(context, account_id);
     earlier earmark_private.orders := earmark_private.load_order(account_id, order_id);
     report earmark_private.reports;
     decision earmark_private.decision;
@@ -17,7 +17,7 @@ begin
         perform earmark_private.check_same_order(earlier, ord);
     else
         -- The venue has the order whatever we think of its price, so even a stale one serves for the cap.
-        ord := earmark_private.budgeted(context, ord);
+        ord := earmark_private.budgeted(context, earmark_private.arranged(context, ord, account));
         ord.end_reason := null;
         for report in select * from earmark_private.held_for(ord.account_id, ord.order_id, unmatched => true) loop
             report.unmatched := false;

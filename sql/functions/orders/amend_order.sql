@@ -43,6 +43,25 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.check_tick_and_lot(
+    ord earmark_private.orders, asked earmark_private.amendments, room numeric
+)
+returns void language plpgsql stable as $$
+declare
+    may_be_odd boolean := asked.quantity = ord.ordered_quantity
+        or ord.side = 'sell' and asked.quantity = ord.filled_quantity + ord.reserved_quantity + room;
+    objection earmark_private.objection := earmark_private.objection_to_figures(
+        earmark_private.instrument_of(ord.symbol), case when may_be_odd is not true then asked.quantity end,
+        asked.limit_price, asked.stop_price
+    );
+begin
+    if objection.kind is not null then
+        raise exception 'order % cannot be amended: %', earmark_private.quoted(ord.order_id), objection.detail
+            using errcode = 'MK007', hint = 'earmark.instruments has each symbol''s tick_size and lot_size.';
+    end if;
+end;
+$$;
+
 create or replace function earmark_private.check_not_confirmed(asked earmark_private.amendments)
 returns void language sql stable as $$
     -- A confirmation that has this id already would answer the amendment unsent, and give force to terms that the
@@ -81,6 +100,7 @@ declare
     asked earmark_private.amendments := request.amendment;
     earlier earmark_private.amendments;
     after earmark_private.orders := before;
+    room numeric;
     cause earmark_private.cause := earmark_private.new_cause(
         'amend_requested', null, asked.quantity, asked.limit_price, asked.amend_id, stop_price => asked.stop_price
     );
@@ -106,6 +126,10 @@ begin
     if context.has_halts or context.has_limits then
         perform earmark_private.check_amendment_allowed(context, before, asked, account.venue);
     end if;
+    room := earmark_private.room_for(before, account, holding);
+    if context.has_instruments then
+        perform earmark_private.check_tick_and_lot(before, asked, room);
+    end if;
 
     after.pending_amend_id := asked.amend_id;
     after.pending_quantity := asked.quantity;
@@ -117,7 +141,7 @@ begin
         after := earmark_private.with_amendment_made(after, context.clock);
         cause := earmark_private.cause_with_terms('amended_here', after, null);
     end if;
-    perform earmark_private.check_affordable(before, after, earmark_private.room_for(before, account, holding));
+    perform earmark_private.check_affordable(before, after, room);
     asked.ref := earmark_private.new_ref();
     return earmark_private.new_decision(after, cause, 'applied', amendment => asked, amend_id => asked.amend_id);
 end;

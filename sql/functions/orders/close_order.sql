@@ -4,7 +4,7 @@ language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     context earmark_private.config := earmark_private.context();
     words text := earmark_private.checked_note(note);
-    account earmark_private.accounts := earmark_private.lock_account(account_id);
+    account earmark_private.accounts := earmark_private.lock_current_account(context, account_id);
     before earmark_private.orders := earmark_private.load_order(account_id, order_id);
     after earmark_private.orders := before;
 begin

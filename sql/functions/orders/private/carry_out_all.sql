@@ -4,14 +4,14 @@ create or replace function earmark_private.run_alone(context earmark_private.con
 returns earmark.try_batch_result language plpgsql as $$
 declare
     decision earmark_private.decision;
+    account earmark_private.accounts;
     before earmark_private.orders;
     after earmark_private.orders;
 begin
     if earmark_private.is_clients(request) then
+        account := earmark_private.lock_current_account(context, request.account_id);
         before := earmark_private.load_order(request.account_id, request.order_id);
-        decision := earmark_private.decide_or_refuse(
-            context, request, before, earmark_private.lock_account(request.account_id), null
-        );
+        decision := earmark_private.decide_or_refuse(context, request, before, account, null);
         after := earmark_private.save(context, decision, before);
         if after.version > before.version then
             perform earmark_private.review_order(context, before, after, decision);

@@ -67,6 +67,7 @@ declare
         when sale.side <> 'sell' or sale.symbol <> o.symbol or sale.limit_price is null or sale.stop_price is not null
             then format('it is not a plain limit sale of %s', o.symbol)
         when not sale.live then 'it is ' || sale.state
+        when earmark_private.is_binding(sale.cancel_reason) then 'Earmark is cancelling it'
         else (
             select 'it has one already, ' || earmark_private.quoted(other.order_id)
             from earmark_private.followers_of(sale) as other
@@ -101,7 +102,7 @@ create or replace function earmark_private.venue_supports(venue text, word text)
 returns boolean language plpgsql stable as $$
 begin
     -- Does the venue itself keep a 'stop', or buy for an 'amount'? A paper venue does the second, and not the first.
-    if venue = 'paper' then
+    if earmark_private.is_paper_venue(venue) then
         return word = 'amount';
     end if;
     return (word = any((earmark_private.load_channel('venue', venue)).supports)) is true;

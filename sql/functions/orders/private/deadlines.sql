@@ -6,13 +6,28 @@ create or replace function earmark_private.first_cancel_due_at(
 returns timestamptz language plpgsql stable as $$
 declare
     -- A stop that the venue keeps may rest for ever, and a next_price venue may have its price only tomorrow.
-    has_deadline boolean := o.limit_price is null and o.next_price is null
-        and (o.stop_price is null or o.triggered_at is not null);
+    deadline timestamptz := case
+        when o.limit_price is null and o.next_price is null and (o.stop_price is null or o.triggered_at is not null)
+            then sent_at + context.market_order_deadline
+    end;
+    calendar text := case
+        when context.has_instruments or o.day_ends_at is not null
+            then (earmark_private.instrument_of(o.symbol)).calendar
+    end;
 begin
     if o.waits_for is not null then
         return earmark_private.ends_at(o);
+    elsif calendar is null then
+        return least(o.expires_at, deadline);
+    elsif deadline is not null then
+        deadline := greatest(
+            deadline, earmark_private.after_time_in_session(calendar, sent_at, context.market_order_deadline)
+        );
     end if;
-    return least(o.expires_at, case when has_deadline then sent_at + context.market_order_deadline end);
+    -- A venue ends a day order itself, and has until the next session to say so.
+    return least(o.expires_at, deadline, coalesce(
+        (earmark_private.session_for(calendar, o.day_ends_at)).opens_at, o.day_ends_at + interval '24 hours'
+    ));
 end;
 $$;
 

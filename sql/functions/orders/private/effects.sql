@@ -165,11 +165,13 @@ begin
             holding, after.reserved_quantity - before.reserved_quantity, cause.traded_at, cause.trades,
             case after.side when 'buy' then 1 else -1 end * (after.filled_quantity - before.filled_quantity)
             - coalesce(after.fee_quantity, 0) + coalesce(before.fee_quantity, 0),
-            coalesce(step.spent_change, 0)
+            coalesce(step.spent_change, 0), after.placed_at
         );
         change.positions := array[moved];
         change.checkpoints := earmark_private.checkpoints_between(holding, moved);
-        if earmark_private.lacks_shares(holding) or earmark_private.lacks_shares(moved) then
+        if earmark_private.lacks_shares(holding) or earmark_private.lacks_shares(moved)
+            or earmark_private.needs_replay(moved)
+        then
             change.short_account_id := account.account_id;
         end if;
     end if;
@@ -194,7 +196,7 @@ begin
     step.detail := cause.detail;
     step.filled_quantity := nullif(after.filled_quantity, 0);
     step.reserved_quantity := nullif(after.reserved_quantity, 0);
-    if earmark_private.is_conditional(after) then
+    if earmark_private.is_conditional(after) or after.next_price then
         step.stop_price := cause.stop_price;
         change.has_conditions := true;
     end if;

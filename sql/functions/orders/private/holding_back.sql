@@ -69,15 +69,22 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.is_too_late(
+create or replace function earmark_private.why_too_late(
     context earmark_private.config, o earmark_private.orders, at timestamptz
 )
-returns boolean language sql immutable as $$
-    -- Had its time run out when something happened at `at`? Only a next_price venue can trade as of then.
-    select coalesce(
-        case when o.next_price then earmark_private.ends_at(o) < at else earmark_private.ends_at(o) <= context.clock end,
-        false
-    );
+returns text language plpgsql stable as $$
+declare
+    counted_since timestamptz := least(o.placed_at, (earmark_private.load_order(o.account_id, o.oco_with)).placed_at);
+begin
+    -- The reason why something that happened at `at` can no longer send it, or null. Only a next_price venue can trade
+    -- as of then, and there a price at an order's last instant still counts.
+    at := case when o.next_price then at else context.clock end;
+    return case
+        when context.actions_version > 0 and earmark_private.ended_by_action_at(o.symbol, counted_since) <= at
+            then 'corporate_action'
+        when earmark_private.ends_at(o) < at or earmark_private.ends_at(o) = at and o.next_price is null then 'expired'
+    end;
+end;
 $$;
 
 create or replace function earmark_private.waiting_for_next(
@@ -98,12 +105,12 @@ create or replace function earmark_private.trigger_stop(
 )
 returns boolean language plpgsql as $$
 declare
-    before earmark_private.orders := earmark_private.load_order(account_id, order_id);
+    before earmark_private.orders := earmark_private.load_current_order(context, account_id, order_id);
     after earmark_private.orders;
     is_reached boolean
         := case before.side when 'buy' then price >= before.stop_price else price <= before.stop_price end;
     is_in_time boolean := as_of > coalesce(before.prices_after, before.placed_at)
-        and not earmark_private.is_too_late(context, before, as_of)
+        and earmark_private.why_too_late(context, before, as_of) is null
         and (before.cancel_pending and before.cancel_asked_at < as_of) is not true;
 begin
     -- False if this price does not trigger this order. The caller knows that it is dated in a session.
@@ -129,7 +136,7 @@ create or replace function earmark_private.answer_held_back(
 )
 returns void language plpgsql as $$
 declare
-    before earmark_private.orders := earmark_private.load_order(account_id, order_id);
+    before earmark_private.orders := earmark_private.load_current_order(context, account_id, order_id);
     after earmark_private.orders;
 begin
     -- A next_price venue has tried the prices from before this order's pending 'amend' or 'cancel'.

@@ -3,7 +3,7 @@
 create or replace function earmark_private.decide_booking(
     before earmark_private.orders, report earmark_private.reports, booking earmark_private.booking
 )
-returns earmark_private.decision language plpgsql immutable as $$
+returns earmark_private.decision language plpgsql stable as $$
 declare
     after earmark_private.orders := earmark_private.with_booking(before, booking);
     fill earmark_private.reports := booking.fill;
@@ -28,9 +28,9 @@ begin
             corrections := corrections || earmark_private.marked(correction, 'applied');
             corrected_at := least(corrected_at, correction.venue_time);
         end loop;
-        after := earmark_private.with_correction(
-            after, booking.quantity - coalesce(fill.booked_quantity, fill.quantity)
-        );
+        after := earmark_private.with_correction(after, earmark_private.in_order_shares(
+            after, booking.quantity - coalesce(fill.booked_quantity, fill.quantity), fill.venue_time
+        ));
     end if;
     if is_correction then
         -- An operator accepted its figures, not whatever they become.

@@ -27,9 +27,16 @@ $$;
 
 create or replace function earmark_private.shares_left_by(parent earmark_private.orders)
 returns numeric language sql stable as $$
-    -- What it bought, less what its followers have sold or hold.
-    select parent.filled_quantity - coalesce(parent.fee_quantity, 0)
-        - coalesce(sum(f.filled_quantity + f.reserved_quantity), 0)
+    -- What it bought, less its fees in kind and what its followers have sold or hold, in today's shares.
+    select earmark_private.scaled(
+        parent.filled_quantity - (
+            select coalesce(sum(earmark_private.in_order_shares(parent, r.booked_fee_quantity, r.venue_time)), 0)
+            from earmark_private.reports as r
+            where parent.fee_quantity is not null and r.account_id = parent.account_id
+                and r.order_id = parent.order_id and r.kind = 'fill'
+        ),
+        parent.splits, true
+    ) - coalesce(sum(earmark_private.scaled(f.filled_quantity + f.reserved_quantity, f.splits, true)), 0)
     from earmark_private.followers_of(parent) as f;
 $$;
 
@@ -40,13 +47,13 @@ returns void language plpgsql as $$
 declare
     free numeric := earmark_private.free_shares(child.account_id, child.symbol, null);
     room numeric := least(earmark_private.shares_left_by(parent), free);
+    reason text := coalesce(
+        earmark_private.why_too_late(context, child, ended_at), case when room <= 0 then 'parent_unfilled' end
+    );
     after earmark_private.orders;
 begin
-    if earmark_private.is_too_late(context, child, ended_at) then
-        perform earmark_private.withdraw_order(context, child, 'expired', ended_at);
-        return;
-    elsif room <= 0 then
-        perform earmark_private.withdraw_order(context, child, 'parent_unfilled', ended_at);
+    if reason is not null then
+        perform earmark_private.withdraw_order(context, child, reason, ended_at);
         return;
     elsif child.pending_quantity > free then
         child := earmark_private.drop_amendment(context, child);
@@ -81,13 +88,14 @@ declare
     unsold numeric := least(
         earmark_private.unfilled(sale), holding.quantity - holding.reserved_quantity + stop.reserved_quantity
     );
+    reason text := coalesce(
+        earmark_private.why_too_late(context, stop, stop.triggered_at), case when unsold <= 0 then 'oco' end
+    );
     after earmark_private.orders;
 begin
     -- A triggered stop goes out for what its limit sale has left, as far as the account still has that.
-    if unsold <= 0 then
-        perform earmark_private.withdraw_order(context, stop, 'oco', earmark_private.ended_at(context, sale));
-    elsif earmark_private.is_too_late(context, stop, stop.triggered_at) then
-        perform earmark_private.withdraw_order(context, stop, 'expired', null);
+    if reason is not null then
+        perform earmark_private.withdraw_order(context, stop, reason, earmark_private.ended_at(context, sale));
     else
         after := earmark_private.waiting_for_next(context, earmark_private.with_quantity(stop, unsold), null);
         perform earmark_private.take_step(context, stop, after, earmark_private.cause_with_terms('sent', after, null));

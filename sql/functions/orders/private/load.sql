@@ -12,6 +12,16 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.load_current_order(
+    context earmark_private.config, account_id text, order_id text
+)
+returns earmark_private.orders language plpgsql as $$
+begin
+    perform earmark_private.lock_current_account(context, account_id);
+    return earmark_private.load_order(account_id, order_id);
+end;
+$$;
+
 create or replace function earmark_private.check_order(
     ord earmark_private.orders, order_id text, expected_version integer default null
 )

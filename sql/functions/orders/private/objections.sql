@@ -45,13 +45,15 @@ begin
     if booking.corrections is not null then
         select min(greatest(
             t.quantity,
-            earmark_private.total_now(ord, t.booked_quantity) + booking.quantity
-            - (earmark_private.figures_at(booking.fill, booking.corrections, t.venue_time)).quantity
+            earmark_private.total_now(ord, t.booked_quantity) + earmark_private.in_order_shares(
+                ord, booking.quantity - (earmark_private.figures_at(booking.fill, booking.corrections, t.venue_time)).quantity,
+                (booking.fill).venue_time
+            )
         ))
         into ceiling
         from earmark_private.totals_of(ord, 'cancelled') as t;
     end if;
-    return coalesce(ord.filled_quantity + booking.quantity <= ceiling, false);
+    return coalesce(earmark_private.filled_with(ord, booking) <= ceiling, false);
 end;
 $$;
 
@@ -61,7 +63,7 @@ create or replace function earmark_private.objection_to_booking(
 returns earmark_private.objection language plpgsql stable as $$
 declare
     fill earmark_private.reports := booking.fill;
-    added numeric := booking.quantity - coalesce(fill.booked_quantity, 0);
+    added numeric := earmark_private.filled_with(ord, booking) - ord.filled_quantity;
 begin
     if fill.report_id is null then
         return ('unknown_fill'::text, 'names a fill that has not arrived'::text);

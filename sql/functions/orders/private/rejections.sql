@@ -3,7 +3,8 @@
 create or replace function earmark_private.has_more_rules(context earmark_private.config, o earmark_private.orders)
 returns boolean language sql immutable as $$
     -- Speed: if not, a new order needs only a price and the funds.
-    select context.has_halts or context.has_limits or num_nonnulls(o.stop_price, o.amount, o.parent_order_id) > 0;
+    select context.has_halts or context.has_limits or context.has_instruments or context.has_next_price
+        or num_nonnulls(o.stop_price, o.amount, o.parent_order_id) > 0;
 $$;
 
 create or replace function earmark_private.arranged(
@@ -11,20 +12,73 @@ create or replace function earmark_private.arranged(
 )
 returns earmark_private.orders language plpgsql stable as $$
 begin
-    -- Gives a new order what it waits for, if anything, and the end of its day.
+    -- Gives a new order what it waits for, if anything, the kind of its venue, and the end of its day.
     if o.oco_with is not null then
         o := earmark_private.paired(o);
     elsif o.parent_order_id is not null then
         perform earmark_private.check_parent(o);
         o.waits_for := 'parent';
-    else
+    elsif o.stop_price is not null then
         o.waits_for := earmark_private.wait_for_stop(o, account.venue);
     end if;
-    if o.time_in_force = 'day' and o.waits_for is not null then
-        -- No venue has it to end it.
-        o.day_ends_at := earmark_paper.end_of_day(context.clock, (earmark_paper.current_conditions()).day_ends_at);
+    if context.has_next_price then
+        o.next_price := nullif(earmark_private.fills_at(account.venue) = 'next_price', false);
+    end if;
+    if o.time_in_force = 'day' then
+        -- With no calendar only the venue knows its day, unless no venue has the order.
+        o.day_ends_at := coalesce(
+            (earmark_private.session_for((earmark_private.instrument_of(o.symbol)).calendar, context.clock)).closes_at,
+            case when o.waits_for is not null then
+                earmark_paper.end_of_day(context.clock, (earmark_paper.current_conditions()).day_ends_at)
+            end
+        );
     end if;
     return o;
+end;
+$$;
+
+create or replace function earmark_private.objection_to_figures(
+    instrument earmark_private.instruments, quantity numeric, limit_price numeric, stop_price numeric
+)
+returns earmark_private.objection language sql stable as $$
+    select case
+        when limit_price % instrument.tick_size <> 0 then (
+            'off_tick', format('limit_price %s is no multiple of %s', limit_price, instrument.tick_size)
+        )::earmark_private.objection
+        when stop_price % instrument.tick_size <> 0 then (
+            'off_tick', format('stop_price %s is no multiple of %s', stop_price, instrument.tick_size)
+        )::earmark_private.objection
+        when quantity % instrument.lot_size <> 0 then (
+            'off_lot', format('quantity %s is no multiple of %s', quantity, instrument.lot_size)
+        )::earmark_private.objection
+    end;
+$$;
+
+create or replace function earmark_private.objection_of_market(
+    context earmark_private.config, o earmark_private.orders, account earmark_private.accounts,
+    holding earmark_private.positions
+)
+returns earmark_private.objection language plpgsql stable as $$
+declare
+    instrument earmark_private.instruments := earmark_private.instrument_of(o.symbol);
+    -- An odd lot must have a way out.
+    may_be_odd boolean := o.side = 'sell' and instrument.lot_size is not null
+        and (o.oco_with is not null or o.ordered_quantity = earmark_private.room_for(o, account, holding));
+begin
+    if instrument.currency <> account.currency then
+        return ('wrong_currency'::text, format(
+            '%s is in %s, and the account in %s', o.symbol, instrument.currency, account.currency
+        ));
+    elsif instrument.calendar is null and o.next_price then
+        return ('no_session'::text, format('%s has no calendar, and this venue needs one', o.symbol));
+    elsif instrument.calendar is not null
+        and (earmark_private.session_for(instrument.calendar, context.clock)).day is null
+    then
+        return ('no_session'::text, format('calendar %s has no further session', instrument.calendar));
+    end if;
+    return earmark_private.objection_to_figures(
+        instrument, case when may_be_odd is not true then o.ordered_quantity end, o.limit_price, o.stop_price
+    );
 end;
 $$;
 
@@ -34,6 +88,10 @@ create or replace function earmark_private.objection_to_order(
 )
 returns earmark_private.objection language plpgsql stable as $$
 declare
+    of_market earmark_private.objection := case
+        when context.has_instruments or o.next_price
+            then earmark_private.objection_of_market(context, o, account, holding)
+    end;
     of_operators earmark_private.objection;
 begin
     -- The first that applies, but for a lack of funds.
@@ -44,6 +102,8 @@ begin
     end if;
     if of_operators.kind = 'halted' then
         return of_operators;
+    elsif of_market.kind is not null then
+        return of_market;
     elsif o.amount is not null and not earmark_private.venue_supports(account.venue, 'amount') then
         return ('unsupported'::text, format('channel %s does not support amount', account.venue));
     elsif o.end_reason is not null then

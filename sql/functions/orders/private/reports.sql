@@ -20,6 +20,7 @@ begin
     report.price := price;
     report.fee := fee;
     report.value := value;
+    report.acted_by := case when kind = 'correction' then session_user end;
     report.fee_quantity := fee_quantity;
     report.corrects := corrects;
     report.venue_order_id := venue_order_id;

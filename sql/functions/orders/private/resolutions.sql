@@ -85,11 +85,11 @@ begin
     for fill in
         select * from earmark_private.reports as f
         where f.account_id = o.account_id and f.order_id = o.order_id and f.kind = 'fill' and f.booked_quantity > 0
-            and (f.venue_time > o.cancelled_at or earmark_private.is_beyond_limit(o, f.booked_price)
+            and (f.venue_time > o.cancelled_at or earmark_private.is_beyond_limit(o, f.booked_price, f.venue_time)
                 or earmark_private.has_off_value(f))
     loop
         fill.time_accepted := fill.time_accepted or (fill.venue_time > o.cancelled_at) is true;
-        fill.price_accepted := fill.price_accepted or earmark_private.is_beyond_limit(o, fill.booked_price)
+        fill.price_accepted := fill.price_accepted or earmark_private.is_beyond_limit(o, fill.booked_price, fill.venue_time)
             or earmark_private.has_off_value(fill);
         accepted := accepted || fill;
     end loop;
@@ -97,6 +97,7 @@ begin
     if o.filled_quantity > o.cancel_ceiling then
         o.accepted_quantity := o.filled_quantity;
     end if;
+    o.split_excess := null;
     return earmark_private.with_fills_reviewed(o);
 end;
 $$;
@@ -106,7 +107,7 @@ create or replace function earmark_private.resolve_order_incident(
 )
 returns void language plpgsql as $$
 declare
-    before earmark_private.orders := earmark_private.load_order(incident.owner_id, incident.subject);
+    before earmark_private.orders := earmark_private.load_current_order(context, incident.owner_id, incident.subject);
     after earmark_private.orders;
     report earmark_private.reports;
 begin

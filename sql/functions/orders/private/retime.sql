@@ -82,7 +82,7 @@ begin
         return;
     elsif report.kind = 'fill' then
         perform earmark_private.retime_position(context, report);
-        if not before.booked_after_cancel then
+        if not before.booked_after_cancel and before.splits is null then
             return;
         end if;
     elsif report.kind = 'amended' then

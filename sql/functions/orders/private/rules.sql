@@ -201,9 +201,12 @@ end;
 comment on function earmark_private.released_by is
 'The cash of its budget that a buy has neither spent nor still holds.';
 
-create or replace function earmark_private.is_beyond_limit(o earmark_private.orders, price numeric)
+create or replace function earmark_private.is_beyond_limit(o earmark_private.orders, price numeric, at timestamptz)
 returns boolean language sql immutable as $$
-    select coalesce(case o.side when 'buy' then price > o.loosest_limit else price < o.loosest_limit end, false);
+    select coalesce(
+        case o.side when 'buy' then 1 else -1 end * (earmark_private.in_order_price(o, price, at) - o.loosest_limit) > 0,
+        false
+    );
 $$;
 
 create or replace function earmark_private.contradiction_in(o earmark_private.orders)
@@ -214,6 +217,8 @@ returns text language sql immutable as $$
         when o.booked_beyond_limit then 'A booked fill''s price is worse than any limit that the order had.'
         when o.booked_off_value
             then 'A booked fill''s value is too far from its quantity times its price, and is not used.'
+        when earmark_private.is_overfilled_by_split(o)
+            then 'More is booked than was ordered, now that a split has been recorded or voided.'
         when o.booked_after_cancel and o.cancel_total is null
             then 'A booked fill was executed after the cancel took effect.'
         when o.filled_quantity > o.cancel_ceiling and o.filled_quantity > coalesce(o.accepted_quantity, 0)

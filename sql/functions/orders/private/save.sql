@@ -82,7 +82,7 @@ begin
     end if;
     change := earmark_private.effects_of(context, decision, coalesce(before, after), account, null);
     done := earmark_private.write_changes(context, change);
-    if after.has_followers or change.has_conditions then
+    if after.has_followers or earmark_private.is_conditional(after) then
         return earmark_private.move_linked_orders(context, before, coalesce(change.orders[1], change.new_orders[1]));
     end if;
     return coalesce(change.orders[1], change.new_orders[1]);

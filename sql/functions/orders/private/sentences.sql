@@ -158,6 +158,7 @@ return case s.event
     when 'retimed' then s.detail || ' came again with an earlier time.'
     when 'released'
         then format('The wait for late fills is over: %s filled, %s cancelled.', filled, s.quantity)
+    when 'restated' then format('Its fills were counted again across a split, making %s filled.', filled)
     when 'fills_overdue' then 'Fills that the venue counted are overdue.'
     when 'closed' then format('An operator closed the order, with %s filled.', filled)
     when 'resolved'
@@ -201,8 +202,8 @@ returns text language plpgsql stable security definer set search_path = pg_catal
 begin
     -- What a live order waits for that is held back, or is at a next_price venue.
     return case
-        when o.cancel_pending then 'the prices from before the cancel, which can still fill or trigger it'
-        when o.pending_amend_id is not null then 'the prices from before the amendment, which count on the old terms'
+        when o.cancel_pending then 'the close, which comes before the cancel'
+        when o.pending_amend_id is not null then 'the close, which comes before the amendment'
         when o.waits_for = 'parent' then format('order %s to buy the shares', o.parent_order_id)
         when o.waits_for = 'price' then earmark_private.reach_in_words(o.side, o.stop_price)
         when o.waits_for = 'oco' then format('order %s to be cancelled, with all its fills booked', o.oco_with)
@@ -212,7 +213,14 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.waiting_for(o earmark_private.orders)
+create or replace function earmark_private.is_market_closed(symbol text)
+returns boolean language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+begin
+    return not earmark_private.is_in_session((earmark_private.instrument_of(symbol)).calendar, earmark.clock());
+end;
+$$;
+
+create or replace function earmark_private.waiting_for(o earmark_private.orders, has_instruments boolean)
 returns text language sql stable
 return case
     when earmark_private.awaits_late_fills(o) then 'late fills, until the sweep finds the window passed'
@@ -226,6 +234,7 @@ return case
     when o.pending_amend_id is not null and o.cancel_pending then 'the venue to answer the amendment and the cancel'
     when o.pending_amend_id is not null then 'the venue to answer the amendment'
     when o.cancel_pending then 'the venue to answer the cancel'
+    when has_instruments and earmark_private.is_market_closed(o.symbol) then 'the market to open'
     else 'fills'
 end;
 
@@ -233,5 +242,5 @@ grant execute on function
 earmark_private.aside, earmark_private.shares, earmark_private.what_happened, earmark_private.what_moved,
 earmark_private.why_rejected, earmark_private.why_cancelled, earmark_private.reach_in_words,
 earmark_private.deal_in_words, earmark_private.terms_in_words, earmark_private.special_wait,
-earmark_private.waiting_for
+earmark_private.is_market_closed, earmark_private.waiting_for
 to earmark_reader;

@@ -114,9 +114,12 @@ create or replace function earmark_private.with_fills_reviewed(o earmark_private
 returns earmark_private.orders language plpgsql stable as $$
 begin
     -- Looks at every booked fill again, after a fact that can change what is wrong with one. A new fill does not.
+    if o.splits is not null then
+        o := earmark_private.recounted(o);
+    end if;
     select
         coalesce(bool_or(f.venue_time > o.cancelled_at and not f.time_accepted), false),
-        coalesce(bool_or(earmark_private.is_beyond_limit(o, f.booked_price) and not f.price_accepted), false),
+        coalesce(bool_or(earmark_private.is_beyond_limit(o, f.booked_price, f.venue_time) and not f.price_accepted), false),
         nullif(bool_or(earmark_private.has_off_value(f) and not f.price_accepted), false)
     into o.booked_after_cancel, o.booked_beyond_limit, o.booked_off_value
     from earmark_private.reports as f
@@ -126,21 +129,20 @@ end;
 $$;
 
 create or replace function earmark_private.with_booking(o earmark_private.orders, booking earmark_private.booking)
-returns earmark_private.orders language plpgsql immutable as $$
+returns earmark_private.orders language plpgsql stable as $$
 declare
     fill earmark_private.reports := booking.fill;
     value numeric := earmark_private.value_of(booking.quantity, booking.price, booking.value);
 begin
     -- Puts a fill's new figures in the place of those that were booked for it, if any.
     if fill.booked_quantity is not null then
-        o.filled_quantity := o.filled_quantity - fill.booked_quantity;
         o.notional := o.notional - earmark_private.value_of(fill.booked_quantity, fill.booked_price, fill.booked_value);
         o.spent := o.spent - earmark_private.cost_of(
             o.side, fill.booked_quantity, fill.booked_price, fill.booked_fee, fill.booked_value
         );
         o.fee_quantity := nullif(o.fee_quantity - coalesce(fill.booked_fee_quantity, 0), 0);
     end if;
-    o.filled_quantity := trim_scale(o.filled_quantity + booking.quantity);
+    o.filled_quantity := earmark_private.filled_with(o, booking);
     o.notional := o.notional + value;
     o.spent := o.spent + earmark_private.cash_for(o.side, value, booking.fee);
     o.heard := true;
@@ -153,7 +155,7 @@ begin
     if booking.quantity > 0 and fill.venue_time > o.cancelled_at then
         o.booked_after_cancel := true;
     end if;
-    if booking.quantity > 0 and earmark_private.is_beyond_limit(o, booking.price) then
+    if booking.quantity > 0 and earmark_private.is_beyond_limit(o, booking.price, fill.venue_time) then
         o.booked_beyond_limit := true;
     end if;
     return o;

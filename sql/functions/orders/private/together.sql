@@ -93,7 +93,8 @@ begin
         holding := coalesce(positions[loaded.holding_slot], loaded.holding);
         earlier := coalesce(reports[loaded.report_slot], loaded.earlier);
         exit when account.account_id is not null and (
-            loaded.has_incident or one_each and asked[loaded.order_slot]
+            loaded.has_incident or earmark_private.is_behind(context, account) or before.splits is not null
+            or one_each and asked[loaded.order_slot]
             or not earmark_private.is_plain_request(request, report, before, asked[loaded.order_slot] is true)
         );
         if context.has_limits and request.call = 'place_order' then

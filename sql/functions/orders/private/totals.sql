@@ -11,8 +11,12 @@ returns table (venue_time timestamptz, quantity_added numeric) language sql stab
     -- Each later moment at which a fill's figures changed, with the change in its quantity.
     select
         moment.venue_time,
-        (earmark_private.figures_at(f.fill, f.chain, moment.venue_time)).quantity
-        - (earmark_private.figures_at(f.fill, f.chain, moment.venue_time - interval '1 microsecond')).quantity
+        earmark_private.in_order_shares(
+            ord,
+            (earmark_private.figures_at(f.fill, f.chain, moment.venue_time)).quantity
+            - (earmark_private.figures_at(f.fill, f.chain, moment.venue_time - interval '1 microsecond')).quantity,
+            (f.fill).venue_time
+        )
     from (
         select distinct c.venue_time, c.corrected_fill_id
         from earmark_private.reports as c
@@ -142,7 +146,7 @@ begin
     if gap > coalesce(o.excused_quantity, 0) then
         -- A fill that is held has arrived, so it is not missing, although what it may cost stays reserved. One that
         -- repeats an id is no further fill.
-        select coalesce(sum(h.quantity), 0) into held
+        select coalesce(sum(earmark_private.in_order_shares(o, h.quantity, h.venue_time)), 0) into held
         from earmark_private.held_for(o.account_id, o.order_id) as h
         where o.held_count > 0 and h.kind = 'fill' and (h.variant = 1 or not earmark_private.reuses_id(h));
         o.missing_since := least(

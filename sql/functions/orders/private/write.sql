@@ -26,7 +26,8 @@ begin
             owner_kind, key, subject, kind, channel, created_at, deliver_at, leased_until, answer_due_at
         )
         select
-            'account', c.account_id, c.order_id, c.kind, c.venue, context.clock, c.deliver_at, c.leased_until,
+            'account', c.account_id, c.order_id, c.kind, earmark_private.waking(c.venue), context.clock,
+            c.deliver_at, c.leased_until,
             case
                 when c.may_wait is null then coalesce(c.leased_until, c.deliver_at) + context.unanswered_incident_after
             end
@@ -82,30 +83,22 @@ returns boolean language plpgsql as $$
 declare
     ord earmark_private.orders;
 begin
-    -- What only stops and linked orders change, and the tables by which a price finds its stops, and an order its
-    -- followers. Speed: each column in write_changes' own update costs every order.
+    -- What only stops, linked orders and next_price venues need. Speed: each column in write_changes' own update costs
+    -- every order.
     update earmark_private.orders as stored
     set
         waits_for = o.waits_for, stop_price = o.stop_price, pending_stop = o.pending_stop,
         triggered_at = o.triggered_at, prices_after = o.prices_after, covered_quantity = o.covered_quantity,
         placed_quantity = o.placed_quantity, placed_limit = o.placed_limit, placed_stop = o.placed_stop,
-        market_cap = o.market_cap, budget = o.budget
+        market_cap = o.market_cap, budget = o.budget,
+        cancel_asked_at = o.cancel_asked_at, amend_asked_at = o.amend_asked_at
     from unnest(change.orders) as o
     where stored.account_id = any(array[o.account_id]) and stored.order_id = o.order_id
-        and earmark_private.is_conditional(o);
+        and (earmark_private.is_conditional(o) or o.next_price);
 
     foreach ord in array change.new_orders || change.orders loop
-        if ord.stop_price is not null then
-            delete from earmark_private.stops as s where s.account_id = ord.account_id and s.order_id = ord.order_id;
-        end if;
-        if ord.waits_for = 'price' then
-            insert into earmark_private.stops (
-                prices_after, next_price, account_id, order_id, symbol, side, stop_price
-            )
-            values (
-                coalesce(ord.prices_after, ord.placed_at), ord.next_price is true, ord.account_id, ord.order_id,
-                ord.symbol, ord.side, ord.stop_price
-            );
+        if ord.next_price or ord.stop_price is not null then
+            perform earmark_paper.note_order(ord);
         end if;
         if ord.version = 1 and ord.live and coalesce(ord.parent_order_id, ord.oco_with) is not null then
             insert into earmark_private.followers (account_id, leader_id, order_id)
@@ -145,14 +138,11 @@ begin
             amended = o.amended, ordered_quantity = o.ordered_quantity, limit_price = o.limit_price,
             price_cap = o.price_cap, loosest_limit = o.loosest_limit, amended_ref = o.amended_ref,
             pending_amend_id = o.pending_amend_id, pending_quantity = o.pending_quantity,
+            splits = o.splits, split_excess = o.split_excess,
             pending_limit = o.pending_limit, amend_overtaken = o.amend_overtaken,
-            cancel_asked_at = o.cancel_asked_at, amend_asked_at = o.amend_asked_at,
             fee_quantity = o.fee_quantity, booked_off_value = o.booked_off_value
         from unnest(change.orders) as o
         where stored.account_id = any(array[o.account_id]) and stored.order_id = o.order_id;
-    end if;
-    if change.has_conditions then
-        done := earmark_private.write_conditions(change);
     end if;
     if context.has_halts then
         perform earmark_private.list_halted_orders(context, change.new_orders || change.orders);
@@ -191,6 +181,15 @@ begin
     end if;
     if coalesce(change.ended_deadlines, change.deadlines) is not null then
         done := earmark_private.write_deadlines(context, change);
+    end if;
+    if context.has_statements then
+        perform earmark_private.note_fact(context, f.account_id, min(f.venue_time))
+        from unnest(change.new_reports || change.reports) as f
+        where f.kind = 'fill'
+        group by f.account_id;
+    end if;
+    if change.has_conditions then
+        done := earmark_private.write_conditions(change);
     end if;
     if change.reopened is not null then
         perform earmark_paper.note_reopened(o.account_id, o.order_id, o.venue_options)

@@ -25,7 +25,10 @@ select
                 where c.only_row
             )
     end as release_due_at,
-    earmark_private.waiting_for(o) as waiting_for,
+    earmark_private.waiting_for(o, (
+        select c.has_instruments from earmark_private.config as c
+        where c.only_row
+    )) as waiting_for,
     coalesce((
         select true
         from earmark_private.incidents as i

@@ -1,9 +1,8 @@
 create or replace function earmark_private.check_held_back(account_id text)
 returns setof earmark.violation language sql stable as $$
-    -- An order that waits for what has happened, or that no price can find, would wait for ever.
+    -- An order that waits for what has happened already would wait for ever.
     select 'order_follows_from_facts', o.account_id, o.order_id, wrong.figures
     from earmark_private.orders as o
-    left join earmark_private.stops as s on o.account_id = s.account_id and o.order_id = s.order_id
     left join earmark_private.orders as leader
         on o.account_id = leader.account_id and coalesce(o.oco_with, o.parent_order_id) = leader.order_id
             and ($1 is null or leader.account_id = $1)
@@ -13,36 +12,26 @@ returns setof earmark.violation language sql stable as $$
         select concat_ws(
             '; ',
             earmark_private.mismatch(
-                'the stop that prices see', s.stop_price, case when o.waits_for = 'price' then o.stop_price end
+                'its link', leader.has_followers is true and f.order_id is not null, leader.order_id is not null
             ),
-            earmark_private.mismatch(
-                'the time after which they count', s.prices_after,
-                case when o.waits_for = 'price' then coalesce(o.prices_after, o.placed_at) end
-            ),
-            case when o.waits_for is not null then nullif(concat_ws(
-                '; ',
-                earmark_private.mismatch(
-                    'its link', leader.has_followers is true and f.order_id is not null, leader.order_id is not null
-                ),
-                earmark_private.mismatch('what it waits for', o.waits_for::text, case
-                    when o.heard or not o.live then null
-                    when o.triggered_at is not null then case when earmark_private.may_sell_more(leader) then 'oco' end
-                    when o.oco_with is not null then case when leader.live then coalesce(leader.waits_for, 'price') end
-                    -- A bust can open a parent again, and its children then keep their shares.
-                    when o.waits_for = 'parent' and not earmark_private.is_settled(leader) then 'parent'
-                    when o.stop_price is not null then 'price'
-                end),
-                case when o.oco_with is not null and earmark_private.unfilled(leader) > 0 then earmark_private.mismatch(
-                    'its quantity', o.ordered_quantity, earmark_private.unfilled(leader)
-                ) end,
-                case when o.waits_for = 'oco' then earmark_private.mismatch(
-                    'all its shares are reserved', o.reserved_quantity + leader.reserved_quantity
-                    >= earmark_private.unfilled(leader), true
-                ) end
-            ), '') end
+            earmark_private.mismatch('what it waits for', o.waits_for::text, case
+                when o.heard or not o.live then null
+                when o.triggered_at is not null then case when earmark_private.may_sell_more(leader) then 'oco' end
+                when o.oco_with is not null then case when leader.live then coalesce(leader.waits_for, 'price') end
+                -- A bust can open a parent again, and its children then keep their shares.
+                when o.waits_for = 'parent' and not earmark_private.is_settled(leader) then 'parent'
+                when o.stop_price is not null then 'price'
+            end),
+            case when o.oco_with is not null and earmark_private.unfilled(leader) > 0 then earmark_private.mismatch(
+                'its quantity', o.ordered_quantity, earmark_private.unfilled(leader)
+            ) end,
+            case when o.waits_for = 'oco' then earmark_private.mismatch(
+                'all its shares are reserved', o.reserved_quantity + leader.reserved_quantity
+                >= earmark_private.unfilled(leader), true
+            ) end
         ) as figures
     ) as wrong
-    where ($1 is null or o.account_id = $1) and earmark_private.is_conditional(o) and wrong.figures <> '';
+    where ($1 is null or o.account_id = $1) and o.waits_for is not null and wrong.figures <> '';
 $$;
 
 create or replace function earmark_private.check_orders(account_id text)
@@ -56,6 +45,9 @@ returns setof earmark.violation language sql stable as $$
     select checks.invariant, o.account_id, o.order_id, checks.detail
     from earmark_private.orders as o
     left join sums as s on o.account_id = s.account and o.order_id = s.order_id
+    cross join lateral (
+        select case when o.splits is null then coalesce(s.quantity, 0) else earmark_private.filled_across_splits(o) end
+    ) as fills (quantity)
     cross join lateral (select earmark_private.derived(o) as implied offset 0) as facts
     cross join lateral (
         values
@@ -65,10 +57,10 @@ returns setof earmark.violation language sql stable as $$
         ),
         (
             'quantities_add_up',
-            (coalesce(s.quantity, 0) + earmark_private.unfilled(o) = earmark_private.quantity_of(o)
+            (fills.quantity + earmark_private.unfilled(o) = earmark_private.quantity_of(o)
                 or o.ordered_quantity is null)
-            and o.filled_quantity = coalesce(s.quantity, 0),
-            format('filled_quantity is %s; its fills make %s', o.filled_quantity, coalesce(s.quantity, 0))
+            and o.filled_quantity = fills.quantity,
+            format('filled_quantity is %s; its fills make %s', o.filled_quantity, fills.quantity)
         ),
         (
             'cash_is_conserved', o.spent = coalesce(s.spent, 0),

@@ -96,7 +96,12 @@ returns setof earmark.violation language sql stable as $$
             ),
             earmark_private.mismatch(
                 'booked_beyond_limit', o.booked_beyond_limit,
-                earmark_private.is_beyond_limit(o, case o.side when 'buy' then r.highest_price else r.lowest_price end)
+                case
+                    when o.splits is null then earmark_private.is_beyond_limit(
+                        o, case o.side when 'buy' then r.highest_price else r.lowest_price end, null
+                    )
+                    else (earmark_private.with_fills_reviewed(o)).booked_beyond_limit
+                end
             ),
             earmark_private.mismatch(
                 'what an operator excused', coalesce(o.excused_quantity, o.accepted_quantity),

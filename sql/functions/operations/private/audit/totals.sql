@@ -6,8 +6,12 @@ returns setof earmark.violation language sql stable as $$
         select
             c.account, c.order_id, c.since as at, 'correction' as kind, null::numeric as total,
             null::timestamptz as known_at,
-            c.quantity - lag(c.quantity, 1, f.quantity)
-                over (partition by c.account, c.order_id, c.fill_id order by c.since) as change
+            earmark_private.in_order_shares(
+                earmark_private.load_order(c.account, c.order_id),
+                c.quantity - lag(c.quantity, 1, f.quantity)
+                    over (partition by c.account, c.order_id, c.fill_id order by c.since),
+                f.venue_time
+            ) as change
         from earmark_private.audited_corrections($1) as c
         inner join earmark_private.reports as f
             on c.account = f.account_id and c.order_id = f.order_id and c.fill_id = f.report_id
