@@ -9,6 +9,7 @@ from earmark.client.api.accounts import AccountMethods
 from earmark.client.api.books import BookMethods
 from earmark.client.api.halts import HaltMethods
 from earmark.client.api.health import HealthMethods
+from earmark.client.api.markets import MarketMethods
 from earmark.client.api.operations import OperationMethods
 from earmark.client.api.orders import OrderMethods
 from earmark.client.api.outbox import OutboxMethods
@@ -27,6 +28,7 @@ class Methods(
     OutboxMethods,
     OperationMethods,
     BookMethods,
+    MarketMethods,
     HaltMethods,
     PaperMethods,
     SagaMethods,

@@ -10,7 +10,7 @@ returns table (name text, id oid, arguments text[], is_request boolean) language
         'open_account', 'deposit', 'withdraw', 'charge_fee', 'deposit_shares', 'set_price', 'place_order',
         'cancel_order', 'amend_order', 'adopt_order', 'report_accepted', 'report_rejected', 'report_fill',
         'report_cancelled', 'report_cancel_rejected', 'report_amended', 'report_amend_rejected',
-        'report_correction', 'report_status', 'withdraw_shares', 'record_income'
+        'report_correction', 'report_status', 'withdraw_shares', 'record_income', 'set_instrument'
     ]::name[]);
 $$;
 

@@ -244,7 +244,7 @@ begin
             order by m.deliver_at, m.ordinal
             limit 1
         ) then 'A halt holds back the oldest message. Lift it, or cancel the orders that it covers: see earmark.halts.'
-        when earmark_private.fills_at(channel) is not null
+        when earmark_private.is_paper_venue(channel)
             then 'The sweep serves this channel. ' || earmark_private.why_the_sweep_is_late()
         else 'No worker is taking this channel''s messages, or too few are. Start one with "earmark worker". '
             'Nothing is lost meanwhile.'

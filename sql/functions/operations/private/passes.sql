@@ -47,7 +47,7 @@ begin
         limit 1
     );
     if paper_is_due then
-        heads := array_remove(heads || earmark_private.first_to_deliver(context.clock, 'paper', null) || (
+        heads := array_remove(heads || earmark_paper.first_to_deliver(context.clock) || (
             select earmark_private.owner_of('account', due.account_id)
             from (select * from earmark_paper.due_accounts(context.clock) offset 0) as due (account_id)
             where not earmark_private.is_under_long_lock('account', due.account_id)
@@ -82,7 +82,7 @@ begin
         return result;
     end if;
     -- A wait in vain shows up all the long locks at once, so the owner that is now first in line is worth another.
-    queue_for := earmark_private.first_in_line(context, paper_is_due => not earmark_paper.is_paused());
+    queue_for := earmark_private.first_in_line(context, paper_is_due => true);
     if queue_for is not null then
         result.more := not earmark_private.queue_for_owner(queue_for, longest);
     end if;

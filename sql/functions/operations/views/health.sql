@@ -28,6 +28,8 @@ from (
     select * from earmark_private.check_failing_due_items
     union all
     select * from earmark_private.check_halts
+    union all
+    select * from earmark_private.check_calendar_ends
 ) as c;
 
 comment on view earmark.health is

@@ -63,16 +63,7 @@ select
     )
 from earmark_private.scheduled_kinds as k
 union all
-select
-    least(
-        (
-            select min(b.wake_at) from earmark_paper.book as b
-            where b.failed_at is null
-        ),
-        (select min(b.failed_at) from earmark_paper.book as b)
-    )
-from earmark_private.channels as c
-where c.channel = 'paper' and not c.paused;
+select p.since from earmark_paper.waits_for_a_turn as p;
 
 create or replace view earmark_private.check_overdue_deadlines as
 select
@@ -142,7 +133,7 @@ select
             case worst.kind
                 when 'window' then 'Releasing order'
                 when 'cancel' then 'Asking for the cancel of order'
-                when 'paper' then 'The turn of paper order'
+                when 'paper' then 'The turn of order'
                 when 'unanswered' then 'Opening an incident for unanswered message'
                 when 'cost' then 'Storing the cost of position'
                 else (
