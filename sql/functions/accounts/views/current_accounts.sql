@@ -1,4 +1,22 @@
--- Planner: each offset keeps what is inside it from being worked out again for every column.
+-- Planner: these two stand for unnest, which is taken to give 10 rows. They nearly always give none, and a plan that
+-- looks dear is compiled, which takes longer than running it.
+create or replace function earmark_private.positions_in(books earmark_private.books)
+returns setof earmark_private.positions language plpgsql immutable rows 1 as $$
+begin
+    return query select * from unnest(books.positions);
+end;
+$$;
+
+create or replace function earmark_private.entries_in(books earmark_private.books)
+returns setof earmark_private.action_entries language plpgsql immutable rows 1 as $$
+begin
+    return query select * from unnest(books.entries);
+end;
+$$;
+
+grant execute on function earmark_private.positions_in, earmark_private.entries_in to earmark_reader;
+
+-- Planner: the limit and the offset keep what is inside them from being worked out again for every column.
 create or replace view earmark_private.current_accounts as
 select
     a.account_id,
@@ -19,7 +37,7 @@ cross join
             case when c.actions_version > 0 then earmark.clock() end as clock
         from earmark_private.config as c
         where c.only_row
-        offset 0  -- noqa: AM09
+        limit 1  -- noqa: AM09
     ) as now
 cross join
     lateral (  -- noqa: ST05
@@ -50,6 +68,7 @@ select
     e.cash,
     e.acted_by
 from earmark_private.current_accounts as a
-cross join unnest((a.books).entries) as e;
+cross join earmark_private.entries_in(a.books) as e
+where (a.books).account_id is not null;
 
 comment on view earmark_private.current_action_entries is 'The entries that are posted, and those that are due.';

@@ -19,7 +19,8 @@ left join lateral (
     select * from earmark_private.positions as stored  -- noqa: AM04, LT09
     where stored.account_id = a.account_id and (stored.symbol = any((a.books).symbols)) is not true
     union all
-    select * from unnest((a.books).positions)  -- noqa: AM04, LT09
+    select * from earmark_private.positions_in(a.books)  -- noqa: AM04, LT09
+    where (a.books).account_id is not null
 ) as p on true
 left join lateral (
     -- earmark.prices reads the clock for itself, and an action could take effect between the two readings. So around

@@ -1,7 +1,8 @@
 create or replace function earmark_private.changes_of_fill(account_id text, order_id text, fill_id text, side text)
 returns table (
     kind text, quantity numeric, cash numeric, fee numeric, posted_at timestamptz, reference text, acted_by text
-) language plpgsql stable security definer set search_path = pg_catalog, pg_temp set enable_seqscan = off as $$
+) language plpgsql stable rows 1 security definer
+set search_path = pg_catalog, pg_temp set enable_seqscan = off as $$
 #variable_conflict use_variable
 begin
     -- A booked fill as it was first reported, and then what each correction changed. The last ends at what is booked.

@@ -1,5 +1,5 @@
 create or replace function earmark_private.breaks_in(statement earmark_private.statements)
-returns table (symbol text, stated numeric, booked numeric) language plpgsql stable security definer
+returns table (symbol text, stated numeric, booked numeric) language plpgsql stable rows 1 security definer
 set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
 #variable_conflict use_variable
 declare
