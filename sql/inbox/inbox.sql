@@ -136,7 +136,10 @@ begin
     result := coalesce(result, '{}');
     perform earmark_inbox.require(outcome in ('succeeded', 'failed'), 'outcome', 'succeeded or failed', outcome);
     -- Refused here, the work rolls back. Refused by Earmark, it would stay done and never be answered.
-    if result @? 'strict $.**{64} ? (@.type() == "object" || @.type() == "array")'
+    if result @? 'strict $.** ? (@.type() == "number" && @ != 0 && (@.abs() > 1e400 || @.abs() < 1e-400))' then
+        raise exception 'result must hold no number beyond 1e400 or 1e-400, got one'
+            using errcode = 'MK006', hint = 'Pass it as a string.';
+    elsif result @? 'strict $.**{64} ? (@.type() == "object" || @.type() == "array")'
         or octet_length(result::text) > 1048576 then
         raise exception 'result must be at most 1 MiB and 64 levels deep, got % bytes', octet_length(result::text)
             using errcode = 'MK006', hint = 'Store it elsewhere and pass its key.';
@@ -160,6 +163,11 @@ $$;
 create or replace function earmark_inbox.error_of(message_id uuid)
 returns text language sql stable security definer set search_path = pg_catalog, pg_temp as $$
     select m.error from earmark_inbox.messages as m where m.message_id = error_of.message_id;
+$$;
+
+create or replace function earmark_inbox.redact(saga_id text)
+returns void language sql security definer set search_path = pg_catalog, pg_temp set enable_seqscan = off as $$
+    update earmark_inbox.messages as m set result = '{}', error = null where m.saga_id = redact.saga_id collate "C";
 $$;
 
 -- Work that committed without its answer would be done again at the next delivery.
@@ -201,5 +209,7 @@ comment on function earmark_inbox.enter is
 'Waits while another message about the same step is being worked on.';
 comment on function earmark_inbox.finish is 'Stores the answer, in the transaction that did the work.';
 comment on function earmark_inbox.error_of is 'The error that goes with a stored answer.';
+comment on function earmark_inbox.redact is
+'Removes a saga''s results and errors, and keeps its outcomes. Call it once Earmark has redacted that saga.';
 
 revoke all on all functions in schema earmark_inbox from public;

@@ -2,9 +2,9 @@ create or replace function earmark.pause_after_restore(note text)
 returns setof earmark.channels
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
-    -- The paper venue was restored along with its messages, and an event is harmless to repeat.
+    -- A paper venue was restored along with its messages, and an event is harmless to repeat.
     outside text[] := array(
-        select c.channel from earmark_private.channels as c where c.kind <> 'subscriber' and c.channel <> 'paper'
+        select c.channel from earmark_private.channels as c where c.kind <> 'subscriber' and c.fills_at is null
     );
     owner record;
 begin
@@ -24,11 +24,13 @@ begin
         set attempt = 1
         where m.key = owner.key and m.owner_kind = owner.owner_kind and m.channel = any(outside) and m.attempt = 0;
     end loop;
+    perform earmark_private.lift_deadlines();
     return query select * from earmark.channels as c order by c.channel;
 end;
 $$;
 
 comment on function earmark.pause_after_restore is
 'Makes a restored or branched copy safe: pauses every channel, and counts each unclaimed command and step as '
-'delivered once, since the original may have sent it. Call it before anything else uses the copy.';
+'delivered once, since the original may have sent it. No timeout turns back a saga that is live now. Call it before '
+'anything else uses the copy.';
 grant execute on function earmark.pause_after_restore to earmark_operator;

@@ -1,30 +1,17 @@
 create or replace function earmark.cancel_saga(name text, business_id text)
 returns setof earmark.sagas rows 1
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
-#variable_conflict use_variable
 declare
-    saga earmark_private.sagas;
-    context earmark_private.config;
-    definition earmark_private.saga_definitions;
+    saga earmark_private.sagas := earmark_private.lock_saga(name, business_id);
+    context earmark_private.config := earmark_private.context();
+    definition earmark_private.saga_definitions := earmark_private.definition_of(saga);
     change earmark_private.saga_change;
 begin
-    name := earmark_private.checked_id('name', name);
-    select * into saga
-    from earmark_private.sagas as s
-    where s.name = name collate "C" and s.business_id = business_id collate "C"
-    for update;
-    if not found then
-        perform earmark_private.not_found(
-            'business_id', business_id, format('earmark.sagas lists those named %s.', earmark_private.quoted(name))
-        );
-    end if;
-
-    definition := earmark_private.definition_of(saga);
+    saga := earmark_private.catch_up(context, saga);
     if earmark_private.can_turn_back(saga, definition.pivot) then
-        context := earmark_private.context();
         change.saga := saga;
         change := earmark_private.turn_back(change, definition.steps, context.clock, 'cancelled', saga.current_step);
-        perform earmark_private.write_sagas(context, array[change]);
+        perform earmark_private.apply_change(context, change);
     end if;
     return query select * from earmark.sagas as s where s.saga_id = saga.saga_id;
 end;

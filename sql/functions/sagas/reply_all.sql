@@ -1,7 +1,7 @@
 create or replace function earmark_private.checked_replies(replies jsonb)
 returns earmark_private.reply[] language plpgsql stable as $$
 declare
-    fields text[] := array['message_id', 'outcome', 'result', 'error'];
+    fields text[] := array['message_id', 'outcome', 'result', 'error', 'fenced'];
     hint text := 'Write [{"message_id": "...", "outcome": "succeeded", "result": {}, "error": null}].';
 begin
     -- Checks the list's form. What each reply says is checked in its turn.
@@ -17,12 +17,14 @@ begin
             'each key of a reply', 'one of ' || array_to_string(fields, ', '),
             earmark_private.quoted((select min(k) from jsonb_object_keys(r - fields) as k)), hint
         )
+        when jsonb_typeof(r -> 'fenced') not in ('boolean', 'null')
+            then earmark_private.invalid('fenced', 'true or false', 'a JSON ' || jsonb_typeof(r -> 'fenced'), hint)
     end
     from jsonb_array_elements(replies) as r;
 
     return array(
-        select (r.message_id, r.outcome, r.result, r.error, o.saga_id)::earmark_private.reply
-        from jsonb_to_recordset(replies) as r (message_id uuid, outcome text, result jsonb, error text)
+        select (r.message_id, r.outcome, r.result, r.error, o.saga_id, r.fenced)::earmark_private.reply
+        from jsonb_to_recordset(replies) as r (message_id uuid, outcome text, result jsonb, error text, fenced boolean)
         cross join earmark_private.saga_of(r.message_id) as o
     );
 exception when invalid_text_representation then
@@ -31,8 +33,17 @@ exception when invalid_text_representation then
 end;
 $$;
 
-create or replace function earmark_private.take_replies(
+create or replace function earmark_private.catch_up_with(
     context earmark_private.config, replies earmark_private.reply[]
+)
+returns void language plpgsql as $$
+begin
+    perform earmark_private.catch_up(context, earmark_private.load_saga(r.saga_id)) from unnest(replies) as r;
+end;
+$$;
+
+create or replace function earmark_private.take_replies(
+    context earmark_private.config, replies earmark_private.reply[], any_is_elaborate boolean
 )
 returns text[] language plpgsql as $$
 declare
@@ -45,6 +56,9 @@ declare
     outcomes text[];
 begin
     -- Loads, decides and writes a set of replies, each to another locked saga.
+    if any_is_elaborate then
+        perform earmark_private.catch_up_with(context, replies);
+    end if;
     for given in
         select
             r.*,
@@ -57,13 +71,17 @@ begin
             definition := earmark_private.definition_of(saga);
         end if;
         change := earmark_private.decide_reply(
-            saga, definition, given.message, context.clock, given.message_id, given.outcome, given.result, given.error
+            saga, definition, given.message, context.clock, given.message_id, given.outcome, given.result,
+            given.error, given.fenced
         );
         changes := changes || change;
         outcomes := outcomes || change.outcome;
 
         -- Inputs and results may be large, and an array holds 1 GB at most.
-        unwritten_bytes := unwritten_bytes + pg_column_size(given.saga) + coalesce(pg_column_size(given.result), 0);
+        unwritten_bytes := unwritten_bytes + case
+            when saga.is_elaborate then pg_column_size(changes[cardinality(changes)])
+            else pg_column_size(given.saga) + coalesce(pg_column_size(given.result), 0)
+        end;
         if unwritten_bytes > 4 * 1048576 then
             perform earmark_private.write_sagas(context, changes);
             changes := '{}';
@@ -71,6 +89,9 @@ begin
         end if;
     end loop;
     perform earmark_private.write_sagas(context, changes);
+    if any_is_elaborate then
+        perform earmark_private.catch_up_with(context, replies);
+    end if;
     return outcomes;
 end;
 $$;
@@ -82,21 +103,27 @@ declare
     saga_ids text[] := array(select r.saga_id from unnest(list) as r);
     context earmark_private.config;
     saga_count integer;
+    any_is_elaborate boolean;
     first integer := 1;
     outcomes text[];
 begin
-    perform from earmark_private.sagas as s where s.saga_id = any(saga_ids) order by s.saga_id for update;
-    get diagnostics saga_count = row_count;
+    select count(*), bool_or(locked.is_elaborate) into saga_count, any_is_elaborate
+    from (
+        select s.is_elaborate from earmark_private.sagas as s where s.saga_id = any(saga_ids) order by s.saga_id for update
+    ) as locked;
     context := earmark_private.context();
+    if any_is_elaborate or context.has_channel_roles then
+        perform earmark_private.check_may_reply(context, r.message_id) from unnest(list) as r;
+    end if;
     if saga_count = cardinality(list) then
-        return query select unnest(earmark_private.take_replies(context, list));
+        return query select unnest(earmark_private.take_replies(context, list, any_is_elaborate));
         return;
     end if;
 
     -- A decision may read its saga's stored rows, so a saga's second reply begins a new set.
     for place in 1..cardinality(list) loop
         if place = cardinality(list) or array_position(saga_ids, saga_ids[place + 1], first) <= place then
-            outcomes := outcomes || earmark_private.take_replies(context, list[first:place]);
+            outcomes := outcomes || earmark_private.take_replies(context, list[first:place], any_is_elaborate);
             first := place + 1;
         end if;
     end loop;

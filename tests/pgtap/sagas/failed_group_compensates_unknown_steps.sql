@@ -11,7 +11,7 @@ select is(run(), 'undo_e undo_c undo_b undo_a', 'delivered steps are undone, and
 select is(answer('b'), 'applied', 'a late answer is recorded');
 select is(answer('b'), 'duplicate', 'once');
 select is(answer('f'), 'held', 'a success that nothing undid is held');
-select is(state() || ' ' || incidents(), 'compensated contradiction', 'for a person to look at');
+select is(state() || ' ' || incidents(), 'compensated late_success contradiction', 'for a person to look at');
 
 select finish();
 rollback;

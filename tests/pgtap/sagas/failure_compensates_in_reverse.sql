@@ -13,7 +13,7 @@ select is(
         select payload -> 'failure' from earmark.claim_messages('p')
         where payload ->> 'phase' = 'compensation'
     ),
-    '{"reason": "failed", "step": "d", "error": "it broke"}', 'a compensation is told why'
+    '{"reason": "failed", "step": "d", "error": "it broke", "result": {}}', 'a compensation is told why'
 );
 select answer('undo_c');
 select is(run(), 'undo_a', 'a step with no compensation is passed over, and the failed one is not undone');

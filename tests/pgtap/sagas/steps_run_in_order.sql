@@ -5,8 +5,8 @@ select no_plan();
 select start_with(step('a'), step('b'));
 select is(state(), 'running', 'a new saga is running');
 select is(
-    (select payload - 'saga_id' from earmark.claim_messages('p')),
-    '{"saga": "s", "business_id": "b", "step": "a", "phase": "forward", "results": {},
+    (select payload - 'saga_id' - 'idempotency_key' from earmark.claim_messages('p')),
+    '{"saga": "s", "business_id": "b", "step": "a", "phase": "forward", "results": {}, "context": null,
       "input": {"amount": 150, "card": "secret input"}}',
     'only the first step is sent'
 );

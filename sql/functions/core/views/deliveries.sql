@@ -1,12 +1,17 @@
 create or replace view earmark_private.deliveries as
 select
-    coalesce(m.payload, case
+    case
         when m.owner_kind = 'saga'
             then (
                 -- to_jsonb of a row costs half as much as jsonb_build_object.
                 select
-                    to_jsonb(p)
-                    || case when s.failure is null then '{}' else jsonb_build_object('failure', s.failure) end
+                    case
+                        when m.fields is null and m.payload is null and s.failure is null then to_jsonb(p)
+                        else
+                            coalesce(m.fields, '{}') || to_jsonb(p)
+                            || case when s.failure is null then '{}' else jsonb_build_object('failure', s.failure) end
+                            || coalesce(m.payload, '{}')
+                    end
                 from earmark_private.sagas as s
                 cross join
                     lateral (
@@ -14,25 +19,31 @@ select
                             s.name as saga,
                             m.subject as step,
                             s.input,
-                            earmark_private.phase(m.subject, m.kind) as phase,
+                            earmark_private.phase(m.subject, m.item_index, m.kind) as phase,
                             case
-                                when m.result_count = 0 then '{}'
+                                when m.result_count = 0 then coalesce(m.fields -> 'results', '{}')
                                 else (
-                                    select jsonb_object_agg(r.step, r.result)
+                                    select
+                                        coalesce(jsonb_object_agg(r.step, r.result), '{}')
+                                        || coalesce(m.fields -> 'results', '{}')
                                     from earmark_private.saga_results as r
-                                    where r.saga_id = m.key and r.result_number <= m.result_count
+                                    where
+                                        r.saga_id = m.key and r.result_number <= m.result_count
+                                        and r.ordinal < coalesce(m.results_before, 9223372036854775807)
                                 )
                             end as results,
                             s.saga_id,
-                            s.business_id
+                            s.business_id,
+                            s.context,
+                            coalesce(m.idempotency_key, m.message_id) as idempotency_key
                     ) as p
                 where s.saga_id = m.key
             )
-        else (
+        else coalesce(m.payload, (
             select o.payload from earmark_private.commands as o
             where o.account_id = m.key and o.order_id = m.subject and o.kind = m.kind
-        )
-    end) as delivered_payload,
+        ))
+    end as delivered_payload,
     m.*  -- noqa: AM04
 from earmark_private.messages as m;
 

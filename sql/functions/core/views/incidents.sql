@@ -10,8 +10,12 @@ select
     i.resolved_at,
     i.resolution,
     i.resolved_by,
-    i.note
-from earmark_private.incidents as i;
+    i.note,
+    s.name as saga,
+    s.business_id,
+    case when i.owner_kind = 'saga' then i.subject end as step
+from earmark_private.incidents as i
+left join earmark_private.sagas as s on i.owner_kind = 'saga' and i.owner_id = s.saga_id;
 
 comment on view earmark.incidents is
 'What needs, or needed, a person. An incident is open while resolved_at is null. Its resolution is the '

@@ -6,8 +6,11 @@ create or replace function earmark_private.take_success(
 )
 returns earmark_private.saga_change language plpgsql as $$
 begin
-    -- A step or its compensation has succeeded, or was done by hand.
-    if saga.progress[place] = 'undoing' then
+    -- A task or its compensation has succeeded, or was done by hand.
+    change.saga_write := 'update';
+    if answer.item_index is not null then
+        return earmark_private.take_success_of_item(change, saga, steps, place, answer);
+    elsif saga.progress[place] = 'undoing' then
         saga.progress[place] := 'undone';
     else
         saga.progress[place] := 'succeeded';
@@ -15,7 +18,6 @@ begin
         saga.result_count := saga.result_count + 1;
         answer.result_number := saga.result_count;
     end if;
-    change.saga_write := 'update';
     change.ended := array[answer];
     return earmark_private.go_on(change, saga, steps, answer.ended_at);
 end;
@@ -27,32 +29,29 @@ create or replace function earmark_private.try_again(
 returns earmark_private.saga_change language plpgsql as $$
 declare
     saga earmark_private.sagas := change.saga;
-    failures integer := 1 + (
-        select count(*)
-        from earmark_private.saga_history as h
-        where h.saga_id = saga.saga_id and h.step = answer.step and h.kind = answer.kind and h.outcome = 'failed'
-    );
+    failures integer := 1 + earmark_private.failures_of(saga.saga_id, answer.step, answer.kind);
     is_forward boolean := saga.failure is null;
     in_this_round integer := failures % step.max_attempts;
 begin
     -- A step past the pivot, or a compensation, is sent again until it has failed max_attempts times in a row.
     change.saga_write := 'update';
+    change.failed_undo := case when not is_forward then step.name end;
     if in_this_round > 0 then
-        change.sent := change.sent || earmark_private.outgoing_step(
-            saga, step, deliver_at => answer.ended_at + earmark_private.backoff(in_this_round, saga.saga_id)
+        return earmark_private.send_task(
+            change, saga, step, earmark_private.load_task(saga, step, answer.step), failures => failures,
+            deliver_at => answer.ended_at + earmark_private.backoff_by(step.retry, in_this_round, saga.saga_id)
         );
-        return change;
     end if;
     change.incidents := change.incidents || earmark_private.saga_incident(
-        step => step.name,
+        step => answer.step,
         kind => case when is_forward then 'step_failing' else 'compensation_failing' end,
         detail => format(
-            'Saga %s %s: %s has failed %s time(s) on channel %s. Last error: %s. Last message: %s. %s '
+            '%s: %s has failed %s time(s) on channel %s. Last error: %s. Last message: %s. %s '
             'Mend the cause and retry, or do it by hand and skip. earmark.saga_payloads has the input and results.',
-            saga.name, earmark_private.quoted(saga.business_id),
+            earmark_private.saga_in_words(saga),
             case
-                when is_forward then 'step ' || step.name
-                else format('compensation %s of step %s', step.compensation, step.name)
+                when is_forward then 'step ' || answer.step
+                else format('compensation %s of step %s', step.compensation, answer.step)
             end,
             failures, step.channel, coalesce(error, 'none given'), answer.message_id,
             case
@@ -70,24 +69,34 @@ create or replace function earmark_private.take_failure(
     place integer, answer earmark_private.saga_history, error text
 )
 returns earmark_private.saga_change language plpgsql as $$
+declare
+    item earmark_private.saga_tasks;
 begin
     change.saga := saga;
     change.ended := array[answer];
     if saga.failure is not null or place > definition.pivot then
         return earmark_private.try_again(change, definition.steps[place], answer, error);
     end if;
-    change.saga.progress[place] := 'no_effect';
-    return earmark_private.turn_back(change, definition.steps, answer.ended_at, 'failed', answer.step, error);
+    if answer.item_index is null then
+        change.saga.progress[place] := 'no_effect';
+    else
+        item := earmark_private.load_task(saga, definition.steps[place], answer.step);
+        item.progress := 'no_effect';
+        change.tasks := array[item];
+    end if;
+    return earmark_private.turn_back(
+        change, definition.steps, answer.ended_at, 'failed', answer.step, error, answer.result
+    );
 end;
 $$;
 
 create or replace function earmark_private.decide_reply(
     saga earmark_private.sagas, definition earmark_private.saga_definitions, message earmark_private.messages,
-    clock timestamptz, message_id uuid, outcome text, result jsonb, error text
+    clock timestamptz, message_id uuid, outcome text, result jsonb, error text, fenced boolean
 )
 returns earmark_private.saga_change language plpgsql as $$
 declare
-    place integer := array_position(definition.step_names, message.subject);
+    place integer := array_position(definition.step_names, earmark_private.step_of(message.subject, message.item_index));
     answer earmark_private.saga_history;
     change earmark_private.saga_change;
 begin
@@ -100,7 +109,9 @@ begin
             'message_id', message_id::text, 'reply answers a saga''s message. earmark.ack_message answers an event.'
         );
     elsif place is null then
-        return earmark_private.decide_further_answer(saga, definition, clock, message_id, outcome, result, error);
+        return earmark_private.decide_further_answer(
+            saga, definition, clock, message_id, outcome, result, error, fenced
+        );
     end if;
 
     answer := earmark_private.history_of_message(message, clock, outcome, result, error);
@@ -112,5 +123,22 @@ begin
         return earmark_private.take_success(change, saga, definition.steps, place, answer);
     end if;
     return earmark_private.take_failure(change, saga, definition, place, answer, error);
+end;
+$$;
+
+create or replace function earmark_private.check_may_reply(context earmark_private.config, message_id uuid)
+returns void language plpgsql stable as $$
+#variable_conflict use_variable
+declare
+    channel text := coalesce(
+        (select m.channel from earmark_private.messages as m where m.message_id = message_id),
+        (select h.channel from earmark_private.saga_history as h where h.message_id = message_id)
+    );
+begin
+    perform earmark_private.check_channel_role(context, channel);
+    if exists (select from earmark_private.channels as c where c.channel = channel collate "C" and c.kind = 'orders') then
+        raise exception 'message_id % is an order step''s, so only its order can answer it', message_id
+            using errcode = 'MK007', hint = 'Cancel the order or the saga.';
+    end if;
 end;
 $$;

@@ -24,16 +24,39 @@ returns text language sql immutable as $$
     select case when (saga).failure is null then (step).name else (step).compensation end;
 $$;
 
+create or replace function earmark_private.usual_timeout()
+returns interval language sql immutable as $$
+    select interval '5 minutes';
+$$;
+
+create or replace function earmark_private.idempotency_key(
+    name text, business_id text, task text, phase text, failures integer
+)
+returns uuid language sql stable as $$
+    -- Fixed for all releases. It has nothing random in it, so a restored copy sends the key that the original sent.
+    -- The two 8s make it a version 8 uuid, for services that check.
+    select overlay(overlay(
+        left(encode(sha256(convert_to(jsonb_build_array(name, business_id, task, phase, failures)::text, 'UTF8')), 'hex'), 32)
+        placing '8' from 13) placing '8' from 17
+    )::uuid;
+$$;
+
 create or replace function earmark_private.outgoing_step(
     saga earmark_private.sagas, step earmark_private.step, deliver_at timestamptz
 )
 returns earmark_private.outgoing_step language sql volatile as $$
-    -- The step's message while the saga runs, and its compensation's once the saga has turned back.
+    -- The first message of a step that is not elaborate. send_task makes all others from this.
     select (
-        earmark_private.ordered_uuid(), earmark_private.next_ordinal(), (saga).saga_id, (step).name,
-        earmark_private.step_kind(saga, step), (step).channel, (saga).result_count,
-        deliver_at, deliver_at + (step).timeout
+        earmark_private.ordered_uuid(), earmark_private.next_ordinal(), (saga).saga_id, (step).name, (step).name,
+        (step).channel, (saga).result_count, deliver_at, deliver_at + (step).timeout,
+        earmark_private.idempotency_key((saga).name, (saga).business_id, (step).name, 'forward', 0),
+        null, null, null, null, null, null
     )::earmark_private.outgoing_step;
+$$;
+
+create or replace function earmark_private.saga_in_words(saga earmark_private.sagas)
+returns text language sql immutable as $$
+    select 'Saga ' || (saga).name || ' ' || earmark_private.quoted((saga).business_id);
 $$;
 
 create or replace function earmark_private.saga_incident(step text, kind text, detail text, about text default '')
@@ -49,7 +72,7 @@ returns earmark_private.saga_history language sql immutable as $$
     select (
         (message).ordinal, (message).created_at, clock, (message).claimed_at, (message).message_id, (message).attempt,
         (message).key, (message).subject, (message).kind, (message).channel, outcome, result,
-        coalesce(error, (message).last_error), null
+        coalesce(error, (message).last_error), null, (message).idempotency_key, (message).item_index, null
     )::earmark_private.saga_history;
 $$;
 

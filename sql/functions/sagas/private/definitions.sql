@@ -1,109 +1,5 @@
 -- Reading a definition. All that can be wrong with it is found here, not while a saga runs.
 
-create or replace function earmark_private.text_field(place text, step jsonb, field text, required boolean)
-returns text language plpgsql stable as $$
-begin
-    if jsonb_typeof(step -> field) = 'string' or not required and not step ? field then
-        return step ->> field;
-    end if;
-    return earmark_private.invalid(
-        place || '.' || field, 'a string', (step -> field)::text, 'Each step needs a name and a channel.'
-    );
-end;
-$$;
-
-create or replace function earmark_private.checked_participant(argument text, channel text)
-returns text language plpgsql stable as $$
-begin
-    if (earmark_private.load_channel(argument, channel)).kind <> 'participant' then
-        perform earmark_private.invalid(
-            argument, 'a participant', earmark_private.quoted(channel), 'earmark.channels shows each one''s kind.'
-        );
-    end if;
-    return channel;
-end;
-$$;
-
-create or replace function earmark_private.checked_condition(argument text, value text)
-returns text language plpgsql stable as $$
-declare
-    hint text := 'For example: $.input.amount > 100, or $.results.quote.express == true.';
-    condition text;
-begin
-    -- The condition as the server writes it, in which every key and variable is quoted.
-    begin
-        condition := value::jsonpath::text;
-    exception when syntax_error or data_exception or feature_not_supported or program_limit_exceeded
-        or statement_too_complex then
-        perform earmark_private.invalid(argument, 'a jsonpath', earmark_private.quoted(value), sqlerrm || '. ' || hint);
-    end;
-    if exists (
-        select from regexp_matches(condition, e'([$][.]?)?"((?:[^"\\\\]|\\\\.)*)"', 'g') as quoted (parts)
-        where quoted.parts[1] is not null and quoted.parts[2] not in ('input', 'results')
-    ) then
-        perform earmark_private.invalid(
-            argument, 'a condition on $.input and $.results', earmark_private.quoted(value), hint
-        );
-    end if;
-    return condition;
-end;
-$$;
-
-create or replace function earmark_private.checked_timeout(argument text, value jsonb)
-returns interval language plpgsql stable set intervalstyle = 'postgres' as $$
-begin
-    -- A JSON number is seconds, as it is to the server.
-    return earmark_private.checked_duration(argument, (value #>> '{}')::interval);
-exception when data_exception then
-    return earmark_private.invalid(
-        argument, 'an interval', earmark_private.plain_text(value::text), 'For example: "30 seconds".'
-    )::interval;
-end;
-$$;
-
-create or replace function earmark_private.checked_step(place text, stage integer, given jsonb)
-returns earmark_private.step language plpgsql stable as $$
-declare
-    fields text[] := array['name', 'channel', 'compensation', 'pivot', 'when', 'timeout', 'max_attempts'];
-    step earmark_private.step;
-begin
-    if jsonb_typeof(given) <> 'object' then
-        perform earmark_private.invalid(
-            place, 'an object', given::text, 'A group is an array of steps, and holds no other group.'
-        );
-    end if;
-    perform earmark_private.invalid(
-        'each key of ' || place, 'one of ' || array_to_string(fields, ', '), earmark_private.quoted(k),
-        'Check its spelling.'
-    )
-    from jsonb_object_keys(given - fields) as k;
-
-    given := '{"pivot": false, "timeout": "5 minutes", "max_attempts": 5}' || jsonb_strip_nulls(given);
-    if jsonb_typeof(given -> 'pivot') <> 'boolean' then
-        perform earmark_private.invalid(place || '.pivot', 'true or false', (given -> 'pivot')::text, 'Use no quotes.');
-    elsif not given @? 'strict $.max_attempts ? (@ >= 1 && @ <= 1000000 && @.floor() == @)' then
-        perform earmark_private.invalid(
-            place || '.max_attempts', 'a whole number from 1 to 1000000', (given -> 'max_attempts')::text,
-            'Leave it out for 5.'
-        );
-    end if;
-
-    step.stage := stage;
-    step.name := earmark_private.checked_id(place || '.name', earmark_private.text_field(place, given, 'name', true));
-    step.channel := earmark_private.text_field(place, given, 'channel', true);
-    step.compensation := earmark_private.optional_id(
-        place || '.compensation', earmark_private.text_field(place, given, 'compensation', false)
-    );
-    step.pivot := (given -> 'pivot')::boolean;
-    step.condition := earmark_private.checked_condition(
-        place || '.when', earmark_private.text_field(place, given, 'when', false)
-    );
-    step.timeout := earmark_private.checked_timeout(place || '.timeout', given -> 'timeout');
-    step.max_attempts := (given -> 'max_attempts')::integer;
-    return step;
-end;
-$$;
-
 create or replace function earmark_private.check_steps_together(steps earmark_private.step[])
 returns void language plpgsql stable as $$
 begin
@@ -125,13 +21,37 @@ begin
     )
     from unnest(steps) as s where s.pivot having count(*) > 1;
 
-    -- A misspelt name would be a missing key, and the step would silently never run.
     perform earmark_private.invalid(
-        format('each result in step %s''s when', earmark_private.quoted(s.name)), 'that of an earlier step',
+        format('step %s''s on_timeout', earmark_private.quoted(s.name)), 'left out from the pivot on', '"fail"',
+        'By then the saga cannot turn back.'
+    )
+    from unnest(steps) as s where s.expires and s.stage >= (select min(p.stage) from unnest(steps) as p where p.pivot);
+
+    -- An item goes by its step's name and "[index]", which must be a name of its own that an inbox takes.
+    perform earmark_private.invalid(
+        'the name of a step with for_each', 'at most 122 characters', earmark_private.quoted(s.name), 'Shorten it.'
+    )
+    from unnest(steps) as s where s.for_each is not null and length(s.name) > 122;
+
+    perform earmark_private.invalid(
+        'each name in steps', 'unlike the name of an item', earmark_private.quoted(n.name), 'Leave out the brackets.'
+    )
+    from unnest(steps) as s
+    cross join unnest(array[s.name, s.compensation]) as n (name)
+    where substring(n.name from '^(.*)\[\d+\]$') in (select o.name from unnest(steps) as o where o.for_each is not null);
+
+    -- A misspelt name would be a missing key, and with `when` the step would silently never run.
+    perform earmark_private.invalid(
+        format('each result in step %s''s %s', earmark_private.quoted(s.name), p.key), 'that of an earlier step',
         earmark_private.quoted(named.step), 'Check its spelling. A group''s steps have no results until all are sent.'
     )
     from unnest(steps) as s
-    cross join regexp_matches(s.condition, e'[$][.]?"results"[.]("(?:[^"\\\\]|\\\\.)*")', 'g') as m (parts)
+    cross join lateral (
+        values ('when', s.condition), ('require', s.requirement), ('for_each', s.for_each), ('sleep_until', s.sleep_until)
+        union all
+        select 'with', earmark_private.path_in_argument(a.value)::jsonpath::text from jsonb_each(s.arguments) as a
+    ) as p (key, path)
+    cross join regexp_matches(p.path, e'[$][.]?"results"[.]("(?:[^"\\\\]|\\\\.)*")', 'g') as m (parts)
     cross join lateral (select m.parts[1]::jsonb #>> '{}') as named (step)
     where not exists (select from unnest(steps) as other where other.name = named.step and other.stage < s.stage);
 end;
@@ -174,6 +94,23 @@ begin
     end loop;
     perform earmark_private.check_steps_together(steps);
     return steps;
+end;
+$$;
+
+create or replace function earmark_private.check_channels_of(steps earmark_private.step[])
+returns void language plpgsql stable as $$
+begin
+    -- The channels are locked.
+    perform earmark_private.invalid(
+        named.argument, case when s.sort = 'order' then 'of kind orders' else 'a participant' end,
+        earmark_private.quoted(s.channel), 'earmark.channels shows each one''s kind.'
+    )
+    from unnest(steps) as s
+    cross join format('step %s''s channel', earmark_private.quoted(s.name)) as named (argument)
+    where case
+        when s.channel is not null then (earmark_private.load_channel(named.argument, s.channel)).kind
+            <> case when s.sort = 'order' then 'orders' else 'participant' end
+    end;
 end;
 $$;
 

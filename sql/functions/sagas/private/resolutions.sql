@@ -3,13 +3,46 @@
 create or replace function earmark_private.saga_actions(incident earmark_private.incidents)
 returns text[] language sql stable as $$
     select
-        case when (incident).kind = 'contradiction' then array['dismiss', 'skip'] else array['retry', 'skip'] end
+        case (incident).kind
+            when 'contradiction' then array['dismiss', 'skip']
+            when 'late_success' then array['dismiss']
+            when 'bad_step' then array['skip']
+            else array['retry', 'skip']
+        end
         || array(
             select 'compensate'
             from earmark_private.sagas as s
-            where s.saga_id = (incident).owner_id
+            -- Turning back would close a late success, and not undo it.
+            where s.saga_id = (incident).owner_id and (incident).kind <> 'late_success'
                 and earmark_private.can_turn_back(s, (earmark_private.definition_of(s)).pivot)
         );
+$$;
+
+create or replace function earmark_private.decide_skip(
+    change earmark_private.saga_change, steps earmark_private.step[], place integer, task earmark_private.saga_tasks,
+    clock timestamptz
+)
+returns earmark_private.saga_change language plpgsql as $$
+declare
+    saga earmark_private.sagas := change.saga;
+    step earmark_private.step := steps[place];
+    -- The task has a message in the outbox if it is silent, and none if it has failed too often or is bad.
+    message earmark_private.messages := earmark_private.open_message(saga.saga_id, task.task);
+    answer earmark_private.saga_history;
+begin
+    if message.message_id is not null then
+        answer := earmark_private.history_of_message(message, clock, 'done_by_hand');
+    elsif step.sort = 'signal' and saga.progress[place] = 'sent' then
+        answer := earmark_private.history_of_wait(saga, step, clock, 'done_by_hand');
+        change.incidents := earmark_private.wait_ended(step);
+    else
+        answer := earmark_private.history_of_step(saga, step, clock, 'done_by_hand');
+        answer.step := task.task;
+        answer.item_index := task.item_index;
+        answer.result := case when step.for_each is not null and saga.progress[place] = 'bad' then '[]'::jsonb end;
+    end if;
+    return earmark_private.take_success(change, saga, steps, place, answer);
+end;
 $$;
 
 create or replace function earmark_private.decide_resolution(
@@ -18,30 +51,36 @@ create or replace function earmark_private.decide_resolution(
 )
 returns earmark_private.saga_change language plpgsql as $$
 declare
-    place integer := array_position(definition.step_names, incident.subject);
+    place integer := earmark_private.place_of(definition, incident.subject);
     step earmark_private.step := definition.steps[place];
-    -- The step has a message in the outbox if it is silent, and none if it has failed too often.
-    is_silent boolean := incident.kind = 'unanswered';
-    message earmark_private.messages := earmark_private.open_message(saga.saga_id, step.name);
+    task earmark_private.saga_tasks := earmark_private.load_task(saga, step, incident.subject);
+    wait earmark_private.saga_waits;
     change earmark_private.saga_change;
 begin
     change.saga := saga;
     if action = 'compensate' then
-        return earmark_private.turn_back(change, definition.steps, clock, 'operator', step.name);
-    elsif incident.kind = 'contradiction' then
+        return earmark_private.turn_back(change, definition.steps, clock, 'operator', task.task);
+    elsif incident.kind in ('contradiction', 'late_success') then
         return change;
     elsif action = 'skip' then
-        return earmark_private.take_success(change, saga, definition.steps, place, case
-            when is_silent then earmark_private.history_of_message(message, clock, 'done_by_hand')
-            else earmark_private.history_of_step(saga, step, clock, 'done_by_hand')
-        end);
-    elsif is_silent then
-        change.retried_id := message.message_id;
-        change.retried_timeout := step.timeout;
-    else
-        change.sent := array[earmark_private.outgoing_step(saga, step, deliver_at => clock)];
+        return earmark_private.decide_skip(change, definition.steps, place, task, clock);
     end if;
+
     change.saga_write := 'update';
+    if step.sort = 'signal' and saga.progress[place] = 'sent' then
+        wait := earmark_private.load_wait(saga.saga_id, step.name);
+        wait.due_at := case when incident.kind = 'unanswered' then clock + step.timeout else wait.due_at end;
+        change.waits := array[wait];
+    elsif incident.kind = 'unanswered' then
+        change.retried_id := (earmark_private.open_message(saga.saga_id, task.task)).message_id;
+        change.retried_timeout := coalesce(step.timeout, earmark_private.usual_timeout());
+        change.retried_deliveries := (step.retry).deliveries;
+    else
+        change := earmark_private.send_task(
+            change, saga, step, task, deliver_at => clock,
+            failures => earmark_private.failures_of(saga.saga_id, task.task, earmark_private.step_kind(saga, step))
+        );
+    end if;
     return change;
 end;
 $$;
@@ -51,12 +90,12 @@ create or replace function earmark_private.resolve_saga_incident(
 )
 returns void language plpgsql as $$
 declare
-    saga earmark_private.sagas;
+    saga earmark_private.sagas := earmark_private.load_saga(incident.owner_id);
 begin
     -- The saga is locked, and the incident has just been closed.
-    select * into saga from earmark_private.sagas as s where s.saga_id = incident.owner_id;
-    perform earmark_private.write_sagas(context, array[
+    perform earmark_private.apply_change(
+        context,
         earmark_private.decide_resolution(saga, earmark_private.definition_of(saga), context.clock, incident, action)
-    ]);
+    );
 end;
 $$;

@@ -4,10 +4,12 @@ create or replace function earmark_private.announce_saga(context earmark_private
 returns void language plpgsql as $$
 #variable_conflict use_variable
 declare
-    shown earmark.sagas;
+    shown record;
 begin
     -- Tells subscribers the saga's state, if that is news. Neither its input nor a result goes into the event.
-    select * into shown from earmark.sagas as s where s.saga_id = saga_id collate "C";
+    select s.name, s.business_id, s.state, s.definition_version, s.current_step into shown
+    from earmark.sagas as s
+    where s.saga_id = saga_id collate "C";
     update earmark_private.sagas as s
     set announced_state = shown.state
     where s.saga_id = saga_id collate "C" and s.announced_state is distinct from shown.state;
@@ -20,24 +22,17 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.tally_sagas(final_states text[])
+create or replace function earmark_private.retry_message(
+    context earmark_private.config, change earmark_private.saga_change
+)
 returns void language plpgsql as $$
-#variable_conflict use_variable
-declare
-    completed integer := cardinality(array_positions(final_states, 'completed'));
-    compensated integer := cardinality(array_positions(final_states, 'compensated'));
 begin
-    -- Above READ COMMITTED, a row that another saga had just used would fail to serialize.
-    if current_setting('transaction_isolation') = 'read committed' then
-        update earmark_private.saga_tallies as t
-        set completed = t.completed + completed, compensated = t.compensated + compensated
-        where t.tally_id = (
-            select free.tally_id from earmark_private.saga_tallies as free
-            order by free.tally_id limit 1 for update skip locked
-        );
-    end if;
-    if not found then
-        insert into earmark_private.saga_tallies (completed, compensated) values (completed, compensated);
+    perform earmark_private.deliver_again(context, change.retried_id, change.retried_timeout);
+    if (change.saga).is_elaborate then
+        update earmark_private.messages as m
+        set retry.deliveries = m.attempt + change.retried_deliveries
+        where m.message_id = change.retried_id and change.retried_deliveries is not null;
+        perform earmark_private.note_order_step(context, change.retried_id);
     end if;
 end;
 $$;
@@ -63,7 +58,14 @@ begin
     where h.message_id = any(late_ids);
 
     update earmark_private.messages as m
-    set payload = null, result_count = (select s.result_count from earmark_private.sagas as s where s.saga_id = m.key)
+    set
+        payload = null,
+        result_count = (select s.result_count from earmark_private.sagas as s where s.saga_id = m.key),
+        fields = m.fields || coalesce((
+            select earmark_private.own_result(l.step, l.result)
+            from unnest(late) as l
+            where l.saga_id = m.key and l.item_index is not null
+        ), '{}')
     where m.message_id = any(informed_ids);
 
     -- Only an old snapshot can conflict, and "on conflict" makes that a serialization failure.
@@ -71,9 +73,45 @@ begin
     select (c.held).* from unnest(changes) as c where (c.held).message_id is not null
     on conflict do nothing;
 
-    perform earmark_private.deliver_again(context, c.retried_id, c.retried_timeout)
+    perform earmark_private.retry_message(context, c) from unnest(changes) as c where c.retried_id is not null;
+
+    perform earmark_private.tally_step((c.saga).saga_id, c.failed_undo, 'failed_compensation')
     from unnest(changes) as c
-    where c.retried_id is not null;
+    where c.failed_undo is not null;
+end;
+$$;
+
+create or replace function earmark_private.write_elaborate(
+    context earmark_private.config, change earmark_private.saga_change
+)
+returns void language plpgsql as $$
+declare
+    saga earmark_private.sagas := change.saga;
+    waits earmark_private.saga_waits[] := change.waits || array(
+        select earmark_private.new_wait(saga, o.step, 'deadline', context.clock, o.expires_at)
+        from unnest(change.sent) as o
+        where o.expires_at is not null
+    );
+begin
+    -- An elaborate saga's waits, tasks and orders. Its messages are written by now.
+    delete from earmark_private.saga_waits as w
+    where w.saga_id = saga.saga_id and w.task = any(array(select e.step from unnest(change.ended) as e));
+    if cardinality(waits) > 0 then
+        insert into earmark_private.saga_waits select * from unnest(waits)
+        on conflict (saga_id, task) do update set due_at = excluded.due_at;
+    end if;
+
+    if saga.finished_at is not null then
+        delete from earmark_private.saga_tasks as t where t.saga_id = saga.saga_id;
+    elsif change.tasks is not null then
+        insert into earmark_private.saga_tasks
+        select distinct on (t.task) t.reached_ordinal, t.item_index, t.saga_id, t.task, t.step, t.progress, t.fields, t.result
+        from unnest(change.tasks) with ordinality as t
+        order by t.task asc, t.ordinality desc
+        on conflict (saga_id, task) do update set progress = excluded.progress, result = excluded.result;
+    end if;
+
+    perform earmark_private.note_order_step(context, o.message_id) from unnest(change.sent) as o where o.is_order;
 end;
 $$;
 
@@ -109,11 +147,13 @@ declare
     history earmark_private.saga_history;
     message earmark_private.outgoing_step;
     updated earmark_private.sagas[];
-    final_states text[];
+    completed text[];
+    compensated text[];
     ended earmark_private.saga_history[];
     ended_ids uuid[];
     sent earmark_private.outgoing_step[];
     has_unusual boolean;
+    has_elaborate boolean;
 begin
     -- Stores changes, each of another saga, with one statement a table. The sagas are locked. A new one has no row
     -- to lock, so it comes alone: if its name and business_id are taken, nothing is stored and the result is false.
@@ -129,7 +169,11 @@ begin
             updated := updated || saga;
         end if;
         if saga.finished_at is not null and change.saga_write is not null then
-            final_states := final_states || earmark_private.state_of_saga(saga.finished_at, saga.failure);
+            if saga.failure is null then
+                completed := completed || saga.name;
+            else
+                compensated := compensated || saga.name;
+            end if;
         end if;
         if change.ended is not null then
             foreach history in array change.ended loop
@@ -142,9 +186,10 @@ begin
                 sent := sent || message;
             end loop;
         end if;
-        if num_nonnulls(change.answered_late, change.held, change.retried_id, change.incidents) > 0 then
+        if num_nonnulls(change.answered_late, change.held, change.retried_id, change.incidents, change.failed_undo) > 0 then
             has_unusual := true;
         end if;
+        has_elaborate := has_elaborate or saga.is_elaborate;
     end loop;
 
     if updated is not null then
@@ -161,15 +206,25 @@ begin
     if sent is not null then
         insert into earmark_private.messages (
             message_id, ordinal, created_at, deliver_at, answer_due_at, owner_kind, key, channel, subject, kind,
-            result_count
+            result_count, idempotency_key, item_index, fields, results_before, expires_at, retry
         ) overriding system value
         select
             o.message_id, o.ordinal, context.clock, o.deliver_at, o.answer_due_at, 'saga', o.saga_id,
-            o.channel, o.step, o.kind, o.result_count
+            earmark_private.waking(o.channel), o.step, o.kind, o.result_count, o.idempotency_key, o.item_index,
+            o.fields, o.results_before, o.expires_at, o.retry
         from unnest(sent) as o;
     end if;
-    if final_states is not null then
-        perform earmark_private.tally_sagas(final_states);
+    if coalesce(completed, compensated) is not null then
+        perform earmark_private.tally_sagas(
+            n.name, coalesce(cardinality(array_positions(completed, n.name)), 0),
+            coalesce(cardinality(array_positions(compensated, n.name)), 0)
+        )
+        from (select distinct unnest(completed || compensated)) as n (name);
+    end if;
+    if has_elaborate then
+        perform earmark_private.write_elaborate(context, c)
+        from unnest(changes) as c
+        where (c.saga).is_elaborate and c.saga_write is not null;
     end if;
     if has_unusual then
         perform earmark_private.write_unusual(context, changes);

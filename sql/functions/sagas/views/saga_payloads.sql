@@ -1,4 +1,4 @@
--- Inputs and results may be sensitive, so these two views are the only ones with any, and not for readers.
+-- Inputs and results may be sensitive, so these two views are not for readers.
 create or replace view earmark.saga_payloads as
 select
     s.saga_id,
@@ -8,12 +8,21 @@ select
     (
         select coalesce(jsonb_object_agg(h.step, h.result), '{}')
         from earmark_private.saga_history as h
-        where h.saga_id = s.saga_id and h.kind = h.step and h.outcome = 'succeeded'
+        where
+            h.saga_id = s.saga_id and h.outcome = 'succeeded' and h.result is not null
+            and earmark_private.phase(h.step, h.item_index, h.kind) = 'forward'
+            and (h.item_index is null or h.kind not in (
+                select whole.step from earmark_private.saga_history as whole
+                where whole.saga_id = s.saga_id and whole.gathers_items
+            ))
     ) as results,
-    s.failure
+    s.failure,
+    s.context
 from earmark_private.sagas as s;
 
-comment on view earmark.saga_payloads is 'Each saga''s input, and its results by step. For operators alone.';
+comment on view earmark.saga_payloads is
+'Each saga''s input, and its results by step. Until all of a step''s items have succeeded, each is under its own name. '
+'For operators alone.';
 grant select on earmark.saga_payloads to earmark_operator;
 
 create or replace view earmark.held_replies as
