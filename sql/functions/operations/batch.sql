@@ -14,7 +14,8 @@ begin
     -- the outcome 'busy'. `may_lack_locks` is true if a call names an account that does not exist yet.
     select
         array_agg(r.account_id) filter (where r.account_id is not null),
-        array_agg(r.account_id) filter (where r.direct_call = 'open_account'), bool_or(r.direct_call = 'set_price')
+        array_agg(r.account_id) filter (where r.direct_call = 'open_account'),
+        bool_or(r.direct_call in ('set_price', 'set_instrument'))
     into named, opened, sets_prices
     from unnest(requests) as r;
     if opened is not null and wait then

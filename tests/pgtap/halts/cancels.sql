@@ -10,29 +10,29 @@ select earmark.pause_channel('broker');
 
 select is(live_orders, 2::bigint, 'it counts the live orders') from earmark.halt('h', 'Stop.', symbol => 'XYZ');
 select earmark.sweep();
-select test.order_is('{"state": "cancelled", "reason": "halted", "reserved": 0}', 'one never left', 'unsent');
-select test.order_is('{"state": "cancel_requested", "reason": "halted"}', 'the venue is asked for the other');
-select test.order_is('{"state": "accepted"}', 'another symbol is left alone', 'other');
+select test.order_is('state=cancelled reason=halted reserved=0', 'one never left', 'unsent');
+select test.order_is('state=cancel_requested reason=halted', 'the venue is asked for the other');
+select test.order_is('state=accepted', 'another symbol is left alone', 'other');
 select is(test.claim(), 'cancel', 'the cancel passes the paused channel, and nothing else does');
 
 select earmark.report_cancel_rejected(test.me(), 'a', 1), earmark.sweep();
 select is((test.message('cancel')).payload -> 'request', '2', 'after a refusal it is asked for again');
 select earmark.report_cancel_rejected(test.me(), 'a', 2), earmark.sweep();
 select earmark.report_cancel_rejected(test.me(), 'a', 3), earmark.sweep();
-select test.order_is('{"state": "working"}', 'after the third there is a pause');
+select test.order_is('state=working', 'after the third there is a pause');
 select test.sweep_at(5);
-select test.order_is('{"state": "cancel_requested"}', 'but no end to it');
+select test.order_is('state=cancel_requested', 'but no end to it');
 select test.cancelled(5, 0);
 select is(live_orders, 0::bigint, 'none is live') from earmark.halts;
 
 select test.correct('f', 'bust', 0, at => 6, id => 'filled'), earmark.sweep();
-select test.order_is('{"state": "cancel_requested"}', 'an order that a bust revives is cancelled', 'filled');
+select test.order_is('state=cancel_requested', 'an order that a bust revives is cancelled', 'filled');
 select earmark.report_cancel_rejected(test.me(), 'filled', 1), earmark.lift_halt('h', 'Over.'), earmark.sweep();
-select test.order_is('{"state": "working"}', 'but not once the halt is lifted', 'filled');
+select test.order_is('state=working', 'but not once the halt is lifted', 'filled');
 select is((earmark.sweep()).done, 0, 'and no work is left');
 
 select earmark.halt('mine', 'Stop.', test.me()), earmark.sweep(account_id => test.me());
-select test.order_is('{"state": "cancelled"}', 'a sweep of one account brings it up to a halt', 'other');
+select test.order_is('state=cancelled', 'a sweep of one account brings it up to a halt', 'other');
 
 select earmark.open_account('p' || n, 1000, 'broker') from generate_series(1, 3) as n;
 select count(*) from earmark.batch((

@@ -19,10 +19,9 @@ select is(test.placed('c', 'sell', 1, null), 'no_price', 'one that cannot be val
 select earmark.set_price('XYZ', 10);
 select is(test.placed('d', 'buy', 101, null), 'over_limit', 'a market buy counts at its cap');
 select is(test.placed('e', 'sell', 105, null), 'accepted', 'and a market sale at the price');
+select earmark.open_account('pia', 5000);
 select is(reason, 'over_limit', 'an amount counts as itself')
-from earmark.place_order(
-    (earmark.open_account('pia', 5000)).account_id, 'a', 'XYZ', 'buy', amount => 1051
-);
+from earmark.place_order('pia', 'a', 'XYZ', 'buy', amount => 1051);
 select test.refuses($$test.amend('m1', 106)$$, 'MK007', 'an increase past it is refused');
 select earmark.set_limit('order_value', 10);
 select lives_ok($$select test.amend('m2', 50)$$, 'a decrease is not, though it stays past a new limit');
@@ -32,7 +31,8 @@ select is_empty($$select * from earmark.set_limit('order_value', null, test.me()
 select is(test.placed('g', 'buy', 2, 10), 'over_limit', 'and the general one holds again');
 select earmark.set_limit('order_value');
 
-select test.start(100000), test.own(50), earmark.set_limit('position_value', 1000, test.me());
+select test.start(100000), test.own(50);
+select earmark.set_limit('position_value', 1000, test.me());
 select is(test.placed('a', 'buy', 30, 10), 'accepted', '50 held and 30 on order');
 select is(test.placed('b', 'buy', 21, 10), 'over_limit', '21 more would be worth 1010');
 select is(test.placed('c', 'buy', 20, 10), 'accepted', '20 fit');
@@ -40,7 +40,8 @@ select is(test.placed('d', 'buy', 100, 10, 'ABC'), 'accepted', 'each symbol coun
 select is(test.placed('e', 'sell', 50, 100), 'accepted', 'it stops no sale');
 select test.refuses($$test.amend('m', 31)$$, 'MK007', 'nor can an amendment pass it');
 
-select test.start(100000), test.own(50), earmark.set_limit('price_band', 0.1, test.me());
+select test.start(100000), test.own(50);
+select earmark.set_limit('price_band', 0.1, test.me());
 select is(test.placed('a', 'buy', 1, 11), 'accepted', 'a buy a tenth above the price');
 select is(test.placed('b', 'buy', 1, 11.01), 'over_limit', 'and no more');
 select is(test.placed('c', 'buy', 1, 1), 'accepted', 'a better limit is never outside');
@@ -49,7 +50,8 @@ select is(state, 'accepted', 'a stop''s limit is measured from its stop_price')
 from earmark.place_order(test.me(), 'e', 'XYZ', 'sell', 1, 4.5, stop_price => 5);
 select test.refuses($$test.amend('m', null, 12)$$, 'MK007', 'an amendment is measured too');
 
-select test.start(100000), earmark.set_limit('open_orders', 2, test.me());
+select test.start(100000);
+select earmark.set_limit('open_orders', 2, test.me());
 select is(string_agg(coalesce(b.detail, b.outcome), ' '), 'accepted accepted over_limit cancelled accepted', 'a batch')
 from earmark.batch((
     select

@@ -46,7 +46,7 @@ from earmark.place_order(test.me(), 'unsent', 'XYZ', 'buy', 1, 1);
 select is(test.fill('f', 10), 'applied', 'a fill is booked');
 select lives_ok($$select earmark.withdraw(test.me(), 'w1', 1)$$, 'a symbol''s halt refuses no withdrawal');
 select test.sweep_at(400);
-select test.order_is('{"state": "accepted"}', 'without cancel the orders stay', 'unsent');
+select test.order_is('state=accepted', 'without cancel the orders stay', 'unsent');
 select matches(detail, 'A halt holds it back', 'and the incident names the cause')
 from earmark.incidents
 where account_id = test.me() and order_id = 'unsent';

@@ -1,10 +1,15 @@
 -- One pass of the sweep: it queues for one owner, and then takes and does the due items of each stage.
 
-create or replace function earmark_private.sweep_stages()
-returns text[] language sql immutable as $$
+create or replace function earmark_private.sweep_stages(context earmark_private.config)
+returns text[] language plpgsql stable set enable_sort = off as $$
+begin
     -- Each has the room that those before it left. So a search's findings are acted on in the same pass, and the paper
     -- venue confirms a cancel in the pass that asked for it, and answers messages before they can count as unanswered.
-    select array['searches', 'actions', 'causes', 'deadlines', 'paper', 'upkeep'];
+    if exists (select from earmark_private.scheduled_items(context, stage => null) offset 0) then
+        return array['searches', 'actions', 'causes', 'deadlines', 'paper', 'upkeep'];
+    end if;
+    return array['deadlines', 'paper', 'upkeep'];
+end;
 $$;
 
 create or replace function earmark_private.empty_pass()
@@ -121,7 +126,7 @@ begin
     -- The pass after a failure. As in batch(), the items are tried in one subtransaction. When one fails, those
     -- before it are done again for good, and the next trial starts after it.
     result := earmark_private.begin_pass(context, queue_for, account_id);
-    foreach stage in array earmark_private.sweep_stages() loop
+    foreach stage in array earmark_private.sweep_stages(context) loop
         items := earmark_private.take_due_items(context, stage, max_count - result.done, account_id);
         first := 1;
         while first <= cardinality(items) loop
@@ -179,7 +184,7 @@ begin
     -- The usual pass, in which nothing fails. The locks are taken inside this block: taken outside it, each update
     -- would make a multixact.
     result := earmark_private.begin_pass(context, queue_for, account_id);
-    foreach stage in array earmark_private.sweep_stages() loop
+    foreach stage in array earmark_private.sweep_stages(context) loop
         items := earmark_private.take_due_items(context, stage, max_count - result.done, account_id);
         continue when cardinality(items) = 0;
         at_once := case when earmark_private.should_go_one_by_one(items) then 1 else cardinality(items) end;
