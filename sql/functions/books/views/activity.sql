@@ -49,7 +49,8 @@ end;
 $$;
 
 grant execute on function
-earmark_private.changes_of_fill, earmark_private.cost_of, earmark_private.value_of, earmark_private.is_off_value
+earmark_private.changes_of_fill, earmark_private.cost_of, earmark_private.cash_for, earmark_private.value_of,
+earmark_private.is_off_value
 to earmark_reader;
 
 create or replace view earmark_private.movements as
