@@ -37,6 +37,7 @@ def test_a_person_is_told_what_is_wrong_and_what_to_do(cli, dsn, shop):
     done = cli("status", "--dsn", dsn)
     words = " ".join(done.stdout.split())
     assert done.returncode == 1
+    assert words.startswith("critical: unclaimed_messages (exchange): ")
     assert "unclaimed_messages (exchange) critical 90 seconds" in words
     assert "orders accepted 1," in words
     assert 'Start one with "earmark worker"' in words

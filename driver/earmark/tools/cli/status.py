@@ -5,15 +5,18 @@ import sys
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from datetime import datetime
 from decimal import Decimal
 from itertools import groupby
 from typing import Annotated
 
 import typer
-from rich.table import Table
 from rich.text import Text
 
-from earmark import Earmark, HealthCheck, Incident, Metric
+from earmark import Earmark, HealthCheck, Metric
+from earmark.client.sessions import Row
+from earmark.tools.cli import incidents
+from earmark.tools.cli._listing import Filters, table
 from earmark.tools.cli._shared import Dsn, connect, console, safe
 from earmark.tools.prometheus import exposition
 
@@ -26,13 +29,13 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     prometheus: Annotated[bool, typer.Option("--prometheus", help="Print Prometheus's text format.")] = False,
 ) -> None:
-    """Show the health checks and the metrics. The exit code is 1 if a check is not ok."""
+    """Show what is wrong, the health checks and the metrics. The exit code is 1 if a check is not ok."""
     if as_json and prometheus:
         raise typer.BadParameter("give --json or --prometheus, not both")
     with connect(dsn) as conn:
         earmark = Earmark(conn)
         health, metrics = earmark.health(), earmark.metrics()
-        incidents = earmark.open_incidents(limit=_INCIDENTS_SHOWN)
+        opened, now = incidents.open_ones(earmark, Filters(), _INCIDENTS_SHOWN + 1), earmark.clock()
     healthy = all(check.verdict == "ok" for check in health)
     if as_json:
         report = {"ok": healthy, "health": [*map(asdict, health)], "metrics": [*map(asdict, metrics)]}
@@ -40,9 +43,12 @@ def command(
     elif prometheus:
         _print_exposition(health, metrics)
     else:
+        if not healthy:
+            _print_what_is_wrong(health, opened, now)
         _print_health(health)
         _print_metrics(metrics)
-        _print_what_to_do(health, incidents)
+        if healthy:
+            console.print("Every check is ok.", style="green")
     raise typer.Exit(0 if healthy else 1)
 
 
@@ -64,36 +70,28 @@ def _name(check: HealthCheck) -> str:
     return f"{check.check_name} ({check.subject})" if check.subject else check.check_name
 
 
-def _table(*headings: str) -> Table:
-    table = Table(box=None, pad_edge=False)
-    for heading in headings:
-        table.add_column(heading, overflow="fold")
-    return table
+def _print_what_is_wrong(health: Sequence[HealthCheck], opened: Sequence[Row], now: datetime) -> None:
+    troubles = [check for check in health if check.verdict != "ok"]
+    for check in sorted(troubles, key=lambda check: check.verdict != "critical"):
+        name = safe(f"{check.verdict}: {_name(check)}:", _STYLES[check.verdict])
+        console.print(name, safe(check.advice), soft_wrap=True)
+    incidents.draw(opened[:_INCIDENTS_SHOWN], now)
+    if len(opened) > _INCIDENTS_SHOWN:
+        console.print('"earmark incidents" lists the other incidents.')
+    console.print()
 
 
 def _print_health(health: Sequence[HealthCheck]) -> None:
-    table = _table("Check", "Verdict", "Figure")
+    drawn = table("Check", "Verdict", "Figure")
     for check in health:
         verdict = Text(check.verdict, _STYLES[check.verdict])
-        table.add_row(safe(_name(check)), verdict, f"{check.figure:,f} {check.unit}")
-    console.print(table, "")
+        drawn.add_row(safe(_name(check)), verdict, f"{check.figure:,f} {check.unit}")
+    console.print(drawn, "")
 
 
 def _print_metrics(metrics: Sequence[Metric]) -> None:
-    table = _table("Metric", "Value")
+    drawn = table("Metric", "Value")
     for name, family in groupby(metrics, lambda metric: metric.metric):
         values = (" ".join([*metric.labels.values(), f"{metric.value:,f}"]) for metric in family)
-        table.add_row(name, safe(", ".join(values)))
-    console.print(table, "")
-
-
-def _print_what_to_do(health: Sequence[HealthCheck], incidents: Sequence[Incident]) -> None:
-    troubles = [check for check in health if check.verdict != "ok"]
-    for check in troubles:
-        console.print(safe(f"{_name(check)}:", _STYLES[check.verdict]), safe(check.advice), soft_wrap=True)
-    for incident in incidents:
-        owner = ", ".join(filter(None, [incident.account_id, incident.order_id, incident.saga_id]))
-        line = f"Incident {incident.incident_id}, {incident.kind} ({owner}): {incident.detail}"
-        console.print(safe(line), soft_wrap=True)
-    if not troubles:
-        console.print("Every check is ok.", style="green")
+        drawn.add_row(name, safe(", ".join(values)))
+    console.print(drawn, "")
