@@ -1,5 +1,9 @@
-"""`python -m examples.checkout`: four checkouts in each style, on a private PostgreSQL."""
+"""`python -m examples.checkout`: checkouts in each style, on a private PostgreSQL."""
 
+import json
+import os
+from datetime import timedelta
+from decimal import Decimal
 from pathlib import Path
 from types import ModuleType
 
@@ -10,12 +14,13 @@ from earmark.schema import sources
 from earmark.tools.cluster import Cluster
 from earmark.worker import Connection, Worker
 
-from . import choreographed, orchestrated
+from . import carrier, choreographed, orchestrated
 
-CART = {"sku": "lamp", "units": 1, "amount": 40, "address": "1 High Street"}
+LAMP, BULBS = {"sku": "lamp", "units": 1}, {"sku": "bulb", "units": 2}
+CART = {"lines": [LAMP, BULBS], "amount": Decimal("39.90"), "address": "1 High Street"}
 CARTS = {
     "in stock": CART,
-    "out of stock": CART | {"units": 99},
+    "out of stock": CART | {"lines": [LAMP, BULBS | {"units": 99}]},
     "card declined": CART | {"amount": 5000},
     "no address": CART | {"address": ""},
 }
@@ -38,24 +43,42 @@ def serve(style: ModuleType, shop: Connection) -> None:
         handler.close()
 
 
+def pay_all_but_one(shop: Connection) -> None:
+    """The bank calls the webhook for each order, but for one whose customer walks away."""
+    earmark = Earmark(shop)
+    orchestrated.check_out(earmark, "never paid", CART)
+    for order_id in CARTS.keys() - {"card declined"}:
+        post = {"id": f"payment of {order_id}", "order_id": order_id, "confirmed": True}
+        orchestrated.payment_webhook(earmark, json.dumps(post).encode())
+    serve(orchestrated, shop)
+
+    earmark.configure("allow_set_clock", True)
+    earmark.set_clock(earmark.clock() + timedelta(minutes=15))
+    earmark.sweep()  # In production, pg_cron's job.
+    serve(orchestrated, shop)
+
+
 def show(style: ModuleType, shop: Connection, bank: Connection) -> None:
     create_tables(shop, bank)
-    shop.execute("insert into shop.stock values ('lamp', 5)")
+    shop.execute("insert into shop.stock values ('lamp', 5), ('bulb', 10)")
     style.set_up(Earmark(shop))
     for order_id, cart in CARTS.items():
         style.check_out(Earmark(shop), order_id, cart)
     serve(style, shop)
+    if style is orchestrated:
+        pay_all_but_one(shop)
 
     orders: dict[str, str] = dict(shop.execute("select order_id, state from shop.orders").fetchall())
     payments: dict[str, str] = dict(bank.execute("select order_id, state from payments").fetchall())
-    for order_id in CARTS:
+    for order_id in sorted(orders):
         print(f"  {order_id}: order {orders[order_id]}, payment {payments.get(order_id, 'none')}")
-    [(units,)] = shop.execute("select units from shop.stock")
+    [(units,)] = shop.execute("select units from shop.stock where sku = 'lamp'")
     print(f"  {units} of 5 lamps are left")
 
 
 def main() -> None:
-    with Cluster() as cluster:
+    with Cluster() as cluster, carrier.serving() as server:
+        os.environ["CARRIER_URL"] = server.url
         for name, style in {"orchestrated": orchestrated, "choreographed": choreographed}.items():
             print(name)
             style.payments.database = cluster.create_database(f"{name}_payments")

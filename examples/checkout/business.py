@@ -1,11 +1,18 @@
-"""The shop's work, the same in both styles. Nothing here is idempotent, and nothing needs to be."""
+"""The shop's work, the same in both styles. Only the call to the carrier has to be idempotent."""
 
+import os
 from typing import Any
 
+import httpx
+
+from earmark.services import loads, plain
 from earmark.worker import Connection
 
 CARD_LIMIT = 1000
 Cart = dict[str, Any]
+Line = dict[str, Any]
+
+_http = httpx.AsyncClient(timeout=5, trust_env=False)
 
 
 def create_order(shop: Connection, order_id: str) -> None:
@@ -27,20 +34,25 @@ def void_payment(bank: Connection, order_id: str) -> None:
     bank.execute("update payments set state = 'voided' where order_id = %s", (order_id,))
 
 
-def reserve_stock(shop: Connection, cart: Cart) -> bool:
+def reserve_stock(shop: Connection, line: Line) -> bool:
     """Sagas are not isolated from each other, so the check and the write are one statement."""
     taken = shop.execute(
-        "update shop.stock set units = units - %(units)s where sku = %(sku)s and units >= %(units)s", cart
+        "update shop.stock set units = units - %(units)s where sku = %(sku)s and units >= %(units)s", line
     )
     return taken.rowcount == 1
 
 
-def release_stock(shop: Connection, cart: Cart) -> None:
-    shop.execute("update shop.stock set units = units + %(units)s where sku = %(sku)s", cart)
+def release_stock(shop: Connection, line: Line) -> None:
+    shop.execute("update shop.stock set units = units + %(units)s where sku = %(sku)s", line)
 
 
-def request_shipping(shop: Connection, order_id: str, cart: Cart) -> bool:
-    if not cart["address"]:
-        return False
-    shop.execute("insert into shop.shipments values (%s, %s)", (order_id, cart["address"]))
-    return True
+async def request_shipping(parcel: dict[str, Any], idempotency_key: str) -> Any:
+    """The carrier's receipt, or None if it refuses. Any other answer raises, and is tried again."""
+    response = await _http.post(
+        f"{os.environ['CARRIER_URL']}/shipments",
+        json=plain(parcel),
+        headers={"Idempotency-Key": idempotency_key},
+    )
+    if response.status_code == httpx.codes.UNPROCESSABLE_ENTITY:
+        return None
+    return loads(response.raise_for_status().content)

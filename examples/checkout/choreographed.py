@@ -2,6 +2,8 @@
 
 import os
 
+import psycopg
+
 from earmark import Earmark
 from earmark.services import Event, Publish, Subscriber
 
@@ -10,7 +12,7 @@ from . import business
 orders = Subscriber()
 payments = Subscriber(database=os.environ.get("PAYMENTS_DSN", "dbname=payments"))
 stock = Subscriber()
-shipping = Subscriber()
+shipping = Subscriber(external=True)
 SERVICES = {"orders": orders, "payments": payments, "stock": stock, "shipping": shipping}
 
 
@@ -55,17 +57,22 @@ def void_payment(event: Event) -> Publish:
 
 @stock.on("payment.authorised")
 def reserve_stock(event: Event) -> Publish:
-    reserved = business.reserve_stock(event.connection, event.payload)
+    with event.connection.transaction():
+        reserved = all(business.reserve_stock(event.connection, line) for line in event.payload["lines"])
+        if not reserved:
+            raise psycopg.Rollback
     return Publish("stock.reserved" if reserved else "stock.refused", event.payload)
 
 
 @stock.on("shipping.refused")
 def release_stock(event: Event) -> Publish:
-    business.release_stock(event.connection, event.payload)
+    for line in event.payload["lines"]:
+        business.release_stock(event.connection, line)
     return Publish("stock.released")
 
 
 @shipping.on("stock.reserved")
-def request_shipping(event: Event) -> Publish:
-    requested = business.request_shipping(event.connection, event.key, event.payload)
-    return Publish("shipping.requested" if requested else "shipping.refused", event.payload)
+async def request_shipping(event: Event) -> Publish:
+    parcel = {"address": event.payload["address"], "value": event.payload["amount"]}
+    receipt = await business.request_shipping(parcel, str(event.message_id))
+    return Publish("shipping.requested" if receipt else "shipping.refused", event.payload)

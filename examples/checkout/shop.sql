@@ -10,8 +10,3 @@ create table shop.stock (
     sku text primary key,
     units integer not null check (units >= 0)
 );
-
-create table shop.shipments (
-    order_id text primary key references shop.orders,
-    address text not null
-);

@@ -1,10 +1,12 @@
 """The example, with its payments in a second database."""
 
 import importlib
+import json
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 from pathlib import Path
 
 import psycopg
@@ -12,23 +14,34 @@ import pytest
 
 from concurrency.server import is_blocked
 from earmark.worker import Worker
-from sagas.helpers import advance, column, serve
+from examples.checkout import carrier
+from sagas.helpers import Crash, advance, column, serve
 from waiting import wait_until
 
 REPOSITORY = Path(__file__).resolve().parents[3]
-CART = {"sku": "lamp", "units": 1, "amount": 40, "address": "1 High Street"}
+LAMP = {"sku": "lamp", "units": 1}
+CART = {"lines": [LAMP], "amount": 40, "address": "1 High Street"}
+TWO_LAMPS = [LAMP | {"units": 2}]
 
 
 class Shop:
-    def __init__(self, style, earmark, bank):
+    def __init__(self, style, earmark, bank, shipments):
+        self.shipments = shipments
         self.style, self.earmark, self.conn, self.bank = style, earmark, earmark.connection, bank
         self.handlers = {channel: service.handler() for channel, service in style.SERVICES.items()}
         importlib.import_module("examples.checkout.__main__").create_tables(self.conn, bank)
         self.conn.execute("insert into shop.stock values ('lamp', 1)")
         style.set_up(earmark)
 
-    def check_out(self, order_id="o1", **changes):
+    def check_out(self, order_id="o1", paid=True, **changes):
+        """The bank's webhook comes before its step is reached."""
         self.style.check_out(self.earmark, order_id, CART | changes)
+        if paid and hasattr(self.style, "payment_webhook"):
+            self.webhook(order_id)
+
+    def webhook(self, order_id="o1", confirmed=True):
+        post = {"id": f"payment of {order_id}", "order_id": order_id, "confirmed": confirmed}
+        return self.style.payment_webhook(self.earmark, json.dumps(post).encode())
 
     def serve(self, but=None):
         serve(self.conn, *(Worker(name, handler) for name, handler in self.handlers.items() if name != but))
@@ -37,7 +50,7 @@ class Shop:
         return (
             column(self.conn, "select state from shop.orders order by 1"),
             column(self.bank, "select state from payments order by 1"),
-            *column(self.conn, "select units from shop.stock"),
+            *column(self.conn, "select units from shop.stock order by sku"),
         )
 
     def saga(self):
@@ -52,8 +65,10 @@ def shop(request, frozen, inbox, empty_dsn, monkeypatch):
     monkeypatch.syspath_prepend(REPOSITORY)
     style = importlib.import_module(f"examples.checkout.{getattr(request, 'param', 'orchestrated')}")
     monkeypatch.setattr(style.payments, "database", empty_dsn)
-    opened = Shop(style, frozen, inbox)
-    yield opened
+    with carrier.serving() as server:
+        monkeypatch.setenv("CARRIER_URL", server.url)
+        opened = Shop(style, frozen, inbox, server.shipments)
+        yield opened
     for handler in opened.handlers.values():
         handler.close()
 
@@ -68,25 +83,79 @@ def refuse(conn, table, condition):
 @both_styles
 def test_only_a_checkout_that_passes_every_step_keeps_stock_and_money(shop):
     for order_id, changes in {
-        "a": {"amount": 5000},
+        "a": {"amount": 5000, "paid": False},
         "b": {"address": ""},
-        "c": {"units": 2},
+        "c": {"lines": TWO_LAMPS},
         "d": {},
     }.items():
         shop.check_out(order_id, **changes)
         shop.serve()
     assert shop.books() == (["cancelled"] * 3 + ["confirmed"], ["authorised", "voided", "voided"], 0)
     assert column(shop.conn, "select kind from earmark.messages") == []
+    assert list(shop.shipments.values()) == [{"address": "1 High Street", "value": 40}]
+
+
+@both_styles
+def test_a_line_that_is_out_of_stock_gives_back_the_other_lines(shop):
+    shop.conn.execute("insert into shop.stock values ('bulb', 5)")
+    shop.check_out(lines=[{"sku": "bulb", "units": 3}, *TWO_LAMPS])
+    shop.serve()
+    assert shop.books() == (["cancelled"], ["voided"], 5, 1)
+
+
+def test_a_checkout_waits_for_its_webhook_and_takes_it_once(shop):
+    shop.check_out(paid=False)
+    shop.serve()
+    advance(shop.earmark, 14 * 60)
+    assert (shop.books(), shop.earmark.open_incidents()) == ((["pending"], ["authorised"], 1), [])
+    assert (shop.webhook(), shop.webhook()) == ("applied", "duplicate")
+    shop.serve()
+    assert shop.books() == (["confirmed"], ["authorised"], 0)
+
+
+def test_a_payment_that_is_not_confirmed_is_voided(shop):
+    shop.check_out(paid=False)
+    shop.serve()
+    shop.webhook(confirmed=False)
+    shop.serve()
+    assert shop.books() == (["cancelled"], ["voided"], 1)
+
+
+def test_after_the_deadline_the_payment_is_voided_and_a_late_webhook_calls_a_person(shop):
+    shop.check_out(paid=False)
+    shop.serve()
+    advance(shop.earmark, 15 * 60)
+    shop.serve()
+    assert (shop.saga().reason, shop.books()) == ("timeout", (["cancelled"], ["voided"], 1))
+    shop.webhook()
+    assert [incident.kind for incident in shop.earmark.open_incidents()] == ["late_success"]
+
+
+def test_a_worker_that_dies_after_calling_the_carrier_ships_once_with_the_exact_value(shop, monkeypatch):
+    def die(*_):
+        raise Crash
+
+    shop.check_out(amount=Decimal("39.90"))
+    shop.serve(but="shipping")
+    with monkeypatch.context() as patch:
+        patch.setattr(shop.style.shipping, "send", die)
+        with pytest.raises(Crash):
+            Worker("shipping", shop.style.shipping.handler()).step(shop.conn)
+    advance(shop.earmark, 10)
+    shop.serve()
+    assert shop.saga().state == "completed"
+    assert list(shop.shipments.values()) == [{"address": "1 High Street", "value": Decimal("39.90")}]
 
 
 def test_out_of_stock_voids_the_payment_and_then_cancels_the_order(shop):
-    shop.check_out(units=2)
+    shop.check_out(lines=TWO_LAMPS)
     shop.serve()
     assert shop.books() == (["cancelled"], ["voided"], 1)
     assert (shop.saga().state, shop.saga().error) == ("compensated", "out of stock")
     assert shop.story() == [
         ("create_order", "succeeded"),
         ("authorise_payment", "succeeded"),
+        ("await_payment", "succeeded"),
         ("reserve_stock", "failed"),
         ("void_payment", "succeeded"),
         ("cancel_order", "succeeded"),
@@ -114,7 +183,7 @@ def test_silent_stock_compensates_nothing_and_its_late_answer_counts(shop):
 
 @pytest.mark.parametrize(("action", "payment"), [("retry", "voided"), ("skip", "authorised")])
 def test_an_operator_ends_a_void_that_keeps_failing(shop, action, payment):
-    shop.check_out(units=2)
+    shop.check_out(lines=TWO_LAMPS)
     shop.serve(but="stock")
     shop.serve(but="payments")
     for _ in range(5):
@@ -134,7 +203,7 @@ def test_an_operator_ends_a_void_that_keeps_failing(shop, action, payment):
 @pytest.mark.parametrize(("action", "payment"), [("retry", "voided"), ("skip", "authorised")])
 def test_an_operator_ends_a_void_that_keeps_raising(shop, action, payment):
     refuse(shop.bank, "payments", "state = 'voided'")
-    shop.check_out(units=2)
+    shop.check_out(lines=TWO_LAMPS)
     for _ in range(3):
         shop.serve()
         advance(shop.earmark, 100)
@@ -188,7 +257,7 @@ def test_the_worker_command_runs_a_participant(shop, dsn, empty_dsn, monkeypatch
     command = [sys.executable, "-m", "earmark", "worker", "payments", target, "--dsn", dsn]
     with subprocess.Popen(command, cwd=REPOSITORY) as worker:
         try:
-            wait_until(lambda: shop.saga().current_step == "reserve_stock")
+            wait_until(lambda: shop.saga().current_step.startswith("reserve_stock"))
         finally:
             worker.send_signal(signal.SIGTERM)
     assert (worker.returncode, shop.books()[1]) == (0, ["authorised"])
@@ -199,4 +268,5 @@ def test_the_example_runs_as_a_program():
     command = [sys.executable, "-m", "examples.checkout"]
     printed = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True, check=True).stdout
     assert printed.count("out of stock: order cancelled, payment voided") == 2
+    assert printed.count("never paid: order cancelled, payment voided") == 1
     assert printed.count("4 of 5 lamps are left") == 2

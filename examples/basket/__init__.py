@@ -1,0 +1,1 @@
+"""A saga that funds an account and buys a basket of shares."""
