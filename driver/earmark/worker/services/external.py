@@ -50,21 +50,20 @@ class External(Handler):
     def __init__(self, service: "Service[Any, Any]", watchdog: Watchdog) -> None:
         self._service = service
         self._watchdog = watchdog
-        self._concurrency = service.concurrency
         self._calls: dict[UUID, _Call] = {}
 
     def room(self) -> int | None:
-        if self._concurrency == 1:
+        if self._service.concurrency == 1:
             return None
         hung = sum(call.hung for call in self._calls.values())
-        return max(self._concurrency + min(hung, MOST_HUNG) - len(self._calls), 0)
+        return max(self._service.concurrency + min(hung, MOST_HUNG) - len(self._calls), 0)
 
     def handle(self, message: Message, shift: Shift) -> None:
         if call := self._calls.get(message.message_id):
             if call.hung and not call.outcome.done():
                 raise not_returned(message, shift.clock() - call.began)
             self._take(call, shift)
-        elif self._concurrency > 1:
+        elif self._service.concurrency > 1:
             self._start(message, shift)
         else:
             self._tend(shift)  # The answer of the message before it.

@@ -99,18 +99,26 @@ class Participant(Service[Step, object]):
         return Answer("later", comes_within=returned.within)
 
     def send(self, answers: Sequence[tuple[Message, Answer]], shift: Shift) -> None:
+        # A transaction here, or the inbox, keeps a step from taking effect after its compensation.
+        fenced = not self.external
         if len(answers) == 1:
             [(message, answer)] = answers
             # To `reply_all` null is the default. A redelivery must give the same answer, alone or in company.
             result = NOTHING if answer.result.strip() == "null" else answer.result
-            shift.earmark.reply(message.message_id, answer.outcome, result, answer.error)
+            shift.earmark.reply(message.message_id, answer.outcome, result, answer.error, fenced)
             return
-        replies = [_reply(message, answer) for message, answer in answers]
+        replies = [_reply(message, answer, fenced) for message, answer in answers]
         for first in range(0, len(replies), _REPLIES_AT_ONCE):
             shift.earmark.reply_all(replies[first : first + _REPLIES_AT_ONCE])
 
     def inbox_key(self, message: Message) -> tuple[str, str, str]:
-        return message.payload["saga_id"], message.payload["step"], message.payload["phase"]
+        payload = message.payload
+        # A signal never passed through the inbox, which would therefore skip its compensation.
+        return (
+            payload["saga_id"],
+            payload["step"],
+            "forward" if payload.get("signalled") else payload["phase"],
+        )
 
     def skipped(self, message: Message, answer: Answer) -> Answer:
         # The saga has the step's success and the inbox has not, so something is left to undo.
@@ -136,7 +144,7 @@ def _step(message: Message, work: Work) -> Step:
         _work=work,
         saga=payload["saga"],
         phase=payload["phase"],
-        idempotency_key=payload.get("idempotency_key", str(message.message_id)),
+        idempotency_key=payload["idempotency_key"],
         undoes=payload.get("undoes"),
         arguments=payload.get("with", {}),
         item=payload.get("item"),
@@ -149,8 +157,9 @@ def _written(result: object) -> JsonText:
     return NOTHING if result is None else JsonText(to_json("result", result))
 
 
-def _reply(message: Message, answer: Answer) -> JsonText:
+def _reply(message: Message, answer: Answer, fenced: bool) -> JsonText:
     """One of `reply_all`'s objects, from parts that are JSON already or need no escaping."""
     result = "" if answer.result is NOTHING else f',"result":{answer.result}'
     error = "" if answer.error is None else f',"error":{to_json("error", answer.error)}'
-    return JsonText(f'{{"message_id":"{message.message_id}","outcome":"{answer.outcome}"{result}{error}}}')
+    rest = result + error + (',"fenced":true' if fenced else "")
+    return JsonText(f'{{"message_id":"{message.message_id}","outcome":"{answer.outcome}"{rest}}}')
