@@ -191,6 +191,9 @@ begin
     if change.has_conditions then
         done := earmark_private.write_conditions(change);
     end if;
+    if context.has_order_steps and change.orders is not null then
+        done := earmark_private.note_stepped_orders(context, change.orders);
+    end if;
     if change.reopened is not null then
         perform earmark_paper.note_reopened(o.account_id, o.order_id, o.venue_options)
         from unnest(change.reopened) as o;
