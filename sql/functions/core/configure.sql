@@ -7,6 +7,8 @@ begin
     begin
         if setting.type = 'boolean' and value is not null then
             return case when value::boolean then 'on' else 'off' end;
+        elsif setting.default_value = 'never' and lower(btrim(value) collate "C") = 'never' then
+            return 'never';
         elsif setting.type = 'interval' then
             size := extract(epoch from value::interval);
         elsif setting.type = 'integer' then

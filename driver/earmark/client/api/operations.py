@@ -70,6 +70,9 @@ class Incident:
     resolution: str | None
     resolved_by: str | None
     note: str | None
+    saga: str | None = None
+    business_id: str | None = None
+    step: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -33,7 +33,8 @@ begin
     select
         string_agg(quote_ident(s.name), ', '),
         jsonb_object_agg(s.name, case s.type
-            when 'interval' then extract(epoch from coalesce(s.value, s.default_value)::interval) || ' seconds'
+            when 'interval' then
+                extract(epoch from nullif(coalesce(s.value, s.default_value), 'never')::interval) || ' seconds'
             else coalesce(s.value, s.default_value)
         end)
     into copied, typed

@@ -61,7 +61,7 @@ begin
             from (
                 select m.message_id, m.owner_kind, m.key
                 from earmark_private.messages as m
-                where m.channel = channel collate "C" and m.deliver_at <= clock
+                where m.channel = channel collate "C" and m.deliver_at <= clock and (m.expires_at <= clock) is not true
                     -- Whoever is changing a message has locked its owner, and this is the quicker way to tell.
                     and m.xmax <> all(array(select pg_snapshot_xip(pg_current_snapshot())::xid))
                 order by m.deliver_at, m.ordinal
@@ -84,6 +84,7 @@ begin
             select m.message_id, m.owner_kind, m.key
             from earmark_private.messages as m
             where m.key = key collate "C" and m.channel = channel collate "C" and (m.deliver_at <= clock) is true
+                and (m.expires_at <= clock) is not true
             order by m.deliver_at, m.ordinal
             offset 0
         ) as due
@@ -214,10 +215,12 @@ begin
             attempt = m.attempt + 1,
             claimed_at = clock,
             leased_until = clock + lease,
-            deliver_at = clock + greatest(lease, earmark_private.backoff(m.attempt + 1, m.key || m.subject)),
+            deliver_at = clock
+                + greatest(lease, earmark_private.backoff_by(m.retry, m.attempt + 1, m.key || m.subject)),
             answer_due_at = case
                 when m.attempt = 0 and earmark_private.is_watched_event(m.owner_kind, m.kind)
                     then clock + context.unanswered_incident_after
+                when m.attempt >= (m.retry).deliveries and not m.overdue then least(m.answer_due_at, clock)
                 else m.answer_due_at
             end
         where m.message_id = any(chosen) and (m.deliver_at <= clock) is true

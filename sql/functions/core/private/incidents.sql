@@ -96,6 +96,9 @@ begin
         )
         returning * into incident;
         perform earmark_private.announce_incident(context, incident);
+        if owner_kind = 'saga' then
+            perform earmark_private.tally_step(owner_id, subject, kind);
+        end if;
     end if;
 end;
 $$;

@@ -23,7 +23,7 @@ begin
         deliver_at = case
             when m.deliver_at is null then null
             when error is null then greatest(m.deliver_at, context.clock + lease)
-            else context.clock + earmark_private.backoff(m.attempt, m.key || m.subject)
+            else context.clock + earmark_private.backoff_by(m.retry, m.attempt, m.key || m.subject)
         end,
         last_error = coalesce(earmark_private.plain_text(error), m.last_error),
         -- An event that keeps failing holds up its key, so it is overdue at once.
@@ -31,9 +31,10 @@ begin
             when error is not null and m.attempt >= context.failures_before_incident
                 and earmark_private.is_watched_event(m.owner_kind, m.kind)
                 then context.clock
+            when error is not null and m.attempt >= (m.retry).deliveries and not m.overdue then context.clock
             else m.answer_due_at
         end
-    where m.message_id = message_id and m.attempt > 0
+    where m.message_id = message_id and m.attempt > 0 and (error is null and m.expires_at <= context.clock) is not true
         and (error is not null or m.deliver_at is not null or m.leased_until > context.clock) is true
     returning * into message;
     if not found then
@@ -44,7 +45,7 @@ begin
         set deliver_at = message.leased_until, answer_due_at = message.leased_until + context.unanswered_incident_after
         where m.key = message.key and m.subject = message.subject and m.channel = message.channel
             and (m.claimed_at is null and m.deliver_at > context.clock) is true;
-    elsif error is not null and message.owner_kind = 'event' then
+    elsif error is not null and (message.owner_kind = 'event' or message.attempt >= (message.retry).deliveries) then
         perform earmark_private.flag_unanswered(context, message_id);
     elsif error is not null then
         perform earmark_private.note_silence(context, message.owner_kind, message.key);

@@ -245,6 +245,7 @@ begin
             limit 1
         ) then 'A halt holds back the oldest message. Lift it, or cancel the orders that it covers: see earmark.halts.'
         when earmark_private.is_paper_venue(channel)
+            or (earmark_private.load_channel('channel', channel)).kind = 'orders'
             then 'The sweep serves this channel. ' || earmark_private.why_the_sweep_is_late()
         else 'No worker is taking this channel''s messages, or too few are. Start one with "earmark worker". '
             'Nothing is lost meanwhile.'

@@ -13,7 +13,10 @@ from (
     ('searches', 'ranking', 'Ranking the accounts of venue'),
     ('actions', 'changed_actions', 'Applying corporate actions to account'),
     ('actions', 'action_times', 'Applying corporate actions to account'),
-    ('causes', 'halt_cancel', 'Asking for the cancel of halted order')
+    ('causes', 'halt_cancel', 'Asking for the cancel of halted order'),
+    ('sagas', 'saga_wait', 'Ending the wait for step'),
+    ('sagas', 'order_step', 'Serving order step'),
+    ('sagas', 'saga_retention', 'Redacting old sagas for')
 ) as k (stage, kind, words);
 
 -- Read one kind at a time, lazily and with sorting off, as due_items is.
@@ -24,7 +27,10 @@ union all (select 'statement_review', * from earmark_private.due_statement_revie
 union all (select 'ranking', * from earmark_private.due_ranking order by due_at)
 union all (select 'changed_actions', * from earmark_private.due_changed_actions)
 union all (select 'action_times', * from earmark_private.due_action_times order by due_at)
-union all (select 'halt_cancel', * from earmark_private.due_halt_cancel order by due_at);
+union all (select 'halt_cancel', * from earmark_private.due_halt_cancel order by due_at)
+union all (select 'saga_wait', * from earmark_private.due_saga_wait order by due_at)
+union all (select 'order_step', * from earmark_private.due_order_step order by due_at)
+union all (select 'saga_retention', * from earmark_private.due_saga_retention);
 -- noqa: enable=all
 
 create or replace function earmark_private.do_scheduled_item(
@@ -38,6 +44,9 @@ begin
     when 'statement_review' then return earmark_private.do_statement_review(context, item.owner_id, item.subject);
     when 'ranking' then return earmark_private.do_ranking(context, item.owner_id);
     when 'halt_cancel' then return earmark_private.do_halt_cancel(context, item.owner_id, item.subject);
+    when 'saga_wait' then return earmark_private.do_saga_wait(context, item.owner_id, item.subject);
+    when 'order_step' then return earmark_private.do_order_step(context, item.subject);
+    when 'saga_retention' then return earmark_private.do_saga_retention(context);
     end case;
 end;
 $$;

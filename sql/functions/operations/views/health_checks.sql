@@ -62,6 +62,8 @@ select
         limit 1
     )
 from earmark_private.scheduled_kinds as k
+-- When it is first set, its work is due long ago, and no sweep could have known.
+where k.kind <> 'saga_retention'
 union all
 select p.since from earmark_paper.waits_for_a_turn as p;
 

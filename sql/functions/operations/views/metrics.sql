@@ -11,6 +11,8 @@ from (
     union all
     select * from earmark_private.step_metrics
     union all
+    select * from earmark_private.named_saga_metrics
+    union all
     select * from earmark_private.outbox_metrics
     union all
     select * from earmark_private.incident_metrics
@@ -27,6 +29,12 @@ left join (
     ('step_latency_median_seconds', 'The median time from writing a recent step to its answer.'),
     ('step_latency_p99_seconds', 'The 99th percentile of the time from writing a recent step to its answer.'),
     ('step_retry_ratio', 'The fraction of the deliveries of recent steps that were repeats.'),
+    ('sagas_by_name', 'Sagas of each name in each state.'),
+    ('saga_steps_open', 'Live sagas of each name, by their current step.'),
+    ('saga_step_latency_median_seconds', 'The median time from writing a recent step of this name to its answer.'),
+    ('saga_step_latency_p99_seconds', 'The 99th percentile of that time, for each saga and step.'),
+    ('failed_compensations_total', 'All failed answers that the compensation of each step has ever had.'),
+    ('saga_incidents_total', 'All incidents of each kind that each step has ever opened.'),
     ('outbox_depth', 'Messages of each channel that have no answer yet.'),
     ('outbox_retried_messages', 'Unanswered messages that were delivered more than once.'),
     ('oldest_message_age_seconds', 'The time since the oldest unanswered message was written.'),
