@@ -21,6 +21,8 @@ class Options:
     story: int = 200  # the fills, or the like, of an order's long story
     saga_steps: int = 100  # of the saga whose WAL is measured
     counted_items: int = 50  # the orders, and the sagas, whose instructions are counted
+    price_rows: int = 1_000_000
+    backtest_years: int = 10
 
 
 QUICK = Options(
@@ -38,4 +40,6 @@ QUICK = Options(
     story=20,
     saga_steps=10,
     counted_items=5,
+    price_rows=1000,
+    backtest_years=1,
 )

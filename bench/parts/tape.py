@@ -44,7 +44,7 @@ def _measure(lab: Lab, state: str, *arguments: str) -> Figures:
         command = [*_REPLAY, str(tape), "--dsn", books.dsn, *arguments]
         began = time.perf_counter()
         with subprocess.Popen(command, env=lab.environment, stdout=subprocess.DEVNULL) as replay:
-            memory = _watch_memory(replay)
+            memory = watch_memory(replay)
         elapsed = time.perf_counter() - began
         require("the exit code of earmark replay", replay.returncode, 0)
         books.settle()
@@ -61,7 +61,7 @@ def _files(lab: Lab) -> list[Path]:
     return made
 
 
-def _watch_memory(process: "subprocess.Popen[bytes]") -> Figures:
+def watch_memory(process: "subprocess.Popen[bytes]") -> Figures:
     """Wait for its end. getrusage would not do: it counts this process's memory as the child's."""
     figures = {}
     while process.poll() is None:

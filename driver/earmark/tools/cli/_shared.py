@@ -1,13 +1,17 @@
 """What the commands share: the --dsn option, the connection, and safe output."""
 
-import unicodedata
+from collections.abc import Collection
+from datetime import date
 from decimal import Decimal
 from typing import Annotated
 
 import psycopg
 import typer
 from rich.console import Console
+from rich.table import Column, Table
 from rich.text import Text
+
+from earmark.tools.escapes import escaped
 
 Dsn = Annotated[
     str,
@@ -23,9 +27,8 @@ CronDatabase = Annotated[
 # Markup and emoji codes are off, so that a plain string is never read as instructions. Style with Text.
 console = Console(markup=False, emoji=False, highlight=False)
 errors = Console(markup=False, emoji=False, highlight=False, stderr=True)
-
-# Controls, format characters (the bidirectional overrides among them), surrogates and line separators.
-_UNSAFE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
+# To fit a table to a narrow terminal, Rich would cut its figures short.
+uncut = Console(markup=False, emoji=False, highlight=False, width=100_000)
 
 
 def connect(dsn: str, database: str | None = None) -> psycopg.Connection:
@@ -40,11 +43,30 @@ def connect(dsn: str, database: str | None = None) -> psycopg.Connection:
     )
 
 
+def day_option(name: str, description: str) -> typer.models.OptionInfo:
+    """An option that takes a day such as 2025-04-01."""
+    option: typer.models.OptionInfo = typer.Option(
+        name, parser=_day, metavar="YYYY-MM-DD", help=description, show_default=False
+    )
+    return option
+
+
+def _day(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter(f"write a day as 2025-04-01, got {text!r}") from None
+
+
 def safe(value: object, style: str = "") -> Text:
     """Make stored text fit for a terminal: what could drive it is shown as an escape, and markup is text."""
-    text = "" if value is None else str(value)
-    shown = (ascii(char)[1:-1] if unicodedata.category(char) in _UNSAFE else char for char in text)
-    return Text("".join(shown), style)
+    return Text(escaped(value), style)
+
+
+def new_table(*headings: str, figures: Collection[str] = ()) -> Table:
+    """A table with no borders. The columns that hold figures are aligned to the right."""
+    columns = (Column(each, justify="right" if each in figures else "left") for each in headings)
+    return Table(*columns, box=None, pad_edge=False)
 
 
 def amount(value: Decimal | None) -> str:
@@ -53,6 +75,11 @@ def amount(value: Decimal | None) -> str:
         return ""
     whole, _, fraction = f"{value:,f}".partition(".")
     return f"{whole}.{fraction.rstrip('0'):0<2}"
+
+
+def shares(quantity: Decimal) -> str:
+    """Write a quantity as `amount` does, but a whole one without decimals."""
+    return amount(quantity).removesuffix(".00")
 
 
 def describe(error: Exception) -> str:
