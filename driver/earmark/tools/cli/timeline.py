@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC
-from decimal import Decimal
 from typing import Annotated
 
 import typer
@@ -11,7 +10,7 @@ from rich.text import Text
 from earmark import Earmark, NotFound, Order, TimelineStep
 from earmark.tools.cli._axis import Axis
 from earmark.tools.cli._saga_timeline import draw_saga
-from earmark.tools.cli._shared import Dsn, amount, connect, console, safe
+from earmark.tools.cli._shared import Dsn, amount, connect, console, safe, shares
 
 HEADINGS = ("at venue", "arrived", "reserved", "spent", "available")
 AT_VENUE, ARRIVED, BOTH = "○", "●", "◉"
@@ -53,14 +52,24 @@ def draw(earmark: Earmark, account_id: str, order_id: str) -> None:
     """Print an order's timeline."""
     order = earmark.order(account_id, order_id)
     steps = earmark.timeline(account_id, order_id)
-    terms = f"limit {amount(order.limit_price)}" if order.limit_price else "market"
-    title = (
-        f"Order {order_id} of {account_id}: {order.side} {_count(order.quantity)} {order.symbol} at {terms}"
-    )
+    title = f"Order {order_id} of {account_id}: {terms_of(order)}"
     for line in (safe(title, "bold"), *_chart(steps), Text(), _ending(order)):
         console.print(line)
     for incident in earmark.open_incidents(account_id, order_id):
         console.print(safe(f"Incident {incident.incident_id}, {incident.kind}: {incident.detail}", "red"))
+
+
+def terms_of(order: Order) -> str:
+    """What an order asks for, in a few words."""
+    if order.amount is not None:
+        size = f"{amount(order.amount)} worth of"
+    else:
+        size = "its parent's" if order.quantity is None else shares(order.quantity)
+    price = f"limit {amount(order.limit_price)}" if order.limit_price else "market"
+    stop = f", stop {amount(order.stop_price)}" if order.stop_price else ""
+    parent = f", after {order.parent_order_id}" if order.parent_order_id else ""
+    other = f", or else {order.oco_with}" if order.oco_with else ""
+    return f"{order.side} {size} {order.symbol} at {price}{stop}{parent}{other}"
 
 
 def _chart(steps: Sequence[TimelineStep]) -> Iterator[Text]:
@@ -101,11 +110,7 @@ def _ending(order: Order) -> Text:
         "open": order.open_quantity,
         "cancelled": order.cancelled_quantity,
     }
-    counts = ", ".join(f"{_count(quantity)} {name}" for name, quantity in parts.items() if quantity)
+    counts = ", ".join(f"{shares(quantity)} {name}" for name, quantity in parts.items() if quantity)
     reason = f" ({order.reason})" if order.reason else ""
     waiting = f" Waiting for {order.waiting_for}." if order.waiting_for else ""
-    return safe(f"Now {order.state}{reason}: {counts}.{waiting}", "bold")
-
-
-def _count(quantity: Decimal) -> str:
-    return amount(quantity).removesuffix(".00")
+    return safe(f"Now {order.state}{reason}{counts and ': '}{counts}.{waiting}", "bold")
