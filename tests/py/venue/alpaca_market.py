@@ -2,6 +2,7 @@
 
 import threading
 import uuid
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
@@ -40,6 +41,10 @@ class Market:
         self.carries_fills = True  # a replacement starts at its predecessor's filled_qty
         self.names_successors = True  # a replaced order has replaced_by
         self.buying_power = Decimal(10**9)
+        self.cash = Decimal(2000)
+        self.positions = Counter()
+        self.cash_activities = []
+        self.stale_balances = None  # what /account and /positions go on saying, in the place of the truth
         self.classes = {"BTCUSD": "crypto", BITCOIN_ID: "crypto", "XYZ": "us_equity", "GBTC": "us_equity"}
 
     def now(self):
@@ -80,11 +85,13 @@ class Market:
 
     @locked
     def submit(self, body):
-        if Decimal(body["qty"]) * Decimal(body.get("limit_price") or 0) > self.buying_power:
+        _check_terms(body)
+        cost = Decimal(body.get("notional") or Decimal(body["qty"]) * Decimal(body.get("limit_price") or 0))
+        if cost > self.buying_power:
             raise Refusal(403, 40310000, "insufficient buying power")
         self._refuse_wash_trade(body)
         order = self._create(body)
-        self.buying_power -= Decimal(body["qty"]) * Decimal(body.get("limit_price") or 0)
+        self.buying_power -= cost
         reply = dict(order)
         self.move(order, "accepted" if self.is_night else "new")
         return reply
@@ -133,6 +140,7 @@ class Market:
         if price % Decimal("0.01" if price >= 1 else "0.0001"):
             raise Refusal(422, 42210000, f"invalid limit_price {price}. sub-penny increment")
         order = dict.fromkeys(("limit_price", "replaces", "replaced_by", "filled_at", "canceled_at"))
+        order |= dict.fromkeys(("qty", "notional", "stop_price"))
         order |= {"filled_qty": "0", **body, "id": str(uuid.uuid4()), "client_order_id": ref}
         order["asset_class"] = self.asset(body["symbol"])["class"]
         order |= dict.fromkeys(("created_at", "submitted_at", "updated_at"), self.stamp()) | {
@@ -152,11 +160,14 @@ class Market:
     def replace(self, old, body):
         if old["status"] not in WORKING:
             raise Refusal(422, 42210000, f"cannot replace order in {old['status']} status")
+        if old["notional"]:
+            raise Refusal(422, 42210000, "notional orders cannot be replaced")
         if Decimal(body.get("qty", old["qty"])) <= Decimal(old["filled_qty"]):
             raise Refusal(422, 42210000, "qty must be > filled_qty")
         if Decimal(body.get("qty", 0)) % 1:
             raise Refusal(422, 40010001, "qty must be an integer")
         kept = {name: old[name] for name in ("symbol", "side", "type", "qty", "limit_price", "time_in_force")}
+        kept["stop_price"] = old["stop_price"]
         self._refuse_wash_trade(kept | body)
         new = self._create({**kept, **body, "replaces": old["id"]})
         reply = dict(new)
@@ -180,10 +191,50 @@ class Market:
         self.move(old, "filled" if old["status"] == "filled" else "new", "order_replace_rejected")
 
     @locked
-    def fill(self, order, quantity, price, listed=True):
+    def trade_at(self, price):
+        """A trade in the market, which fills the stops that it reaches, within their limits."""
+        for order in list(self.orders.values()):
+            if order["stop_price"] and order["status"] in WORKING:
+                sign = 1 if order["side"] == "buy" else -1
+                stop, limit = Decimal(order["stop_price"]), Decimal(order["limit_price"] or price)
+                if sign * stop <= sign * price <= sign * limit:
+                    self.fill(order, Decimal(order["qty"]) - Decimal(order["filled_qty"]), price)
+
+    @locked
+    def fill_notional(self, order, price):
+        """The rest of the amount, to 9 decimals of a share. The order's qty stays null."""
+        quantity = Decimal(order["notional"]) / price - Decimal(order["filled_qty"])
+        return self.fill(order, round(quantity, 9), price, is_last=True)
+
+    @locked
+    def move_cash(self, activity_type, amount, **fields):
+        """A fee, a dividend or the like. Its id has only the day."""
+        self.cash += Decimal(amount)
+        activity = {"id": f"{self.now():%Y%m%d}000000000::{uuid.uuid4()}", "activity_type": activity_type}
+        activity |= {"date": f"{self.now():%F}", "net_amount": amount, "status": "executed", **fields}
+        self.cash_activities.append(activity)
+        return activity
+
+    def balances(self):
+        positions = [{"symbol": symbol, "qty": str(qty)} for symbol, qty in self.positions.items() if qty]
+        return self.stale_balances or ({"cash": str(self.cash)}, positions)
+
+    def list_cash_activities(self, query):
+        assert query["category"] == "non_trade_activity"
+        listed = [each for each in self.cash_activities if each["date"] >= query["after"][:10]]
+        listed.sort(key=lambda each: each["id"])
+        return [each for each in listed if each["id"] > query.get("page_token", "")][
+            : int(query["page_size"])
+        ]
+
+    @locked
+    def fill(self, order, quantity, price, listed=True, is_last=False):
         """The activity shares no id with the event, and spells its total differently."""
         total = Decimal(order["filled_qty"]) + Decimal(quantity)
-        done, at = total == Decimal(order["qty"]), self.stamp()
+        done, at = is_last or total == Decimal(order["qty"] or 0), self.stamp()
+        bought = Decimal(quantity) * (1 if order["side"] == "buy" else -1)
+        self.positions[order["symbol"]] += bought
+        self.cash -= round(bought * Decimal(price), 2)
         waiting = order["status"] in ("pending_cancel", "pending_replace")
         order.update(filled_qty=str(total), updated_at=at, filled_at=at)
         order["status"] = "filled" if done else order["status"] if waiting else "partially_filled"
@@ -241,6 +292,21 @@ class Market:
         if until > self.now():
             raise Refusal(400, 40010001, "until must not be in the future")
         return [each for each in self.activity_events if since <= datetime.fromisoformat(each["at"]) <= until]
+
+
+def _check_terms(body):
+    if ("stop_price" in body) != (body["type"] in ("stop", "stop_limit")):
+        raise Refusal(422, 40010001, "stop_price goes with the types stop and stop_limit")
+    if "notional" not in body:
+        return
+    if "qty" in body:
+        raise Refusal(400, 40010001, "only one of qty or notional is accepted")
+    if body["time_in_force"] != "day":
+        raise Refusal(422, 42210000, "fractional orders must be DAY orders")
+    if Decimal(body["notional"]) % Decimal("0.01"):
+        raise Refusal(422, 42210000, "notional value must be limited to 2 decimal places")
+    if Decimal(body["notional"]) < 1:
+        raise Refusal(422, 42210000, "notional amount must be >= 1.00")
 
 
 def _after(documents, name, query):

@@ -85,6 +85,12 @@ class StandIn(ThreadingHTTPServer):
                 return 204, market.cancel(market.find(id=order_id))
             case "GET", ["account", "activities", "FILL"]:
                 return 200, market.list_fills(query)
+            case "GET", ["account", "activities"]:
+                return 200, market.list_cash_activities(query)
+            case "GET", ["account"]:
+                return 200, market.balances()[0]
+            case "GET", ["positions"]:
+                return 200, market.balances()[1]
             case "GET", ["assets", symbol]:
                 return 200, market.asset(unquote(symbol))
             case "GET", ["", "v2beta1", "events", "activities"] if self.has_activity_events:

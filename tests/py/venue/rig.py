@@ -71,12 +71,12 @@ class Rig:
         self.skipped += seconds
         self.earmark.set_clock(datetime.now(UTC) + timedelta(seconds=self.skipped))
 
-    def start(self, venue, *, unknown_orders_to=None, **options):
+    def start(self, venue, *, channel="broker", unknown_orders_to=None, **options):
         """Start a worker that remembers nothing. It becomes the one that `step` drives."""
         handler = VenueHandler(venue, unknown_orders_to=unknown_orders_to)
         self.connection = psycopg.connect(self.dsn, autocommit=True)
         self._open += [handler, self.connection]
-        self.worker = Worker("broker", handler, clock=self.clock, **options)
+        self.worker = Worker(channel, handler, clock=self.clock, **options)
         return self.worker
 
     def close(self):

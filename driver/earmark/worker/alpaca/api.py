@@ -95,6 +95,17 @@ class Api:
         query = {"after": _stamp(after), "direction": "asc", "page_size": ACTIVITIES_PER_PAGE}
         return self._page("/v2/account/activities/FILL", query | {"page_token": page_token})
 
+    def cash_activities(self, after: datetime, page_token: str | None) -> list[Document]:
+        query = {"after": _stamp(after), "direction": "asc", "page_size": ACTIVITIES_PER_PAGE}
+        query |= {"category": "non_trade_activity", "page_token": page_token}
+        return self._page("/v2/account/activities", query)
+
+    def account(self) -> Document:
+        return self._document("GET", "/v2/account")
+
+    def positions(self) -> list[Document]:
+        return self._page("/v2/positions", {})
+
     def activity_events(self, since: datetime, until: datetime) -> Iterator[str]:
         """The data of each server-sent event between two times. Raises if any may be missing."""
         deadline = time.monotonic() + self._settings.timeout_seconds

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import date
 from urllib.parse import urlsplit
 
 from alpaca.common.enums import BaseURL
@@ -25,6 +26,9 @@ class Settings:
     backfill_seconds: float = 15
     timeout_seconds: float = 10
     requests_per_minute: int = 200
+    balances_minutes: int = 0  # How often the balances are reported. 0 is never.
+    cash_account: str | None = None  # The account that gets the fees and income, from the day `cash_since`.
+    cash_since: date | None = None
 
     def __post_init__(self) -> None:
         for names, key in ((_KEY_ID, self.key_id), (_SECRET_KEY, self.secret_key)):
@@ -40,6 +44,11 @@ class Settings:
             raise ValueError("APCA_API_BASE_URL must start with https://, or the keys would travel in clear")
         if self.requests_per_minute < 20:
             raise ValueError("EARMARK_ALPACA_REQUESTS_PER_MINUTE must be at least 20")
+        if bool(self.cash_account) != bool(self.cash_since):
+            raise ValueError(
+                "EARMARK_ALPACA_CASH_ACCOUNT and EARMARK_ALPACA_CASH_SINCE go together. The second is the "
+                "first day whose fees and income are not in the books yet"
+            )
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":
@@ -48,12 +57,26 @@ class Settings:
         def read(*names: str) -> str:
             return next((value for name in names if (value := environment.get(name, "").strip())), "")
 
-        rate = read("EARMARK_ALPACA_REQUESTS_PER_MINUTE") or str(cls.requests_per_minute)
-        if not rate.isdecimal():
-            raise ValueError("EARMARK_ALPACA_REQUESTS_PER_MINUTE must be a whole number")
+        def whole_number(name: str, default: int) -> int:
+            if not (text := read(name) or str(default)).isdecimal():
+                raise ValueError(f"{name} must be a whole number")
+            return int(text)
+
+        try:
+            since = date.fromisoformat(text) if (text := read("EARMARK_ALPACA_CASH_SINCE")) else None
+        except ValueError:
+            raise ValueError("EARMARK_ALPACA_CASH_SINCE must be a day such as 2025-04-01") from None
         # Alpaca's dashboard shows the address with the version, which the SDK adds by itself.
         base_url = read("APCA_API_BASE_URL").rstrip("/").removesuffix("/v2") or PAPER_URL
-        return cls(read(*_KEY_ID), read(*_SECRET_KEY), base_url, requests_per_minute=int(rate))
+        return cls(
+            read(*_KEY_ID),
+            read(*_SECRET_KEY),
+            base_url,
+            requests_per_minute=whole_number("EARMARK_ALPACA_REQUESTS_PER_MINUTE", cls.requests_per_minute),
+            balances_minutes=whole_number("EARMARK_ALPACA_BALANCES_MINUTES", cls.balances_minutes),
+            cash_account=read("EARMARK_ALPACA_CASH_ACCOUNT") or None,
+            cash_since=since,
+        )
 
     @property
     def stream_url(self) -> str:

@@ -3,10 +3,13 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from earmark.worker.alpaca.api import Api
 from earmark.worker.alpaca.backfill import Backfill
+from earmark.worker.alpaca.balances import Balances
 from earmark.worker.alpaca.corrections import Corrections
+from earmark.worker.alpaca.documents import CENT
 from earmark.worker.alpaca.events import Events
 from earmark.worker.alpaca.orders import Orders
 from earmark.worker.alpaca.replacements import Replacements
@@ -14,7 +17,7 @@ from earmark.worker.alpaca.sending import Sender
 from earmark.worker.alpaca.settings import Settings
 from earmark.worker.alpaca.stream import Stream
 from earmark.worker.alpaca.tasks import Tasks
-from earmark.worker.venue import Books, Command, Report
+from earmark.worker.venue import Books, Command, Correction, Fill, Report
 
 log = logging.getLogger("earmark.alpaca")
 
@@ -42,6 +45,8 @@ class AlpacaVenue:
         self._sender = Sender(api, orders, replacements)
         self._events = Events(orders, self._sender, books, replacements, self._corrections)
         self._backfill = Backfill(self._settings, api, orders, books, replacements, self._corrections, clock)
+        self._books = books
+        self._balances = Balances(self._settings, api, books, clock)
         self._stream.start()
 
     def room(self) -> int:
@@ -56,6 +61,21 @@ class AlpacaVenue:
         return self._sender.look_up(command)
 
     def poll(self) -> Iterator[Report]:
+        return map(self._as_billed, self._news())
+
+    def _as_billed(self, report: Report) -> Report:
+        """Alpaca moves whole cents. That matters to an order by amount, and to balances that are compared."""
+        if not isinstance(report, Fill | Correction):
+            return report
+        exact = report.quantity * report.price
+        # A value that is out of range is no use, and the books judge the figures themselves.
+        if not CENT <= exact < 10**15 or (billed := exact.quantize(CENT)) == exact:
+            return report
+        if self._settings.balances_minutes or ((order := self._books.find(report.ref)) and order.amount):
+            return replace(report, value=billed)
+        return report
+
+    def _news(self) -> Iterator[Report]:
         for event in self._stream.take():
             self._unread.add(event, self._events.read, event)
         yield from self._unread.run_due(seconds=1)
@@ -64,6 +84,7 @@ class AlpacaVenue:
             self._corrections.hurry()
         yield from self._backfill.step()
         yield from self._corrections.step()
+        yield from self._balances.step()
 
     def close(self) -> None:
         self._stream.close()

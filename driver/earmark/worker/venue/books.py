@@ -1,8 +1,10 @@
-"""What an adapter may read of Earmark's books, so that it needs no storage of its own."""
+"""What an adapter may read of Earmark's books, and what it may tell them that is about no order."""
 
+from collections.abc import Mapping
 from datetime import datetime
+from decimal import Decimal
 
-from earmark import Fill, Order
+from earmark import CorporateAction, Fill, InvalidInput, Order
 from earmark.worker import Shift
 
 
@@ -28,3 +30,41 @@ class Books:
     def last_fill_at(self) -> datetime | None:
         """When the newest booked fill was executed: where to take up the venue's history after a start."""
         return self._shift.earmark.last_fill_at(self._shift.channel)
+
+    def dividends(self, symbol: str) -> list[CorporateAction]:
+        """The symbol's recorded dividends that pay this channel's accounts."""
+        return [
+            action
+            for action in self._shift.earmark.corporate_actions(symbol=symbol)
+            if action.kind == "dividend"
+            and not action.voided_at
+            and action.venue in (None, self._shift.channel)
+        ]
+
+    def report_balances(
+        self, statement_id: str, as_of: datetime, cash: Decimal, positions: Mapping[str, Decimal]
+    ) -> str:
+        """Compare the venue's figures with the sum of the channel's accounts at that time."""
+        return self._shift.earmark.report_balances(self._shift.channel, statement_id, as_of, cash, positions)
+
+    def book_cash(
+        self,
+        account_id: str,
+        transfer_id: str,
+        amount: Decimal,
+        *,
+        symbol: str | None = None,
+        reason: str | None = None,
+        effective_at: datetime | None = None,
+    ) -> None:
+        """Book income, or below 0 a fee. Needs `earmark_cashier`. Raises ``TryAgain`` on a locked account."""
+        earmark = self._shift.earmark
+        if (venue := earmark.account(account_id).venue) != self._shift.channel:
+            raise InvalidInput(f"account {account_id!r} trades at {venue!r}, not at {self._shift.channel!r}")
+        # The venue's clock may be ahead of the database's.
+        effective_at = effective_at and min(effective_at, earmark.clock())
+        with self._shift.holding(account_id):
+            if amount > 0:
+                earmark.record_income(account_id, transfer_id, amount, symbol, reason, effective_at)
+            else:
+                earmark.charge_fee(account_id, transfer_id, -amount, reason, effective_at)

@@ -43,10 +43,11 @@ class VenueHandler(Handler):
 
     def check_channel(self, channel: str) -> None:
         if channel == "paper":
-            raise EarmarkError(
-                "the channel paper is the built-in paper venue, whose orders must not reach another",
-                "Give the adapter a channel of its own, with create_channel.",
-            )
+            raise _is_paper(channel)
+
+    def check_channel_in_database(self, shift: Shift) -> None:
+        if any(venue.channel == shift.channel for venue in shift.earmark.paper_venues()):
+            raise _is_paper(shift.channel)
 
     def room(self) -> int | None:
         return self._venue.room() if hasattr(self._venue, "room") else None
@@ -130,6 +131,13 @@ class VenueHandler(Handler):
         if self._may_have_poll_incident:
             shift.earmark.set_poll_error(shift.channel)
             self._may_have_poll_incident = False
+
+
+def _is_paper(channel: str) -> EarmarkError:
+    return EarmarkError(
+        f"the channel {channel} is a built-in paper venue, whose orders must not reach another",
+        "Give the adapter a channel of its own, with create_channel.",
+    )
 
 
 def _unsupported(command: Command) -> Report:
