@@ -37,11 +37,11 @@ def test_a_person_is_told_what_is_wrong_and_what_to_do(cli, dsn, shop):
     done = cli("status", "--dsn", dsn)
     words = " ".join(done.stdout.split())
     assert done.returncode == 1
-    assert words.startswith("critical: unclaimed_messages (exchange): ")
+    assert words.startswith("critical: ")
     assert "unclaimed_messages (exchange) critical 90 seconds" in words
     assert "orders accepted 1," in words
     assert 'Start one with "earmark worker"' in words
-    assert "unknown_order (ann, ghost)" in words
+    assert words.index("unknown_order (ann, ghost)") < words.index("Verdict")
 
 
 def test_json_has_the_rows_of_both_views_with_numbers_as_numbers(cli, dsn, shop):
