@@ -1,5 +1,6 @@
 """A private, throw-away PostgreSQL for the demo, the tests and benchmarks. It touches no other server."""
 
+import fcntl
 import os
 import pwd
 import shutil
@@ -9,6 +10,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -58,6 +60,7 @@ class Cluster:
 
     It trusts every connection, and listens on a socket in that folder, and with `tcp` on loopback too.
     pg_cron is preloaded where it is installed, unless `cron` is false.
+    With `data`, the databases are in that folder, which outlives the cluster and serves one at a time.
     """
 
     def __init__(
@@ -69,7 +72,10 @@ class Cluster:
         cron: bool = True,
         cron_database: str = "postgres",
         parent: Path = Path("/tmp"),
+        data: Path | None = None,
     ) -> None:
+        self._data = data
+        self._lock: int | None = None
         self.bin = find_bin()
         self.port = free_port() if tcp else 5432
         self._as_user = _unprivileged()
@@ -98,7 +104,8 @@ class Cluster:
         try:
             self._create()
             self.start()
-            self.execute(f"create role {OWNER} login createrole")
+            with suppress(psycopg.errors.DuplicateObject):
+                self.execute(f"create role {OWNER} login createrole")
         except BaseException:
             self.close()
             raise
@@ -202,14 +209,34 @@ class Cluster:
 
     def close(self) -> None:
         """Stop the server and remove its folder."""
-        self.crash()
+        self._end(signal.SIGINT if self._data else signal.SIGQUIT)
         if self._janitor.returncode is None:
             self._janitor.communicate(b"\n")
+            if self._lock is not None:
+                os.close(self._lock)
 
     def _create(self) -> None:
-        options = [f"--username={SUPERUSER}", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"]
+        options = [f"--username={SUPERUSER}", "--auth=trust", "--encoding=UTF8", "--locale=C"]
+        if self._data is None:
+            options.append("--no-sync")
+        else:
+            self._link(self._data)
+            if (self._data / "PG_VERSION").exists():
+                return
         if self.spawn(self.bin / "initdb", *options, "data").wait() != 0:
             raise self._failure("initdb failed")
+
+    def _link(self, data: Path) -> None:
+        data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Before the link is made, because the janitor stops whichever server is behind it.
+        self._lock = os.open(data, os.O_RDONLY)
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise ClusterError(f"{data} is in use", "Stop the program that uses it.") from None
+        if self._as_user:
+            os.chown(data, self._as_user["user"], self._as_user["group"])
+        (self.directory / "data").symlink_to(data.resolve())
 
     def _end(self, how: signal.Signals) -> None:
         if self._server is not None:

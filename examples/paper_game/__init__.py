@@ -1,0 +1,1 @@
+"""A trading game in the browser, on Earmark's public interface."""

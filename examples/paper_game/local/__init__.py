@@ -1,0 +1,1 @@
+"""What only `make play` needs: a private database, and a made-up market."""
