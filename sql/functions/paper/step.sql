@@ -14,7 +14,7 @@ begin
     end if;
     perform earmark_private.check_channel_role(earmark_private.context(), a.venue)
     from earmark_private.accounts as a
-    where a.account_id = account_id collate "C";
+    where a.account_id = account_id collate "C" and earmark_private.is_paper_venue(a.venue);
     loop
         foreach turn in array earmark_paper.begin_pass(everything, account_id, retry => false) loop
             turns := turns + earmark_paper.take_turn(turn.account_id, turn.order_id)::integer;

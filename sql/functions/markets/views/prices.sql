@@ -1,12 +1,12 @@
--- The clock is read once, in the FROM list. Planner: the offset keeps each column from looking the close up again.
+-- The clock is read once, in the FROM list. Planner: the offsets keep each column from working the quote out again.
 create or replace view earmark_private.quotes as
 select
-    p.symbol,
+    q.symbol,
     earmark_private.as_money((q.quote).price) as price,
-    p.kind,
+    (q.quote).kind as kind,
     (q.quote).as_of as as_of,
     earmark_private.as_money((q.quote).previous_close) as previous_close,
-    coalesce((q.quote).valid_until, (q.quote).as_of + case p.kind
+    coalesce((q.quote).valid_until, (q.quote).as_of + case (q.quote).kind
         when 'live'
             then (
                 select c.live_price_max_age from earmark_private.config as c
@@ -19,49 +19,48 @@ select
     end) as valid_until,
     (q.quote).changed_by as changed_by,
     q.clock
-from earmark_private.prices as p
-cross join
-    lateral (  -- noqa: ST05
-        select
-            now.clock,
-            case
-                when (select c.actions_version > 0 from earmark_private.config as c where c.only_row)
-                    then earmark_private.quote_after_actions(given.quote, now.clock)
-                else given.quote
-            end as quote
-        from earmark.clock() as now (clock)
-        cross join lateral (
+from (
+    select
+        p.symbol,
+        own.clock,
+        own.quote
+    from earmark_private.prices as p
+    cross join
+        lateral (  -- noqa: ST05
             select
+                now.clock,
                 case
-                    when p.as_of <= now.clock then p  -- noqa: RF03
-                    when p.kind = 'end_of_day' then earmark_private.close_at(p.symbol, now.clock)
+                    when
+                        p.as_of <= now.clock and (  -- noqa: RF03
+                            select c.actions_version = 0 from earmark_private.config as c
+                            where c.only_row
+                        )
+                        then p
+                    else earmark_private.quote_at(p, now.clock)
                 end as quote
-        ) as given
-        offset 0  -- noqa: AM09
-    ) as q
-where (q.quote).as_of is not null
-union all
-select
-    r.symbol,
-    earmark_private.as_money(p.price) as price,
-    p.kind,
-    p.as_of,
-    earmark_private.as_money(p.previous_close) as previous_close,
-    coalesce(p.valid_until, p.as_of + (
-        select case p.kind when 'live' then c.live_price_max_age else c.end_of_day_price_max_age end
-        from earmark_private.config as c
-        where c.only_row
-    )) as valid_until,
-    p.changed_by,
-    now.clock
-from earmark_private.renamed_symbols as r
-cross join earmark.clock() as now (clock)
-cross join earmark_private.inherited_price(r.symbol, now.clock) as p
-where p.as_of is not null;
+            from earmark.clock() as now (clock)
+            offset 0  -- noqa: AM09
+        ) as own
+    union all
+    select
+        r.symbol,
+        inherited.clock,
+        inherited.quote
+    from earmark_private.renamed_symbols as r
+    cross join
+        lateral (  -- noqa: ST05
+            select
+                now.clock,
+                earmark_private.inherited_price(r.symbol, now.clock) as quote
+            from earmark.clock() as now (clock)
+            offset 0  -- noqa: AM09
+        ) as inherited
+) as q
+where (q.quote).as_of is not null;
 
 comment on view earmark_private.quotes is
-'Each symbol''s newest price of each kind that is not after the clock. The closes are read only while the latest '
-'is still ahead.';
+'Each symbol''s newest price of each kind that is not after the clock, in today''s shares. A symbol with none of '
+'its own has that of the symbol that was renamed to it.';
 
 create or replace view earmark.quotes as
 select

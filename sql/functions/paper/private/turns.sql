@@ -191,6 +191,7 @@ create or replace function earmark_paper.take_turn(account_id text, order_id tex
 returns boolean language plpgsql as $$
 #variable_conflict use_variable
 declare
+    context earmark_private.config := earmark_private.context();
     c earmark_paper.conditions;
     before earmark_paper.book;
     o earmark_paper.book;
@@ -198,14 +199,17 @@ declare
     delivered boolean;
 begin
     -- Returns false if there was nothing to do after all.
+    if context.actions_version > 0 then
+        perform earmark_private.lock_current_account(context, account_id);
+    end if;
     select * into before
     from earmark_paper.book as b
     where b.account_id = account_id collate "C" and b.order_id = order_id collate "C";
     if not found then
-        return earmark_paper.take_watch_turn(account_id, order_id);
+        return earmark_paper.take_watch_turn(context, account_id, order_id);
     end if;
 
-    c := earmark_paper.current_conditions();
+    c := earmark_paper.current_conditions(context);
     delivered := before.reports > 0 and earmark_paper.deliver_arrivals(before, c.clock);
     o := earmark_paper.caught_up(before);
     foreach message in array o.mail loop

@@ -104,11 +104,12 @@ begin
 end;
 $$;
 
-create or replace function earmark_paper.take_watch_turn(account_id text, order_id text)
+create or replace function earmark_paper.take_watch_turn(
+    context earmark_private.config, account_id text, order_id text
+)
 returns boolean language plpgsql as $$
 #variable_conflict use_variable
 declare
-    context earmark_private.config := earmark_private.context();
     w earmark_paper.watches;
 begin
     -- Returns false if there was nothing to do after all.
