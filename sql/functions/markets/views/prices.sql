@@ -1,61 +1,54 @@
--- The clock is read once, in the FROM list. Planner: the offsets keep each column from working the quote out again.
+create or replace function earmark_private.price_context(
+    out clock timestamptz, out has_actions boolean, out live_max_age interval, out close_max_age interval
+)
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+begin
+    -- What reading a price needs to know. In a FROM list it is read once for all rows.
+    select c.clock, c.actions_version > 0, c.live_price_max_age, c.end_of_day_price_max_age
+    into clock, has_actions, live_max_age, close_max_age
+    from earmark_private.context() as c;
+end;
+$$;
+
+grant execute on function earmark_private.price_context to earmark_reader;
+
+-- Planner: the offset keeps each column from working the quote out again.
 create or replace view earmark_private.quotes as
 select
-    q.symbol,
+    known.symbol,
     earmark_private.as_money((q.quote).price) as price,
     (q.quote).kind as kind,
     (q.quote).as_of as as_of,
     earmark_private.as_money((q.quote).previous_close) as previous_close,
-    coalesce((q.quote).valid_until, (q.quote).as_of + case (q.quote).kind
-        when 'live'
-            then (
-                select c.live_price_max_age from earmark_private.config as c
-                where c.only_row
-            )
-        else (
-            select c.end_of_day_price_max_age from earmark_private.config as c
-            where c.only_row
-        )
-    end) as valid_until,
+    coalesce(
+        (q.quote).valid_until,
+        (q.quote).as_of + case (q.quote).kind when 'live' then q.live_max_age else q.close_max_age end
+    ) as valid_until,
     (q.quote).changed_by as changed_by,
     q.clock
 from (
     select
         p.symbol,
-        own.clock,
-        own.quote
+        p as latest  -- noqa: RF02
     from earmark_private.prices as p
-    cross join
-        lateral (  -- noqa: ST05
-            select
-                now.clock,
-                case
-                    when
-                        p.as_of <= now.clock and (  -- noqa: RF03
-                            select c.actions_version = 0 from earmark_private.config as c
-                            where c.only_row
-                        )
-                        then p
-                    else earmark_private.quote_at(p, now.clock)
-                end as quote
-            from earmark.clock() as now (clock)
-            offset 0  -- noqa: AM09
-        ) as own
     union all
     select
         r.symbol,
-        inherited.clock,
-        inherited.quote
+        null as latest
     from earmark_private.renamed_symbols as r
-    cross join
-        lateral (  -- noqa: ST05
-            select
-                now.clock,
-                earmark_private.inherited_price(r.symbol, now.clock) as quote
-            from earmark.clock() as now (clock)
-            offset 0  -- noqa: AM09
-        ) as inherited
-) as q
+) as known
+cross join
+    lateral (  -- noqa: ST05
+        select
+            now.*,
+            case
+                when (known.latest).as_of <= now.clock and not now.has_actions then known.latest
+                when (known.latest).as_of is null then earmark_private.inherited_price(known.symbol, now.clock)
+                else earmark_private.quote_at(known.latest, now.clock)
+            end as quote
+        from earmark_private.price_context() as now
+        offset 0  -- noqa: AM09
+    ) as q
 where (q.quote).as_of is not null;
 
 comment on view earmark_private.quotes is

@@ -40,8 +40,3 @@ returns numeric language sql stable as $$
         concat_ws(e'\n', seed, o.account_id, o.order_id, question, nth), 'UTF8'
     )), 'hex'), 12))::bit(48)::bigint / 281474976710656.0;
 $$;
-
-create or replace function earmark_paper.is_paused()
-returns boolean language sql immutable as $$
-    select false;
-$$;
