@@ -113,6 +113,8 @@ create index watches_by_time_in_account on earmark_paper.watches (account_id, wa
 where wake_at is not null and failed_at is null;
 create index watches_by_event on earmark_paper.watches (account_id, event_at, event_rank, ordinal)
 where event_at is not null;
+create index watches_by_awaited_close on earmark_paper.watches (symbol, awaited_close, account_id, order_id)
+where awaited_close is not null and failed_at is null;
 create index watches_unsettled on earmark_paper.watches (symbol, tried_through)
 where coalesce(event_at, awaited_close, failed_at) is not null;
 create index watches_at_next_price on earmark_paper.watches (symbol) where next_price;

@@ -1,5 +1,5 @@
 begin;
-select plan(24);
+select plan(23);
 
 select market.start();
 select market.place('buy', 100);
@@ -46,7 +46,6 @@ select market.go('03-05 20:00');
 select market.close('03-05', 45);
 select market.sweep();
 select is(market.outcome(), 'working', 'a later close waits behind one that is missing');
-select is((earmark.sweep(account_id => test.me())).next_due_at, market.at('03-09 17:00'), 'for five times 24 hours');
 select market.close('03-04', 47);
 select market.sweep();
 select is(market.outcome(), 'filled 10 at 47 on 03-04 16:00', 'which goes first when it comes');

@@ -1,6 +1,6 @@
 -- The time, the settings, and the chance that follows from the seed.
 
-create or replace function earmark_paper.current_conditions(context earmark_private.config)
+create or replace function earmark_paper.current_conditions()
 returns earmark_paper.conditions language plpgsql stable as $$
 declare
     setting jsonb := (
@@ -8,6 +8,7 @@ declare
         from earmark.settings as s
         where s.name >= 'paper_' and s.name < 'paperz'
     );
+    context earmark_private.config := earmark_private.context();
     c earmark_paper.conditions;
 begin
     c.clock := context.clock;

@@ -99,7 +99,7 @@ create or replace function earmark_paper.fill_watched(
 )
 returns void language plpgsql as $$
 declare
-    fee_rate numeric := (earmark_paper.current_conditions(context)).fee_rate;
+    fee_rate numeric := (earmark_paper.current_conditions()).fee_rate;
     report_id text := 'paper-' || o.version;  -- so it is not the id of a fill that was busted
     quantity numeric := earmark_private.unfilled(o);
     obstacle text;

@@ -17,6 +17,7 @@ create or replace function earmark_paper.at_rest(
     context earmark_private.config, w earmark_paper.watches, event earmark_paper.event, missing_close timestamptz
 )
 returns earmark_paper.watches language plpgsql stable set enable_sort = off as $$
+#variable_conflict use_variable
 declare
     calendar text := (earmark_private.instrument_of(w.symbol)).calendar;
 begin
@@ -35,10 +36,8 @@ begin
     w.wake_at := coalesce(missing_close, (earmark_private.session_for(calendar, context.clock)).closes_at)
         + context.end_of_day_price_max_age;
     if event.at <= context.clock then
-        -- Any price makes the pass look whether the close has come.
         w.awaited_close := missing_close;
-        w.side := 'sell';
-        w.reach := earmark_paper.reach('sell', null);
+        w.reach := '-Infinity';  -- No price stirs it meanwhile, but its symbol counts as watched.
     else
         w.awaited_close := null;
         w.wake_at := least(w.wake_at, event.at);
@@ -117,7 +116,7 @@ begin
 
     foreach due in array array(select d from earmark_paper.due_watches(w.account_id, context.clock, '{}') as d) loop
         update earmark_paper.watches as x
-        set event_at = '-infinity', wake_at = context.clock, reach = null
+        set event_at = '-infinity', wake_at = context.clock, awaited_close = null, reach = null
         where x.account_id = due.account_id and x.order_id = due.order_id and x.event_at is null;
     end loop;
     for step in 1..most_steps loop

@@ -53,6 +53,11 @@ begin
 end;
 $$;
 
+create or replace function earmark_paper.is_missing(symbol text, closes_at timestamptz, clock timestamptz)
+returns boolean language sql stable as $$
+    select (earmark_paper.missing_close(symbol, closes_at - interval '1 microsecond', clock) = closes_at) is true;
+$$;
+
 create or replace function earmark_paper.lock_key(symbol text)
 returns integer language sql immutable as $$
     -- Symbols share keys, so that a batch takes few locks.

@@ -61,7 +61,8 @@ begin
     on conflict on constraint watches_pkey do update
     set
         tried_through = case when x.next_price then x.tried_through else excluded.tried_through end,
-        wake_at = excluded.wake_at, event_at = excluded.event_at, side = excluded.side, reach = excluded.reach;
+        wake_at = excluded.wake_at, event_at = excluded.event_at, awaited_close = null,
+        side = excluded.side, reach = excluded.reach;
 end;
 $$;
 
@@ -104,6 +105,15 @@ begin
 end;
 $$;
 
+create or replace function earmark_paper.is_due(w earmark_paper.watches, clock timestamptz)
+returns boolean language sql stable as $$
+    select case
+        when w.failed_at is not null or w.wake_at <= clock then true
+        when w.awaited_close is not null then not earmark_paper.is_missing(w.symbol, w.awaited_close, clock)
+        else (earmark_paper.first_price(w, clock)).at is not null
+    end;
+$$;
+
 create or replace function earmark_paper.take_watch_turn(
     context earmark_private.config, account_id text, order_id text
 )
@@ -118,13 +128,9 @@ begin
     where x.account_id = account_id collate "C" and x.order_id = order_id collate "C";
     if not found then
         return false;
-    elsif w.failed_at is null and (w.wake_at <= context.clock) is not true
-        and earmark_paper.stirred_at(w, context.clock) is null
-    then
+    elsif not earmark_paper.is_due(w, context.clock) then
         return false;
-    end if;
-
-    if not w.next_price then
+    elsif not w.next_price then
         perform earmark_paper.try_stop(context, w);
     elsif w.venue = any(earmark_paper.paused_venues()) then
         perform earmark_paper.wait_out_pause(context, w);

@@ -124,23 +124,32 @@ begin
 end;
 $$;
 
-create or replace function earmark_paper.stirred_at(w earmark_paper.watches, clock timestamptz)
-returns timestamptz language plpgsql stable as $$
+create or replace function earmark_paper.waits_that_are_over(symbol text, clock timestamptz)
+returns setof timestamptz language plpgsql stable set enable_sort = off as $$
+#variable_conflict use_variable
+declare
+    awaited timestamptz := '-infinity';
 begin
-    -- The time of the price or the close that stirs it, or null.
-    if w.awaited_close is null then
-        return (earmark_paper.first_price(w, clock)).at;
-    elsif earmark_paper.missing_close(w.symbol, w.awaited_close - interval '1 microsecond', clock) = w.awaited_close then
-        return null;
-    end if;
-    return w.tried_through;
+    -- The closes that watches wait for, and that are no longer missing. A jump in the index for each close.
+    loop
+        select w.awaited_close into awaited
+        from earmark_paper.watches as w
+        where w.symbol = symbol collate "C" and w.awaited_close > awaited and w.failed_at is null
+        order by w.awaited_close
+        limit 1;
+        exit when not found;
+        if not earmark_paper.is_missing(symbol, awaited, clock) then
+            return next awaited;
+        end if;
+    end loop;
 end;
 $$;
 
 create or replace function earmark_paper.stirred(symbol text, since timestamptz, account text, clock timestamptz)
 returns table (account_id text, order_id text, at timestamptz) language sql stable as $$
-    -- The watches that the prices of this span have stirred. Read these lazily: they can be many.
-    select (near.watch).account_id, (near.watch).order_id, stir.at
+    -- The watches that this span has stirred, each with the time from which it needs the prices. Read these lazily:
+    -- they can be many.
+    select (near.watch).account_id, (near.watch).order_id, reached.at
     from earmark_paper.extremes(symbol, since, account, clock) as x
     cross join lateral (
         (
@@ -158,8 +167,17 @@ returns table (account_id text, order_id text, at timestamptz) language sql stab
             order by w.account_id, w.reach desc, w.order_id
         )
     ) as near
-    cross join earmark_paper.stirred_at(near.watch, clock) as stir (at)
-    where stir.at is not null;
+    cross join earmark_paper.first_price(near.watch, clock) as reached
+    where reached.at is not null
+    union all
+    select waiting.account_id, waiting.order_id, waiting.tried_through
+    from earmark_paper.waits_that_are_over(symbol, clock) as wait (closes_at)
+    cross join lateral (
+        select w.account_id, w.order_id, w.tried_through from earmark_paper.watches as w
+        where w.symbol = stirred.symbol collate "C" and w.awaited_close = wait.closes_at and w.failed_at is null
+            and (account is null or w.account_id = account collate "C")
+        order by w.account_id, w.order_id
+    ) as waiting;
 $$;
 
 create or replace function earmark_paper.first_time_to_look_at(symbol text, since timestamptz, clock timestamptz)
