@@ -40,7 +40,8 @@ select results_eq(
     $$select state from earmark.orders where symbol = market.symbol() order by account_id$$,
     $$values ('filled'), ('working')$$, 'a price from before a dividend fills nothing at the venues that paid it'
 );
-select ok((earmark.sweep(account_id => test.me())).next_due_at > earmark.clock() is not false, 'nor keeps the sweep busy');
+select ok(coalesce(next_due_at, 'infinity') > earmark.clock(), 'nor keeps the sweep busy')
+from earmark.sweep(account_id => test.me());
 select market.live('03-04 14:01', 49);
 select market.sweep();
 select is(market.outcome(), 'filled 10 at 49 on 03-04 14:01', 'a later one does');

@@ -105,6 +105,18 @@ begin
 end;
 $$;
 
+create or replace function earmark_paper.catch_up_stop(context earmark_private.config, account_id text, order_id text)
+returns void language plpgsql as $$
+#variable_conflict use_variable
+begin
+    -- The engine calls this before it changes a stop's terms, so that a price which the sweep has yet to see meets the
+    -- terms of its time. On a next_price venue an amendment waits for those prices anyway.
+    perform earmark_paper.try_stop(context, w)
+    from earmark_paper.watches as w
+    where w.account_id = account_id collate "C" and w.order_id = order_id collate "C" and not w.next_price;
+end;
+$$;
+
 create or replace function earmark_paper.is_due(w earmark_paper.watches, clock timestamptz)
 returns boolean language sql stable as $$
     select case
