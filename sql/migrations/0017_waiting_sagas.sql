@@ -233,3 +233,6 @@ create index incidents_to_redact on earmark_private.incidents (owner_id) where o
 -- In a redacted saga's rows, these are null.
 alter table earmark_private.sagas alter column input drop not null;
 alter table earmark_private.held_replies alter column result drop not null;
+
+insert into earmark_private.settings (name, type, default_value, minimum, maximum, description)
+values ('saga_retention', 'interval', 'never', 0, 1e9, 'How long after its end the sweep redacts a saga.');

@@ -100,3 +100,48 @@ begin
     return coalesce(array_to_string(seen, ' '), '');
 end;
 $$;
+
+-- Forgets every saga, and starts ('s', 'b') anew with these steps.
+create function saga_test.start_over(input jsonb, variadic steps jsonb[]) returns void language plpgsql as $$
+begin
+    perform saga_test.set_up();
+    delete from earmark_private.messages where owner_kind = 'saga';
+    delete from earmark_private.incidents where owner_kind = 'saga';
+    delete from earmark_private.saga_history;
+    delete from earmark_private.saga_signals;
+    delete from earmark_private.saga_tasks;
+    delete from earmark_private.saga_waits;
+    delete from earmark_private.sagas;
+    perform earmark.define_saga('s', to_jsonb(steps), restore => true);
+    perform earmark.start_saga('s', 'b', input);
+end;
+$$;
+
+-- Moves the clock, and runs no sweep.
+create function saga_test.tick(duration interval) returns void language sql as $$
+    select earmark.set_clock(earmark.clock() + duration);
+$$;
+
+create function saga_test.signal(
+    step text, signal_id text default '1', outcome text default 'succeeded', result jsonb default '{}'
+) returns text language sql as $$
+    select earmark.signal_saga('s', 'b', step, signal_id, outcome, result);
+$$;
+
+-- Answers the newest message of a step or an item, such as 'pack[1]'.
+create function saga_test.answer_to(task text, outcome text default 'succeeded', result jsonb default '{}')
+returns text language sql as $$
+    select earmark.reply(m.message_id, outcome, result)
+    from earmark.saga_messages as m where m.step = task order by m.ordinal desc limit 1;
+$$;
+
+-- The payloads of all that can be claimed now.
+create function saga_test.payloads() returns setof jsonb language sql as $$
+    select m.payload from earmark.claim_messages('p') as m;
+$$;
+
+-- The steps and items that are in the outbox.
+create function saga_test.outbox() returns text language sql as $$
+    select coalesce(string_agg(m.kind || coalesce('[' || m.item_index || ']', ''), ' ' order by m.ordinal), '')
+    from earmark.saga_messages as m where m.message_id is not null and m.ended_at is null;
+$$;
