@@ -47,6 +47,10 @@ select test.fill('f', 100, 60, 304);
 select test.order_is('state=cancelled reason=oco', 'if the sale wins the race, the stop is cancelled', 'stop');
 select test.outbox_is('', 'unsent');
 
+select pg_temp.pair(350);
+select earmark.set_price('XYZ', 44, test.past(351)), test.cancelled(352, 0);
+select is(test.claim(), 'submit', 'a price that came before the sale ended counts, though no sweep has seen it');
+
 select pg_temp.pair(400);
 select test.fill('f', 100, 60, 401), test.correct('f', 'bust', 0, at => 402), linked_test.price(44, 403);
 select test.order_is('state=cancelled reason=oco triggered_at=null', 'the sale''s end ends it for good', 'stop');

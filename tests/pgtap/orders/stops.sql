@@ -57,6 +57,11 @@ select is(test.cancel(), 'cancelled', 'a stop is cancelled at once');
 select linked_test.price(1, 5001);
 select test.order_is('state=cancelled triggered_at=null reserved_quantity=0', 'and no price revives it');
 
+select test.start(), test.go(5500), test.own();
+select linked_test.stop('a', 9, 100);
+select earmark.set_price('XYZ', 9, test.past(5501)), earmark.set_price('XYZ', 11, test.past(5502)), test.amend('m', 50);
+select is((test.the_order()).triggered_at, test.at(5501), 'an amendment erases no trigger that the sweep has yet to see');
+
 select test.start(), test.go(6000), test.own();
 select earmark.place_order(test.me(), 'a', 'XYZ', 'sell', 10, stop_price => 9, expires_at => test.at(6010));
 select earmark.place_order(test.me(), 'day', 'XYZ', 'sell', 10, stop_price => 0.5, time_in_force => 'day');

@@ -33,6 +33,10 @@ begin
         end if;
         decision := earmark_private.judge(context, before, request.report);
     else
+        if before.waits_for is not null and request.call in ('amend_order', 'cancel_order') then
+            before := earmark_private.with_prices_tried(context, before);
+            account := earmark_private.lock_account(request.account_id);
+        end if;
         decision := earmark_private.decide(context, request, before, account, null);
     end if;
     after := earmark_private.save(context, decision, before, account);

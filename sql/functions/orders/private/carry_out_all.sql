@@ -11,6 +11,10 @@ begin
     if earmark_private.is_clients(request) then
         account := earmark_private.lock_current_account(context, request.account_id);
         before := earmark_private.load_order(request.account_id, request.order_id);
+        if before.waits_for is not null and request.call <> 'place_order' then
+            before := earmark_private.with_prices_tried(context, before);
+            account := earmark_private.lock_account(request.account_id);
+        end if;
         decision := earmark_private.decide_or_refuse(context, request, before, account, null);
         after := earmark_private.save(context, decision, before);
         if after.version > before.version then

@@ -131,6 +131,19 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.with_prices_tried(context earmark_private.config, o earmark_private.orders)
+returns earmark_private.orders language plpgsql as $$
+begin
+    -- Before a resting stop is changed or ended: a price that has reached it counts, whether or not a sweep has run.
+    -- A next_price venue puts prices and requests in order itself.
+    if o.waits_for = 'price' and o.next_price is null then
+        perform earmark_paper.catch_up_stop(context, o.account_id, o.order_id);
+        return earmark_private.load_order(o.account_id, o.order_id);
+    end if;
+    return o;
+end;
+$$;
+
 create or replace function earmark_private.answer_held_back(
     context earmark_private.config, account_id text, order_id text, kind text
 )

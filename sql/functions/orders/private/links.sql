@@ -139,7 +139,12 @@ declare
 begin
     if leader.side = 'sell' then
         for follower in select * from earmark_private.followers_of(leader) as f where f.waits_for is not null loop
-            perform earmark_private.follow_sale(context, leader, follower);
+            if not leader.live then
+                follower := earmark_private.with_prices_tried(context, follower);
+            end if;
+            if follower.waits_for is not null then
+                perform earmark_private.follow_sale(context, leader, follower);
+            end if;
         end loop;
     elsif earmark_private.is_settled(leader) then
         for follower in

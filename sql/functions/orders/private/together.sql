@@ -25,7 +25,8 @@ returns boolean language sql immutable as $$
             and o.stop_price is null
         when 'window' then true
         when 'amend_order' then false
-        else not (has_moved and earmark_private.awaits_first_report(o))  -- A cancel then looks in the outbox.
+        -- A cancel looks in the outbox, or at the prices.
+        else o.waits_for is null and not (has_moved and earmark_private.awaits_first_report(o))
     end;
 $$;
 
