@@ -1,6 +1,7 @@
 """A tape's control lines: what `batch` does not take, and a simulation needs in order to be run again.
 
-They move the clock, claim and postpone messages, sweep, and state what the books should say.
+They move the clock, act as an operator, claim and postpone messages, sweep, and state what the books
+should say.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,7 +18,11 @@ from earmark.client.sessions import Query
 from earmark.errors import EarmarkError, InvalidInput, WrongState
 from earmark.tools.cluster import Cluster
 
-_PLAIN = {"set_clock", "create_channel", "set_channel", "claim_messages", "sweep"}
+_PLAIN = {
+    *("set_clock", "claim_messages", "sweep", "create_channel", "set_channel", "create_paper_venue"),
+    *("set_sessions", "set_closes", "halt", "lift_halt", "set_limit", "report_balances"),
+    *("record_split", "record_dividend", "record_rename", "record_delisting", "void_action"),
+}
 ON_A_MESSAGE = {"extend_lease", "fail_message"}
 CONTROLS = _PLAIN | ON_A_MESSAGE | {"expect"}
 

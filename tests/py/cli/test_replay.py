@@ -129,3 +129,50 @@ def test_two_jobs_run_a_chunks_accounts_in_two_transactions(cli, dsn, conn):
     cli("replay", "-", "--dsn", dsn, input=text)
     writers = conn.execute("select count(*) from earmark_private.accounts group by xmin::text").fetchall()
     assert writers == [(2,), (2,)]
+
+
+def test_a_tape_carries_the_newer_orders_figures_and_operators_calls(earmark):
+    def call(name, **arguments):
+        return json.dumps({"call": name, **arguments})
+
+    def order(order_id, side, **terms):
+        return call("place_order", account_id="a", order_id=order_id, symbol="XYZ", side=side, **terms)
+
+    noon = "2025-03-03T12:00:00Z"
+    buy = {"account_id": "a", "order_id": "buy", "quantity": 3}
+    lines = [
+        call("set_clock", at=noon),
+        call("create_channel", channel="x", kind="venue"),
+        call("set_channel", channel="x", supports=["amount"]),
+        call("open_account", account_id="a", cash=500, venue="x", currency="USD"),
+        order("buy", "buy", amount=100),
+        order("take", "sell", limit_price=60, parent_order_id="buy"),
+        order("stop", "sell", stop_price=25, oco_with="take"),
+        call("amend_order", account_id="a", order_id="stop", amend_id="up", stop_price=30),
+        call(
+            "report_fill", **buy, fill_id="f", price=33.333, executed_at=noon, value=100, fee_quantity=0.003
+        ),
+        call("report_amended", **buy, amend_id="q", effective_at=noon),
+        call("record_income", account_id="a", transfer_id="i", amount=2),
+        call("record_dividend", action_id="d", symbol="XYZ", ex_at="2025-04-01T00:00:00Z", amount=1),
+        call("halt", halt_id="h", note="a drill", cancel=False),
+        order("late", "buy", quantity=1, limit_price=1),
+    ]
+    earmark.configure("allow_set_clock", True)
+    chunks = tape.replay(earmark, io.StringIO("\n".join(lines)), control=True)
+    assert [result for chunk in chunks for result in chunk if result.outcome == "error"] == []
+    orders = {each.order_id: each for each in earmark.orders("a")}
+    assert (orders["buy"].state, orders["take"].quantity) == ("filled", Decimal("2.997"))
+    assert (orders["stop"].stop_price, orders["late"].reason) == (30, "halted")
+    assert (earmark.account("a").available, len(earmark.corporate_actions())) == (402, 1)
+
+
+def test_a_timelines_title_has_the_newer_terms(run, dsn, earmark):
+    earmark.open_account("a", 500)
+    earmark.place_order("a", "buy", "XYZ", "buy", amount=100)
+    earmark.place_order("a", "stop", "XYZ", "sell", stop_price=25, parent_order_id="buy")
+    titles = [run("timeline", "a", each, "--dsn", dsn).stdout.splitlines()[0] for each in ("buy", "stop")]
+    assert titles == [
+        "Order buy of a: buy 100.00 worth of XYZ at market",
+        "Order stop of a: sell its parent's XYZ at market, stop 25.00, after buy",
+    ]

@@ -12,7 +12,7 @@ from earmark import EquityPoint, InvalidInput, NotFound
 from earmark.tools.cli._chart import equity_chart
 from earmark.tools.spreadsheet import as_text
 
-HOSTILE = "=1+1 [red]\u202e é"
+HOSTILE = "=1+1 [red] é"
 
 
 def at(text):
@@ -31,7 +31,7 @@ def march(run, earmark, superuser_dsn):
     earmark.set_closes([{"symbol": "XYZ", "as_of": at(when), "price": price} for when, price in closes])
     earmark.set_clock(at("03-01"))
     earmark.deposit("ann", "007", 50, HOSTILE)
-    earmark.record_split("4 for 1", "XYZ", at("03-10"), 4, 1)
+    earmark.record_split("4 for\u202e1", "XYZ", at("03-10"), 4, 1)
     earmark.set_clock(at("03-31 15:00"))
     earmark.place_order("ann", "s", "XYZ", "sell", 5, 55)
     earmark.set_clock(at("04-01"))
@@ -50,8 +50,8 @@ def test_the_opening_books_and_the_activity_make_the_closing_books(march):
     )
     assert opening == ["cash 1,000.00", "XYZ 10 200.00 2,000.00", "equity 3,000.00"]
     assert activity == [
-        "2025-03-01 00:00 deposit 50.00 007, =1+1 [red]\\u202e é",
-        "2025-03-10 00:00 split XYZ 30 4 for 1",
+        "2025-03-01 00:00 deposit 50.00 007, =1+1 [red] é",
+        "2025-03-10 00:00 split XYZ 30 4 for\\u202e1",
         "2025-03-31 16:00 sell XYZ -5 289.00 1.00 s",
         "total 339.00 1.00",
     ]
@@ -61,7 +61,7 @@ def test_the_opening_books_and_the_activity_make_the_closing_books(march):
 
 def test_in_the_csv_numbers_are_numbers_and_text_is_text(march):
     deposit, _, sale = csv.DictReader(io.StringIO(march("--csv").stdout_bytes.decode("utf-8-sig")))
-    assert (deposit["reference"], deposit["reason"]) == ("'007", "'=1+1 [red]\\u202e é")
+    assert (deposit["reference"], deposit["reason"]) == ("'007", "'=1+1 [red] é")
     assert (sale["quantity"], Decimal(sale["cash"]), sale["effective_at"]) == (
         "-5",
         289,

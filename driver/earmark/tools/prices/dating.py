@@ -1,6 +1,7 @@
 """Finds when a day's close counts: its session's close, or else the hour that was asked for."""
 
 from datetime import UTC, date, datetime, time, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from earmark import Earmark, NotFound
@@ -17,6 +18,11 @@ class Dated(NamedTuple):
 
     day: str
     as_of: str
+
+
+@lru_cache(maxsize=2**16)
+def _written(day: date, as_of: datetime) -> Dated:
+    return Dated(day.isoformat(), as_of.isoformat())
 
 
 class Dating:
@@ -55,7 +61,7 @@ class Dating:
             cause = f"{stamp} is hours after the close of {day}, and may mean the next day"
             raise reader.refusal(close.line, cause, "Give the market's own zone with --time-zone.")
         else:
-            return Dated(day.isoformat(), as_of.isoformat())
+            return _written(day, as_of)
         return None
 
     def _sessions_of(self, calendar: str) -> dict[date, datetime]:

@@ -3,6 +3,7 @@
 import itertools
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from earmark.errors import InvalidInput
@@ -45,7 +46,7 @@ class Layout:
     narrowest: int  # A row may stop short of its volume.
     is_english: bool
 
-    @property
+    @cached_property
     def width(self) -> int:
         return len(self.header[0][1])
 

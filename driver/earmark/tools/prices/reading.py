@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from datetime import date, datetime
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 from earmark.errors import InvalidInput
@@ -147,15 +148,24 @@ class FileReader:
         return self.refusal(line, f"{quoted(text)} is no price when the decimal mark is a {mark}", hint)
 
     def _symbol(self, line: int, cells: list[str], series: Series) -> str:
-        given = (self._options.symbol or "").strip().upper()
         named = series.symbol if self.layout.symbol is None else cells[self.layout.symbol]
-        symbol = given if named is None else named.strip().upper()
-        if given and symbol.rpartition(".")[0] == given and len(symbol) - len(given) == len(".US"):
-            return given
-        if not _SYMBOL.fullmatch(symbol):
-            cause = f"{quoted(symbol)} is not a symbol" if symbol else "it has no symbol"
-            raise self.refusal(line, cause, "A symbol has 1 to 128 printable ASCII characters.")
-        return symbol.removesuffix(self._options.drop_suffix.upper())
+        try:
+            return _symbol_for(named, self._options.symbol, self._options.drop_suffix)
+        except ValueError as error:
+            raise self.refusal(
+                line, str(error), "A symbol has 1 to 128 printable ASCII characters."
+            ) from None
+
+
+@lru_cache(maxsize=2**14)
+def _symbol_for(named: str | None, given: str | None, drop_suffix: str) -> str:
+    given = (given or "").strip().upper()
+    symbol = given if named is None else named.strip().upper()
+    if given and re.fullmatch(rf"{re.escape(given)}\.[A-Z]{{2}}", symbol):  # With a country, as in ACME.US.
+        return given
+    if not _SYMBOL.fullmatch(symbol):
+        raise ValueError(f"{quoted(symbol)} is not a symbol" if symbol else "it has no symbol")
+    return symbol.removesuffix(drop_suffix.upper())
 
 
 def _begin_weeks_or_months(days: set[date]) -> bool:
