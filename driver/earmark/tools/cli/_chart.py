@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from earmark import EquityPoint
-from earmark.tools.cli._shared import amount
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 _HEIGHT, _WIDTH = 5, 60
@@ -19,7 +18,7 @@ def equity_chart(points: Sequence[EquityPoint]) -> Iterator[Text]:
     low, high = min(shown), max(shown)
     height = _HEIGHT if high > low else 1
     eighths = [1 + round((each - low) / ((high - low) or 1) * (8 * height - 1)) for each in shown]
-    labels = {0: amount(low), height - 1: amount(high)}
+    labels = {0: f"{low:,.2f}", height - 1: f"{high:,.2f}"}
     margin, repeat = max(map(len, labels.values())), _WIDTH // count
     for row in reversed(range(height)):
         bars = "".join(_BLOCKS[min(max(each - 8 * row, 0), 8)] * repeat for each in eighths)
