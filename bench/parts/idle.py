@@ -2,6 +2,7 @@
 
 import random
 import statistics
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -22,11 +23,13 @@ def trials(lab: Lab, round_number: int) -> Trials:
 
 
 def _measure(lab: Lab) -> Figures:
-    participant, draws = Participant(), random.Random(0)
+    participant, draws, last_step = Participant(), random.Random(0), threading.Semaphore(0)
     with lab.books("small") as books, ThreadPoolExecutor(len(SAGA_STEPS)) as pool:
         for name in SAGA_STEPS:
             books.earmark.create_channel(name, "participant")
+        for name in SAGA_STEPS[:-1]:
             participant.on(name)(lambda step: None)
+        participant.on(SAGA_STEPS[-1])(lambda step: last_step.release())
         books.earmark.define_saga("idle", [{"name": name, "channel": name} for name in SAGA_STEPS])
         workers = [Worker(name, participant.handler()) for name in SAGA_STEPS]
         running = [pool.submit(worker.run, books.dsn) for worker in workers]
@@ -34,7 +37,7 @@ def _measure(lab: Lab) -> Figures:
         try:
             for number in range(5 * lab.options.seconds):
                 time.sleep(QUIET_SECONDS + draws.random())  # It starts at any moment between two polls.
-                took.append(1000 * _one_saga(books, str(number)))
+                took.append(1000 * _one_saga(books, str(number), last_step))
         finally:
             for worker in workers:
                 worker.stop()
@@ -43,13 +46,14 @@ def _measure(lab: Lab) -> Figures:
     return {"count": len(took), "median": statistics.median(took), "slowest": max(took)}
 
 
-def _one_saga(books: Books, business_id: str) -> float:
-    """The seconds from the call that starts it until its client sees it finished."""
+def _one_saga(books: Books, business_id: str, last_step: threading.Semaphore) -> float:
+    """The seconds from the call that starts it until its last answer is committed."""
     began = time.monotonic()
     saga = books.earmark.start_saga("idle", business_id)
-    while saga.finished_at is None and time.monotonic() < began + PATIENCE_SECONDS:
-        time.sleep(0.005)
-        saga = books.earmark.saga("idle", business_id)
-    require("the saga's state", saga.state, "completed")
+    require("the last step runs", last_step.acquire(timeout=PATIENCE_SECONDS), True)
+    # That step's transaction has the saga locked. To poll instead would slow the workers.
+    books.conn.execute("select from earmark_private.sagas where saga_id = %s for update", (saga.saga_id,))
+    took = time.monotonic() - began
+    require("the saga's state", books.earmark.saga("idle", business_id).state, "completed")
     books.sagas += 1
-    return time.monotonic() - began
+    return took
