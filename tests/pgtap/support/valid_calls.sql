@@ -18,6 +18,7 @@ with parts as (
         '{"account_id": "ann", "order_id": "new", "symbol": "XYZ", "side": "buy", "quantity": 1}'::jsonb as new_order,
         '{"account_id": "ann", "transfer_id": "t"}'::jsonb as transfer,
         '{"channel": "spare"}'::jsonb as channel,
+        '{"action_id": "x", "symbol": "XYZ", "effective_at": "2030-01-08T00:00Z"}'::jsonb as action,
         jsonb_build_object('message_id', (test.message('submit', 'sent')).message_id) as message
 )
 
@@ -41,6 +42,9 @@ cross join lateral (
         'set_price', 'feed', true, '{"symbol": "XYZ", "price": 3, "kind": "end_of_day", "previous_close": 2}',
         '{"as_of": "2030-01-01T00:00Z", "valid_until": "2030-02-01T00:00Z"}'
     ),
+    ('withdraw_shares', 'cashier', true, p.transfer, '{"symbol": "XYZ", "quantity": 2, "proceeds": 3}'),
+    ('record_income', 'cashier', true, p.transfer, '{"amount": 5, "symbol": "XYZ", "reason": "lending"}'),
+    ('set_instrument', 'feed', true, '{"symbol": "XYZ"}', '{"currency": "USD", "tick_size": 0.01, "lot_size": 1}'),
     (
         'place_order', 'client', true, p.new_order,
         '{"limit_price": 2, "time_in_force": "day", "expires_at": "2030-02-01T00:00Z", "venue_options": {"x": 1}}'
@@ -85,6 +89,14 @@ cross join lateral (
     ('extend_lease', 'venue', false, p.message, '{"lease": "1 minute"}'),
     ('fail_message', 'venue', false, p.message, '{"error": "timeout"}'),
     ('create_channel', 'operator', false, '{}', '{"channel": "new", "kind": "venue"}'),
+    ('create_paper_venue', 'operator', false, '{}', '{"channel": "season", "fills_at": "next_price"}'),
+    ('set_channel', 'operator', false, p.channel, '{"role": "earmark_venue"}'),
+    ('halt', 'operator', false, p.account, '{"halt_id": "h", "note": "Stop.", "symbol": "XYZ", "cancel": true}'),
+    ('set_limit', 'operator', false, p.account, '{"name": "order_value", "value": 5}'),
+    ('record_split', 'operator', false, p.action, '{"new_shares": 2, "old_shares": 1}'),
+    ('record_dividend', 'operator', false, p.action - 'effective_at', '{"ex_at": "2030-01-08T00:00Z", "amount": 1}'),
+    ('record_rename', 'operator', false, p.action, '{"new_symbol": "ABC"}'),
+    ('record_delisting', 'operator', false, p.action, '{"amount": 1}'),
     ('pause_channel', 'operator', false, p.channel, '{}'),
     ('resume_channel', 'operator', false, p.channel, '{}'),
     ('drop_channel', 'operator', false, p.channel, '{}'),
@@ -116,7 +128,7 @@ declare
 begin
     foreach name in array array[
         'accounts', 'orders', 'fills', 'positions', 'prices', 'ledger', 'timeline', 'held_reports', 'incidents',
-        'messages'
+        'messages', 'instruments'
     ] loop
         execute format($query$
             select jsonb_agg(shown order by shown)

@@ -22,7 +22,10 @@ WHEN = '$.input.at.datetime() < "2026-03-08 04:00:00+00".datetime()'
 STEPS = [
     {"name": "hold", "channel": "stock", "compensation": "free", "timeout": "1 day"},
     {"name": "ship", "channel": "stock", "timeout": "1 day", "when": WHEN},
+    {"name": "paid", "signal": True},
 ]
+SESSION = {"day": "2026-03-09", "opens_at": "2026-03-09T13:30:00Z", "closes_at": "2026-03-09T20:00:00Z"}
+ACTION = {"action_id": "new", "symbol": "QQQ"}
 
 
 def message_of(channel):
@@ -60,6 +63,28 @@ CALLS = {
         {**TRANSFER, "symbol": "AAPL", "quantity": 1, "price": 5, "acquired_at": AT},
     ),
     "set_price": ("feed", {"symbol": "MSFT", "price": 5, "as_of": AT, "kind": "end_of_day"}),
+    "withdraw_shares": ("cashier", {**TRANSFER, "symbol": "AAPL", "quantity": 1}),
+    "record_income": ("cashier", {**TRANSFER, "amount": 5}),
+    "set_instrument": ("feed", {"symbol": "MSFT", "currency": "USD", "tick_size": "0.01"}),
+    "set_sessions": ("feed", {"calendar": "XNYS", "sessions": json.dumps([SESSION])}),
+    "set_closes": ("feed", {"closes": json.dumps([{"symbol": "MSFT", "as_of": AT, "price": 5}])}),
+    "create_paper_venue": ("", {"channel": "season", "fills_at": "next_price"}),
+    "record_split": ("", {**ACTION, "effective_at": AT, "new_shares": 2, "old_shares": 1}),
+    "record_dividend": ("", {**ACTION, "ex_at": AT, "amount": 1}),
+    "record_rename": ("", {**ACTION, "new_symbol": "RRR", "effective_at": AT}),
+    "record_delisting": ("", {**ACTION, "effective_at": AT}),
+    "void_action": ("", {"action_id": "s1", "note": "a mistake"}),
+    "refresh_rankings": ("", {"venue": "paper"}),
+    "positions_at": (READERS, {"account_id": "ann", "at": AT}),
+    "portfolio_at": (READERS, {"account_id": "ann", "at": AT}),
+    "equity_curve": (READERS, {"account_id": "ann", "from_day": "2026-03-05", "to_day": "2026-03-08"}),
+    "report_balances": (
+        "venue",
+        {"venue": "exchange", "statement_id": "s", "as_of": AT, "cash": 0, "positions": "{}"},
+    ),
+    "halt": ("", {"halt_id": "new", "note": "a drill"}),
+    "lift_halt": ("", {"halt_id": "h1", "note": "over"}),
+    "set_limit": ("", {"name": "open_orders", "value": 5}),
     "place_order": ("client", {**TERMS, "expires_at": "2026-03-09T06:29:00+00:00"}),
     "cancel_order": ("client", ORDER),
     "amend_order": ("client", {**ORDER, "amend_id": "a2", "quantity": 20}),
@@ -99,11 +124,16 @@ CALLS = {
     "define_saga": ("", {"name": "refund", "steps": json.dumps(STEPS)}),
     "start_saga": ("client", {"name": "checkout", "business_id": "b2", "input": INPUT}),
     "cancel_saga": ("client", {"name": "checkout", "business_id": "b1"}),
+    "signal_saga": ("client", {"name": "checkout", "business_id": "b1", "step": "paid", "signal_id": "s"}),
+    "redact_saga": ("", {"name": "checkout", "business_id": "b0", "note": "asked to be forgotten"}),
+    "start_listening": ("venue worker", {"channel": "exchange", "backend_pid": 0}),
+    "stop_listening": ("venue worker", {"channel": "exchange"}),
     "reply": ("worker", {"message_id": message_of("stock"), "outcome": "succeeded"}),
     "reply_all": ("worker", {"replies": success_of("stock")}),
     "earmark_paper.step": ("client", {}),
     "check_leaderboard": (READERS, {}),
     "create_channel": ("", {"channel": "new", "kind": "venue"}),
+    "set_channel": ("", {"channel": "exchange", "supports": "{stop}"}),
     "pause_channel": ("", {"channel": "exchange"}),
     "resume_channel": ("", {"channel": "exchange"}),
     "drop_channel": ("", {"channel": "mail"}),
@@ -111,6 +141,7 @@ CALLS = {
     "configure": ("", {"name": "late_fill_window", "value": "2 days"}),
     "set_clock": ("", {"at": AT}),
     "resolve_incident": ("", {"incident_id": 1, "action": "dismiss", "note": "a test trade"}),
+    "resolve_incidents": ("", {"incident_ids": "{1}", "action": "dismiss", "note": "a test trade"}),
     "sweep": ("", {}),
     "sweep_jobs": ("", {}),
     "schedule_sweep": ("", {}),
@@ -137,6 +168,10 @@ def set_the_scene(earmark):
     earmark.create_channel("stock", "participant")
     earmark.define_saga("checkout", STEPS)
     earmark.start_saga("checkout", "b1", json.loads(INPUT))
+    earmark.start_saga("checkout", "b0")
+    earmark.cancel_saga("checkout", "b0")
+    earmark.record_split("s1", "QQQ", NOW.replace(day=1), 2, 1)
+    earmark.halt("h1", "a drill", symbol="QQQ")
     earmark.open_account("pat", 100)
     earmark.place_order("pat", "o1", "AAPL", "buy", 1, 10, "day")
     earmark.open_account("ann", 2000, "exchange")

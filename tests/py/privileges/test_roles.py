@@ -21,6 +21,7 @@ from privileges.calls import (
 
 DENIED = "42501"
 OPERATORS_VIEWS = {"earmark.saga_payloads", "earmark.held_replies"}
+FEEDS_VIEWS = {"earmark.instruments", "earmark.sessions", "earmark.closes"}
 ROUTINES = """
 select pronamespace::regnamespace || '.' || proname from pg_proc
 where pronamespace::regnamespace::text like 'earmark%' and """
@@ -72,7 +73,10 @@ def test_a_call_works_for_its_roles_and_is_denied_to_the_others(scene, case):
 @pytest.mark.parametrize("case", CALLS)
 def test_a_batch_gives_no_role_more_than_the_single_call(scene, case):
     name = function_of(case).removeprefix("earmark.")
-    batchable = (name.startswith("report_") and name != "report_unreadable") or name in {
+    batchable = (
+        name.startswith("report_") and name not in ("report_unreadable", "report_balances")
+    ) or name in {
+        *("withdraw_shares", "record_income", "set_instrument"),
         *("open_account", "deposit", "withdraw", "charge_fee", "deposit_shares", "set_price"),
         *("place_order", "cancel_order", "amend_order", "adopt_order"),
     }
@@ -92,6 +96,7 @@ def test_the_views_are_for_the_roles_that_read(scene):
         outcomes = {role: attempt(scene, role, f"select * from {view}") for role in ROLES}
         errors = {role: outcome for role, outcome in outcomes.items() if isinstance(outcome, str)}
         readers = ["operator"] if view in OPERATORS_VIEWS else [*READERS.split(), "operator"]
+        readers += ["feed"] if view in FEEDS_VIEWS else []
         assert errors == {role: DENIED for role in ROLES if role not in readers}, view
 
 
