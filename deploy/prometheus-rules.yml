@@ -32,7 +32,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Nobody is claiming the messages of channel {{ $labels.subject }}.
-          description: Start the channel's worker. The sweep is the worker of channel paper.
+          description: Start the channel's worker. The sweep is the worker of paper venues.
 
       # The webhook pages for incidents. This is for when there is none, or when it is what failed.
       - alert: EarmarkIncidentOpen
@@ -66,6 +66,22 @@ groups:
         annotations:
           summary: A channel has been paused for 15 minutes.
           description: earmark.operator_actions says who paused it.
+
+      - alert: EarmarkHalted
+        expr: earmark_health_verdict{check="halts"} > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A halt of a venue, a symbol or everything has stood for 15 minutes.
+          description: earmark.halts says who made it, and why.
+
+      - alert: EarmarkCalendarEnding
+        expr: earmark_health_verdict{check="calendar_ends"} > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Calendar {{ $labels.subject }} runs out within a month, and orders will then be rejected.
+          description: Load more sessions with "earmark calendar".
 
       - alert: EarmarkClockFrozen
         expr: earmark_health_verdict{check="frozen_clock"} > 0

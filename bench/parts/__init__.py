@@ -7,9 +7,11 @@ from bench.parts import (
     fills,
     gather,
     growth,
+    idle,
     instructions,
     long_saga,
     orders,
+    price_files,
     sagas,
     size,
     stalls,
@@ -31,5 +33,7 @@ PARTS = {
     "tape": tape.trials,
     "backlog": backlog.trials,
     "stalls": stalls.trials,
+    "idle": idle.trials,
+    "price_files": price_files.trials,
 }
 NEED_HISTORY = {"costs", "orders", "fills", "sagas", "tape", "backlog"}

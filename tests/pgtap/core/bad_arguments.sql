@@ -29,7 +29,10 @@ returns table (code text, value text) language sql as $$
             type = 'text' and argument ~ '_id$|^(symbol|channel|venue|ref|key)$'
         ),
         ('MK001', array['  '], argument in ('symbol', 'note')),
-        ('MK001', array['', 'sideways'], argument in ('side', 'kind', 'time_in_force', 'action', 'name', 'value')),
+        (
+            'MK001', array['', 'sideways'],
+            type = 'text' and argument in ('side', 'kind', 'time_in_force', 'action', 'name', 'value', 'fills_at')
+        ),
         (
             'MK001', array['NaN', 'Infinity', '-Infinity', '1000000000000000', '0.0000000000000000001'],
             type = 'numeric'
@@ -38,8 +41,11 @@ returns table (code text, value text) language sql as $$
         ('MK001', array['-1000000000000000', '-0.0000000000000000001'], type = 'numeric'),
         (
             'MK001', array['0'],
-            type = 'numeric' and argument not in ('cash', 'fee', 'filled_quantity')
-            and (name, argument) not in (('report_correction', 'quantity'), ('deposit_shares', 'price'))
+            type = 'numeric' and argument not in ('cash', 'fee', 'filled_quantity', 'proceeds')
+            and (name, argument) not in (
+                ('report_correction', 'quantity'), ('deposit_shares', 'price'), ('set_limit', 'value'),
+                ('record_delisting', 'amount')
+            )
         ),
         ('MK001', array['0', '-1'], argument in ('request', 'max_count')),
         ('MK001', array['00:00:00', '-00:00:01'], type = 'interval'),
@@ -47,11 +53,12 @@ returns table (code text, value text) language sql as $$
         (
             'MK001', array['2030-01-08T15:00:02Z'],
             type like 'timestamp%' and argument not in ('expires_at', 'valid_until', 'at')
+            and name !~ '^record_(split|dividend|rename|delisting)$|^set_price$'
         ),
         ('MK001', array['[1]'], type = 'jsonb' and argument <> 'payload'),
         ('MK002', array['nobody'], argument = 'account_id' and name <> 'open_account'),
         ('MK002', array['nothing'], argument = 'order_id' and name in ('cancel_order', 'amend_order', 'close_order')),
-        ('MK002', array['nowhere'], argument in ('channel', 'venue') and name <> 'create_channel'),
+        ('MK002', array['nowhere'], argument in ('channel', 'venue') and name !~ '^create_'),
         ('MK002', array['-7'], argument = 'incident_id')
     ) as kinds (code, bad, applies)
     where kinds.applies;

@@ -84,6 +84,15 @@ def test_every_entry_has_a_test():
     assert set(map(name_of_test, ENTRIES)) <= set(globals())
 
 
+def test_stop_everything_now(entry, shop):
+    buy(shop)
+    entry.run(2)
+    assert shop.place_order("ann", "o2", "ACME", "buy", 1, 1).reason == "halted"
+    entry.run()
+    assert shop.order("ann", "o1").reason == "halted"
+    ends_well(entry, shop, 2000)
+
+
 def test_why_is_my_money_still_reserved(entry, shop):
     buy(shop)
     buy(shop, "done", 1)
@@ -362,3 +371,30 @@ def test_a_restore(entry, monkeypatch, tmp_path):
             else:
                 entry.blocks.pop()
             ends_well(entry, copy, 1700)
+
+
+def test_a_saga_is_stuck(entry, shop):
+    shop.create_channel("bank", "participant")
+    shop.define_saga("checkout", [{"name": "charge", "channel": "bank"}])
+    for number in (7, 8):
+        shop.start_saga("checkout", f"order {number}")
+    for message in shop.claim_messages("bank"):
+        shop.fail_message(message.message_id, "HTTP 503")
+    wait(shop, 300)
+    shop.sweep()
+    entry.run(3)
+    for message in shop.claim_messages("bank"):
+        shop.reply(message.message_id, "succeeded")
+    assert [saga.state for saga in shop.sagas()] == ["completed"] * 2
+    ends_well(entry, shop, 2000)
+
+
+def test_the_broker_s_figures_differ(entry, shop):
+    wait(shop, 3600)
+    assert shop.report_balances("exchange", "s1", shop.clock(), "1998.50", {}) == "differs"
+    assert [incident.kind for incident in shop.open_incidents()] == ["balance_break"]
+    entry.run(3)
+    wait(shop, 5)
+    shop.sweep()
+    assert shop.open_incidents() == []
+    ends_well(entry, shop, 1998.5)

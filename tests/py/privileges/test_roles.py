@@ -21,7 +21,7 @@ from privileges.calls import (
 
 DENIED = "42501"
 OPERATORS_VIEWS = {"earmark.saga_payloads", "earmark.held_replies"}
-FEEDS_VIEWS = {"earmark.instruments", "earmark.sessions", "earmark.closes"}
+FEEDS_VIEWS = {"earmark.instruments", "earmark.sessions"}
 ROUTINES = """
 select pronamespace::regnamespace || '.' || proname from pg_proc
 where pronamespace::regnamespace::text like 'earmark%' and """

@@ -70,9 +70,8 @@ set local intervalstyle = 'sql_standard';
 set local extra_float_digits = -10
 """
 UUID = r"[0-9a-f]{8}-[-0-9a-f]{27}"
-RANDOM = re.compile(
-    rf'{UUID}|(ref|changed_by)": "[^"]*"|(ordinal":|(action|change|incident|group)_id":|incident) \d+'
-)
+SERIAL = "action|change|incident|group|review|tally"
+RANDOM = re.compile(rf'{UUID}|(ref|changed_by)": "[^"]*"|(ordinal":|({SERIAL})_id":|incident) \d+')
 
 
 @pytest.fixture(scope="module")

@@ -3,9 +3,8 @@
 create or replace function earmark_private.covers(
     halt earmark_private.halts, account_id text, venue text, symbol text
 )
-returns boolean language sql immutable as $$
-    select (halt.account_id <> account_id or halt.venue <> venue or halt.symbol <> symbol) is not true;
-$$;
+returns boolean language sql immutable
+return ((halt).account_id <> account_id or (halt).venue <> venue or (halt).symbol <> symbol) is not true;
 
 grant execute on function earmark_private.covers to earmark_reader;
 

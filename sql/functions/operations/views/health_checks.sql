@@ -253,8 +253,8 @@ select
     end as verdict,
     still_open.incidents as figure,
     'incidents' as unit,
-    'Open: ' || still_open.kinds || '. Read them with: select * from earmark.incidents where resolved_at is null.'
-        as advice
+    'Open: ' || still_open.kinds || '. Read them with "earmark incidents", or with: '
+    || 'select * from earmark.incidents where resolved_at is null.' as advice
 from earmark_private.health_limits as l
 cross join still_open;
 
