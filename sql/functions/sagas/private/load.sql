@@ -49,16 +49,16 @@ end;
 $$;
 
 create or replace function earmark_private.state_of_saga(finished_at timestamptz, failure jsonb)
-returns text language sql immutable as $$
-    -- The view `sagas` adds `waiting`, which is `running` with a message that has met silence.
-    select case
-        when failure is null and finished_at is null then 'running'
-        when failure is null then 'completed'
-        when finished_at is null then 'compensating'
-        else 'compensated'
-    end;
-$$;
+returns text language sql immutable
+return case
+    when failure is null and finished_at is null then 'running'
+    when failure is null then 'completed'
+    when finished_at is null then 'compensating'
+    else 'compensated'
+end;
 
+comment on function earmark_private.state_of_saga is
+'The view sagas adds waiting, which is running with a message that has met silence.';
 grant execute on function earmark_private.state_of_saga to earmark_reader;
 
 create or replace function earmark_private.saga_of(message_id uuid)
