@@ -14,11 +14,7 @@ returns earmark_private.request language sql stable as $$
             when earmark_private.checked_non_negative('price', coalesce(price, 0)) >= 0 then 0
         end,
         fee => earmark_private.checked_signed('fee', fee),
-        value => case
-            when value is null then null
-            when earmark_private.checked_non_negative('value', value) >= 0 and quantity > 0 then trim_scale(value)
-        end,
-        fee_quantity => earmark_private.checked_fee_quantity(fee_quantity, quantity),
+        value => value, fee_quantity => fee_quantity,
         corrects => earmark_private.checked_id('fill_id', fill_id)
     );
 $$;

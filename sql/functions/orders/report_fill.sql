@@ -10,10 +10,7 @@ returns earmark_private.request language sql stable as $$
         quantity => earmark_private.checked_positive('quantity', quantity),
         price => earmark_private.checked_positive('price', price),
         fee => earmark_private.checked_signed('fee', fee),
-        value => case when value is not null then earmark_private.checked_non_negative('value', value) end,
-        fee_quantity => case when fee_quantity = 0 then null else earmark_private.checked_fee_quantity(
-            fee_quantity, quantity
-        ) end
+        value => value, fee_quantity => fee_quantity
     );
 $$;
 

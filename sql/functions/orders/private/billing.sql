@@ -11,17 +11,24 @@ returns boolean language sql immutable as $$
     select report.value is not null and earlier.value is null;
 $$;
 
-create or replace function earmark_private.checked_fee_quantity(fee_quantity numeric, quantity numeric)
-returns numeric language plpgsql stable as $$
+create or replace function earmark_private.with_bill(
+    report earmark_private.reports, value numeric, fee_quantity numeric
+)
+returns earmark_private.reports language plpgsql stable as $$
 begin
-    -- Null for none.
-    if earmark_private.checked_non_negative('fee_quantity', fee_quantity) >= quantity and fee_quantity > 0 then
+    -- Checks the two, and leaves out a fee_quantity of 0 and the value of a bust.
+    report.fee_quantity := nullif(earmark_private.checked_non_negative('fee_quantity', fee_quantity), 0);
+    if report.fee_quantity >= report.quantity then
         perform earmark_private.invalid(
-            'fee_quantity', 'below the quantity of ' || quantity, fee_quantity::text,
+            'fee_quantity', 'below the quantity of ' || report.quantity, report.fee_quantity::text,
             'quantity is all that was bought, and fee_quantity the part of it that the venue kept.'
         );
     end if;
-    return nullif(trim_scale(fee_quantity), 0);
+    if value is not null then
+        value := earmark_private.checked_non_negative('value', value);
+        report.value := case when report.quantity > 0 then value end;
+    end if;
+    return report;
 end;
 $$;
 

@@ -1,33 +1,38 @@
 -- Making and finding the rows of reports. One that is not stored yet has no received_at.
 
+create or replace function earmark_private.blank_report()
+returns earmark_private.reports language sql immutable as $$
+    -- IMMUTABLE, so the planner works it out once.
+    select jsonb_populate_record(null::earmark_private.reports, '{
+        "variant": 1, "unmatched": false, "time_accepted": false, "price_accepted": false
+    }');
+$$;
+
 create or replace function earmark_private.report_request(
     kind text, account_id text, order_id text, report_id text default '', venue_time timestamptz default null,
     quantity numeric default null, price numeric default null, fee numeric default null, corrects text default null,
     venue_order_id text default null, reason text default null, value numeric default null,
-    fee_quantity numeric default null
+    fee_quantity numeric default 0
 )
 returns earmark_private.request language plpgsql stable as $$
 declare
-    report earmark_private.reports;
+    report earmark_private.reports := earmark_private.blank_report();
 begin
     report.account_id := account_id;
     report.order_id := earmark_private.checked_id('order_id', order_id);
     report.kind := kind;
     report.report_id := report_id;
-    report.variant := 1;
     report.venue_time := venue_time;
     report.quantity := quantity;
     report.price := price;
     report.fee := fee;
-    report.value := value;
-    report.acted_by := case when kind = 'correction' then session_user end;
-    report.fee_quantity := fee_quantity;
-    report.corrects := corrects;
+    if corrects is not null or value is not null or fee_quantity is distinct from 0 then
+        report := earmark_private.with_bill(report, value, fee_quantity);
+        report.corrects := corrects;
+        report.acted_by := case when kind = 'correction' then session_user end;
+    end if;
     report.venue_order_id := venue_order_id;
     report.reason := reason;
-    report.unmatched := false;
-    report.time_accepted := false;
-    report.price_accepted := false;
     return earmark_private.new_request('report', account_id, order_id, report => report);
 end;
 $$;

@@ -21,6 +21,12 @@ returns boolean language sql immutable as $$
     select decision.amend_id is not null or decision.corrected_at is not null or earmark_private.may_miss_fills(after);
 $$;
 
+create or replace function earmark_private.is_routine(event text, before earmark_private.orders)
+returns boolean language sql immutable as $$
+    -- Speed: the usual steps change only a few columns, and an update costs by how many it names.
+    select event in ('accepted', 'fill') and before.held_count = 0 and not earmark_private.has_totals(before);
+$$;
+
 create or replace function earmark_private.with_stored_reports(
     context earmark_private.config, decision earmark_private.decision, before earmark_private.orders
 )
@@ -81,10 +87,13 @@ begin
         account := earmark_private.lock_account(after.account_id);
     end if;
     change := earmark_private.effects_of(context, decision, coalesce(before, after), account, null);
-    done := earmark_private.write_changes(context, change);
-    if after.has_followers or earmark_private.is_conditional(after) then
-        return earmark_private.move_linked_orders(context, before, coalesce(change.orders[1], change.new_orders[1]));
+    after := coalesce(change.orders[1], change.new_orders[1]);
+    done := earmark_private.write_changes(
+        context, change, case when earmark_private.is_routine((decision.cause).event, before) then after end
+    );
+    if after.has_followers or change.has_conditions then
+        return earmark_private.move_linked_orders(context, before, after);
     end if;
-    return coalesce(change.orders[1], change.new_orders[1]);
+    return after;
 end;
 $$;

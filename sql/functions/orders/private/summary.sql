@@ -132,7 +132,7 @@ create or replace function earmark_private.with_booking(o earmark_private.orders
 returns earmark_private.orders language plpgsql stable as $$
 declare
     fill earmark_private.reports := booking.fill;
-    value numeric := earmark_private.value_of(booking.quantity, booking.price, booking.value);
+    value numeric := earmark_private.cut(booking.quantity * booking.price);
 begin
     -- Puts a fill's new figures in the place of those that were booked for it, if any.
     if fill.booked_quantity is not null then
@@ -142,16 +142,17 @@ begin
         );
         o.fee_quantity := nullif(o.fee_quantity - coalesce(fill.booked_fee_quantity, 0), 0);
     end if;
-    o.filled_quantity := earmark_private.filled_with(o, booking);
-    o.notional := o.notional + value;
-    o.spent := o.spent + earmark_private.cash_for(o.side, value, booking.fee);
-    o.heard := true;
     if coalesce(booking.value, booking.fee_quantity) is not null then
+        value := earmark_private.value_of(booking.quantity, booking.price, booking.value);
         o.fee_quantity := nullif(coalesce(o.fee_quantity, 0) + coalesce(booking.fee_quantity, 0), 0);
         if earmark_private.is_off_value(booking.quantity, booking.price, booking.value) then
             o.booked_off_value := true;
         end if;
     end if;
+    o.filled_quantity := earmark_private.filled_with(o, booking);
+    o.notional := o.notional + value;
+    o.spent := o.spent + earmark_private.cash_for(o.side, value, booking.fee);
+    o.heard := true;
     if booking.quantity > 0 and fill.venue_time > o.cancelled_at then
         o.booked_after_cancel := true;
     end if;

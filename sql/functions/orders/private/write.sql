@@ -112,15 +112,68 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.write_changes(context earmark_private.config, change earmark_private.changes)
+create or replace function earmark_private.tell_others(context earmark_private.config, change earmark_private.changes)
+returns boolean language plpgsql as $$
+declare
+    done boolean;
+begin
+    -- What follows from rows that are written. Most changes need none of it.
+    if context.has_halts then
+        perform earmark_private.list_halted_orders(context, change.new_orders || change.orders);
+    end if;
+    if context.has_statements then
+        perform earmark_private.note_fact(context, f.account_id, min(f.venue_time))
+        from unnest(change.new_reports || change.reports) as f
+        where f.kind = 'fill'
+        group by f.account_id;
+    end if;
+    if change.has_conditions then
+        done := earmark_private.write_conditions(change);
+    end if;
+    if context.has_order_steps and change.orders is not null then
+        done := earmark_private.note_stepped_orders(context, change.orders);
+    end if;
+    if change.reopened is not null then
+        perform earmark_paper.note_reopened(o.account_id, o.order_id, o.venue_options)
+        from unnest(change.reopened) as o;
+    end if;
+    if change.events is not null then
+        perform earmark_private.emit_event(
+            context, e.topic, e.account_id, (
+                select to_jsonb(o) - '{placed_at,release_due_at,expires_at,triggered_at}'::text[]
+                    - '{waiting_for,needs_attention,venue_options}'::text[]
+                from earmark.orders as o
+                where o.account_id = e.account_id and o.order_id = e.order_id
+            ) || e.details
+        )
+        from unnest(change.events) as e;
+    end if;
+    return true;
+end;
+$$;
+
+create or replace function earmark_private.write_changes(
+    context earmark_private.config, change earmark_private.changes, routine earmark_private.orders default null
+)
 returns boolean language plpgsql as $$
 declare
     done boolean;  -- Speed: an assignment calls a function for a third of what PERFORM costs.
 begin
+    -- `routine` is the change's one order, if is_routine holds for its step.
     if change.new_orders is not null then
         insert into earmark_private.orders select * from unnest(change.new_orders);
     end if;
-    if change.orders is not null then
+    if routine.version is not null then
+        update earmark_private.orders as stored
+        set
+            version = routine.version, state = routine.state, live = routine.live, heard = routine.heard,
+            reserved = routine.reserved, reserved_quantity = routine.reserved_quantity,
+            filled_quantity = routine.filled_quantity, notional = routine.notional, spent = routine.spent,
+            venue_order_id = routine.venue_order_id, fee_quantity = routine.fee_quantity,
+            booked_after_cancel = routine.booked_after_cancel, booked_beyond_limit = routine.booked_beyond_limit,
+            booked_off_value = routine.booked_off_value
+        where stored.account_id = routine.account_id and stored.order_id = routine.order_id;
+    elsif change.orders is not null then
         update earmark_private.orders as stored
         set
             version = o.version, state = o.state, live = o.live,
@@ -138,14 +191,11 @@ begin
             amended = o.amended, ordered_quantity = o.ordered_quantity, limit_price = o.limit_price,
             price_cap = o.price_cap, loosest_limit = o.loosest_limit, amended_ref = o.amended_ref,
             pending_amend_id = o.pending_amend_id, pending_quantity = o.pending_quantity,
-            splits = o.splits, split_excess = o.split_excess,
             pending_limit = o.pending_limit, amend_overtaken = o.amend_overtaken,
+            splits = o.splits, split_excess = o.split_excess,
             fee_quantity = o.fee_quantity, booked_off_value = o.booked_off_value
         from unnest(change.orders) as o
         where stored.account_id = any(array[o.account_id]) and stored.order_id = o.order_id;
-    end if;
-    if context.has_halts then
-        perform earmark_private.list_halted_orders(context, change.new_orders || change.orders);
     end if;
     if change.steps is not null then
         -- A step that was decided on an outdated order has a version that is taken, and is refused here.
@@ -182,32 +232,10 @@ begin
     if coalesce(change.ended_deadlines, change.deadlines) is not null then
         done := earmark_private.write_deadlines(context, change);
     end if;
-    if context.has_statements then
-        perform earmark_private.note_fact(context, f.account_id, min(f.venue_time))
-        from unnest(change.new_reports || change.reports) as f
-        where f.kind = 'fill'
-        group by f.account_id;
-    end if;
-    if change.has_conditions then
-        done := earmark_private.write_conditions(change);
-    end if;
-    if context.has_order_steps and change.orders is not null then
-        done := earmark_private.note_stepped_orders(context, change.orders);
-    end if;
-    if change.reopened is not null then
-        perform earmark_paper.note_reopened(o.account_id, o.order_id, o.venue_options)
-        from unnest(change.reopened) as o;
-    end if;
-    if change.events is not null then
-        perform earmark_private.emit_event(
-            context, e.topic, e.account_id, (
-                select to_jsonb(o) - '{placed_at,release_due_at,expires_at,triggered_at}'::text[]
-                    - '{waiting_for,needs_attention,venue_options}'::text[]
-                from earmark.orders as o
-                where o.account_id = e.account_id and o.order_id = e.order_id
-            ) || e.details
-        )
-        from unnest(change.events) as e;
+    if coalesce(change.has_conditions, change.reopened is not null) or context.subscribed_to_orders or context.has_halts
+        or context.has_statements or context.has_order_steps
+    then
+        done := earmark_private.tell_others(context, change);
     end if;
     return true;
 end;

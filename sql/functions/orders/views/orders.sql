@@ -20,15 +20,9 @@ select
     earmark_private.as_money(earmark_private.released_by(o)) as released,
     case
         when earmark_private.awaits_late_fills(o)
-            then least(o.cancelled_at, o.cancel_received_at) + (
-                select c.late_fill_window from earmark_private.config as c
-                where c.only_row
-            )
+            then earmark_private.release_due_at(least(o.cancelled_at, o.cancel_received_at))
     end as release_due_at,
-    earmark_private.waiting_for(o, (
-        select c.has_instruments from earmark_private.config as c
-        where c.only_row
-    )) as waiting_for,
+    earmark_private.waiting_for(o) as waiting_for,
     coalesce((
         select true
         from earmark_private.incidents as i
