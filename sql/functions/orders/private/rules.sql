@@ -58,17 +58,15 @@ returns boolean language sql immutable as $$
 $$;
 
 create or replace function earmark_private.cash_for(side text, value numeric, fee numeric)
-returns numeric language sql immutable as $$
-    select case side when 'buy' then 1 else -1 end * value + fee;
-$$;
+returns numeric language sql immutable
+return case side when 'buy' then value else -value end + fee;
 
 create or replace function earmark_private.cost_of(
     side text, quantity numeric, price numeric, fee numeric, value numeric default null
 )
-returns numeric language sql immutable as $$
-    -- What a fill adds to `spent`.
-    select earmark_private.cash_for(side, earmark_private.value_of(quantity, price, value), fee);
-$$;
+returns numeric language sql immutable
+return earmark_private.cash_for(side, earmark_private.value_of(quantity, price, value), fee);
+comment on function earmark_private.cost_of is 'What a fill adds to spent.';
 
 create or replace function earmark_private.has_totals(o earmark_private.orders)
 returns boolean language sql immutable
@@ -204,7 +202,10 @@ comment on function earmark_private.released_by is
 create or replace function earmark_private.is_beyond_limit(o earmark_private.orders, price numeric, at timestamptz)
 returns boolean language sql immutable as $$
     select coalesce(
-        case o.side when 'buy' then 1 else -1 end * (earmark_private.in_order_price(o, price, at) - o.loosest_limit) > 0,
+        case o.side
+            when 'buy' then earmark_private.in_order_price(o, price, at) > o.loosest_limit
+            else earmark_private.in_order_price(o, price, at) < o.loosest_limit
+        end,
         false
     );
 $$;
@@ -279,5 +280,5 @@ grant execute on function
 earmark_private.quantity_of, earmark_private.unfilled, earmark_private.share_of,
 earmark_private.missing_from, earmark_private.awaits_late_fills, earmark_private.released_by,
 earmark_private.reason_of, earmark_private.is_off_value, earmark_private.value_of,
-earmark_private.cap_at_stop, earmark_private.pending_cap
+earmark_private.cap_at_stop, earmark_private.pending_cap, earmark_private.cash_for
 to earmark_reader;

@@ -21,12 +21,6 @@ returns boolean language sql immutable as $$
     select decision.amend_id is not null or decision.corrected_at is not null or earmark_private.may_miss_fills(after);
 $$;
 
-create or replace function earmark_private.is_routine(event text, before earmark_private.orders)
-returns boolean language sql immutable as $$
-    -- Speed: the usual steps change only a few columns, and an update costs by how many it names.
-    select event in ('accepted', 'fill') and before.held_count = 0 and not earmark_private.has_totals(before);
-$$;
-
 create or replace function earmark_private.with_stored_reports(
     context earmark_private.config, decision earmark_private.decision, before earmark_private.orders
 )
@@ -74,6 +68,7 @@ returns earmark_private.orders language plpgsql as $$
 declare
     after earmark_private.orders := decision.after;
     change earmark_private.changes;
+    is_routine boolean;
     done boolean;
 begin
     -- Returns the order as it is afterwards. Pass the account if it has just been read.
@@ -82,15 +77,16 @@ begin
         return before;
     elsif earmark_private.needs_stored_reports(decision, after) then
         decision := earmark_private.with_stored_reports(context, decision, before);
+    else
+        -- Speed: these steps can change only a few columns, and an update costs by how many it names.
+        is_routine := (decision.cause).event in ('accepted', 'fill') and before.held_count = 0;
     end if;
     if account.account_id is null then
         account := earmark_private.lock_account(after.account_id);
     end if;
     change := earmark_private.effects_of(context, decision, coalesce(before, after), account, null);
     after := coalesce(change.orders[1], change.new_orders[1]);
-    done := earmark_private.write_changes(
-        context, change, case when earmark_private.is_routine((decision.cause).event, before) then after end
-    );
+    done := earmark_private.write_changes(context, change, case when is_routine then after end);
     if after.has_followers or change.has_conditions then
         return earmark_private.move_linked_orders(context, before, after);
     end if;

@@ -62,6 +62,7 @@ create or replace function earmark_private.run_together(
 )
 returns earmark.try_batch_result[] language plpgsql as $$
 declare
+    is_guarded boolean := context.actions_version > 0 or context.has_limits or context.has_channel_roles;
     loaded record;
     request earmark_private.request;
     report earmark_private.reports;
@@ -94,16 +95,17 @@ begin
         holding := coalesce(positions[loaded.holding_slot], loaded.holding);
         earlier := coalesce(reports[loaded.report_slot], loaded.earlier);
         exit when account.account_id is not null and (
-            loaded.has_incident or earmark_private.is_behind(context, account) or before.splits is not null
-            or one_each and asked[loaded.order_slot]
+            loaded.has_incident or one_each and asked[loaded.order_slot]
             or not earmark_private.is_plain_request(request, report, before, asked[loaded.order_slot] is true)
         );
-        if context.has_limits and request.call = 'place_order' then
-            exit when earmark_private.limits_count_other_orders(account.account_id)
-                and account.account_id in (select s.account_id from unnest(steps) as s);
-        end if;
-        if context.has_channel_roles and request.call = 'report' and account.account_id is not null then
-            perform earmark_private.check_channel_role(context, account.venue);
+        if is_guarded and account.account_id is not null then
+            exit when earmark_private.is_behind(context, account) or before.splits is not null;
+            if context.has_limits and request.call = 'place_order' then
+                exit when earmark_private.limits_count_other_orders(account.account_id)
+                    and account.account_id in (select s.account_id from unnest(steps) as s);
+            elsif context.has_channel_roles and request.call = 'report' then
+                perform earmark_private.check_channel_role(context, account.venue);
+            end if;
         end if;
 
         if request.outcome is not null then

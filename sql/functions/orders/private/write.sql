@@ -159,7 +159,7 @@ returns boolean language plpgsql as $$
 declare
     done boolean;  -- Speed: an assignment calls a function for a third of what PERFORM costs.
 begin
-    -- `routine` is the change's one order, if is_routine holds for its step.
+    -- `routine` is the change's one order, if it is only acknowledged, or filled with no correction and nothing held.
     if change.new_orders is not null then
         insert into earmark_private.orders select * from unnest(change.new_orders);
     end if;
