@@ -38,5 +38,14 @@ select books_test.split(10, 1, 10, 'the same again');
 select books_test.sweep();
 select test.incidents_are('', 'until a split explains it');
 
+select test.start(0);
+select books_test.own(100, 8);
+select books_test.place('sell', 100, 1);
+select books_test.split(2, 1, 10);
+select test.fill('f', 10, 9, 11);
+select books_test.void('split');
+select books_test.sweep();
+select books_test.position_is('quantity=90 reserved_quantity=90', 'counting a sale''s fills again moves no share');
+
 select books_test.finish();
 rollback;

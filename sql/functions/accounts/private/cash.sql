@@ -28,9 +28,12 @@ declare
     account earmark_private.accounts := earmark_private.lock_account(account_id);
 begin
     -- How a call on an account begins. It can give the account's orders a step, so load those afterwards.
-    if earmark_private.is_behind(context, account) then
-        perform earmark_private.bring_up(context, array[account]);
-        return earmark_private.lock_account(account_id);
+    -- Speed: the outer test spares most installations the inner.
+    if context.actions_version > 0 then
+        if earmark_private.is_behind(context, account) then
+            perform earmark_private.bring_up(context, array[account]);
+            return earmark_private.lock_account(account_id);
+        end if;
     end if;
     return account;
 end;

@@ -159,9 +159,12 @@ declare
     positions earmark_private.positions[];
     checkpoints earmark_private.cost_checkpoints[];
     entries earmark_private.action_entries[];
+    entries_before bigint;
+    paid earmark_private.accounts[];
 begin
     for n in 1..cardinality(accounts) loop
         account := accounts[n];
+        entries_before := account.entries;
         books := earmark_private.implied_books(account, symbols, context.clock);
         continue when books.account_id is null;
         positions := positions || books.positions;
@@ -175,13 +178,17 @@ begin
         end loop;
         account.income := account.income + books.income;
         accounts[n] := account;
+        if account.entries > entries_before then
+            paid := paid || account;
+        end if;
     end loop;
 
     delete from earmark_private.cost_checkpoints as c
     using unnest(positions) as p
     where c.account_id = any(array[p.account_id]) and c.symbol = p.symbol;
     insert into earmark_private.action_entries select * from unnest(entries);
-    perform earmark_private.write_balances(context, accounts, positions, checkpoints);
+    perform earmark_private.write_income_and_actions(accounts, positions);
+    perform earmark_private.write_balances(context, paid, positions, checkpoints);
     if context.has_statements then
         perform earmark_private.note_fact(context, p.account_id, '-infinity')
         from unnest(positions) as p
@@ -208,7 +215,6 @@ begin
             and o.cancel_reason is distinct from 'corporate_action'
     ));
     perform earmark_private.store_implied_books(context, array[account], array[holding.symbol]);
-    perform earmark_private.review_shortfall(context, account.account_id);
 end;
 $$;
 

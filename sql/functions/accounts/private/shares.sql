@@ -63,7 +63,8 @@ declare
 begin
     -- A position after shares have moved. `traded_at` is null if only the reservation moves. `trades` is 1 for a new
     -- trade, 0 for one whose figures or time changed, and -1 for one that was busted. `placed_at` is its order's.
-    if traded_at < holding.replay_before or placed_at < holding.reshaped_at then
+    -- A `traded_at` of '-infinity' asks for a replay.
+    if traded_at < holding.replay_before or placed_at < holding.reshaped_at or traded_at = '-infinity' then
         -- A corporate action lies in between, so these figures cannot be added. The writer replays the stored facts.
         holding.stale_from := '-infinity';
         return holding;
@@ -89,7 +90,7 @@ $$;
 
 create or replace function earmark_private.needs_replay(holding earmark_private.positions)
 returns boolean language sql immutable as $$
-    select (holding.stale_from < holding.replay_before) is true;
+    select (holding.stale_from = '-infinity') is true;
 $$;
 
 create or replace function earmark_private.checkpoints_between(
@@ -105,7 +106,7 @@ $$;
 
 create or replace function earmark_private.move_shares(
     context earmark_private.config, account earmark_private.accounts, symbol text, traded_at timestamptz,
-    trades integer default 0, quantity numeric default 0, cash numeric default 0, income numeric default 0
+    trades integer default 0, quantity numeric default 0, cash numeric default 0
 )
 returns void language plpgsql as $$
 declare
@@ -113,7 +114,6 @@ declare
     after earmark_private.positions := earmark_private.with_shares(before, 0, traded_at, trades, quantity, cash);
 begin
     -- For a position that moves without an order's step. The fact is stored already.
-    after.income := after.income + income;
     perform earmark_private.write_balances(
         context, array[account], array[after], earmark_private.checkpoints_between(before, after), account.account_id
     );

@@ -57,6 +57,28 @@ return case when kind = 'fee' then amount when kind in ('income', 'shares_out') 
 
 grant execute on function earmark_private.funded_by, earmark_private.spent_by to earmark_reader;
 
+create or replace function earmark_private.book_income(
+    context earmark_private.config, account earmark_private.accounts, transfer earmark_private.transfers
+)
+returns void language plpgsql as $$
+declare
+    holding earmark_private.positions;
+    positions earmark_private.positions[];
+begin
+    account.income := account.income + transfer.amount;
+    if transfer.symbol is not null then
+        holding := earmark_private.load_position(account.account_id, transfer.symbol);
+        holding.income := holding.income + transfer.amount;
+        if transfer.effective_at < holding.reshaped_at then
+            holding.stale_from := '-infinity';  -- The replay finds the position that a rename has taken it to.
+        end if;
+        positions := array[holding];
+    end if;
+    perform earmark_private.write_income_and_actions(array[account], positions);
+    perform earmark_private.write_balances(context, array[account], positions, short_account_id => account.account_id);
+end;
+$$;
+
 create or replace function earmark_private.book_transfer(
     context earmark_private.config, account earmark_private.accounts, transfer earmark_private.transfers
 )
@@ -70,12 +92,13 @@ begin
             account, earmark_private.funded_by(transfer.kind, transfer.amount),
             earmark_private.spent_by(transfer.kind, transfer.amount), 0
         );
-        after.income := after.income + case transfer.kind when 'income' then transfer.amount else 0 end;
         transfer.entry_id := after.entries;
     end if;
     insert into earmark_private.transfers select transfer.*;
 
-    if transfer.symbol is null then
+    if transfer.kind = 'income' then
+        perform earmark_private.book_income(context, after, transfer);
+    elsif transfer.symbol is null then
         perform earmark_private.write_balances(context, array[after], short_account_id => case
             when earmark_private.lacks_cash(account) or earmark_private.lacks_cash(after) then account.account_id
         end);
@@ -85,13 +108,9 @@ begin
             earmark_private.cost_time(account, transfer.symbol, transfer.acquired_at, transfer.effective_at),
             1, transfer.quantity, earmark_private.cut(transfer.quantity * transfer.price)
         );
-    elsif transfer.kind = 'shares_out' then
-        perform earmark_private.move_shares(
-            context, after, transfer.symbol, transfer.effective_at, 1, -transfer.quantity, -transfer.amount
-        );
     else
         perform earmark_private.move_shares(
-            context, after, transfer.symbol, transfer.effective_at, income => transfer.amount
+            context, after, transfer.symbol, transfer.effective_at, 1, -transfer.quantity, -transfer.amount
         );
     end if;
     if context.has_statements then

@@ -6,18 +6,16 @@ create or replace function earmark_private.write_balances(
 returns boolean language plpgsql as $$
 declare
     updated integer;
-    holding earmark_private.positions;
 begin
-    -- The one writer of accounts and positions. `short_account_id` names an account that was or is short.
+    -- With write_income_and_actions, the one writer of accounts and positions. `short_account_id` names an account that
+    -- was or is short, or has a position that needs_replay.
     -- A position's account is written even if it does not change. Above READ COMMITTED a lock alone would not tell a
     -- later transaction that its snapshot misses the position.
     -- Planner: "= any(array[...])" keeps each update a probe of the index for each row.
     update earmark_private.accounts as stored
     set
         funded = a.funded, spent = a.spent, reserved = a.reserved, entries = a.entries,
-        filled_orders = a.filled_orders, cancelled_orders = a.cancelled_orders, rejected_orders = a.rejected_orders,
-        income = a.income, actions_version = a.actions_version, actions_through = a.actions_through,
-        next_action_at = a.next_action_at
+        filled_orders = a.filled_orders, cancelled_orders = a.cancelled_orders, rejected_orders = a.rejected_orders
     from unnest(accounts) as a
     where stored.account_id = any(array[a.account_id]);
 
@@ -25,8 +23,7 @@ begin
         update earmark_private.positions as stored
         set
             quantity = p.quantity, reserved_quantity = p.reserved_quantity, trades = p.trades,
-            last_traded_at = p.last_traded_at, stale_from = p.stale_from, cost = p.cost, realized_pnl = p.realized_pnl,
-            income = p.income, receivable = p.receivable, replay_before = p.replay_before, reshaped_at = p.reshaped_at
+            last_traded_at = p.last_traded_at, stale_from = p.stale_from, cost = p.cost, realized_pnl = p.realized_pnl
         from unnest(positions) as p
         where stored.account_id = any(array[p.account_id]) and stored.symbol = p.symbol;
         get diagnostics updated = row_count;
@@ -36,15 +33,33 @@ begin
         if checkpoints is not null then
             insert into earmark_private.cost_checkpoints select * from unnest(checkpoints);
         end if;
-        foreach holding in array positions loop
-            if earmark_private.needs_replay(holding) then
-                perform earmark_private.replay_position(context, holding);
-            end if;
-        end loop;
     end if;
     if short_account_id is not null then
+        perform earmark_private.replay_position(context, p) from unnest(positions) as p
+        where earmark_private.needs_replay(p);
         perform earmark_private.review_shortfall(context, short_account_id);
     end if;
     return true;
+end;
+$$;
+
+create or replace function earmark_private.write_income_and_actions(
+    accounts earmark_private.accounts[], positions earmark_private.positions[] default null
+)
+returns void language plpgsql as $$
+begin
+    -- Speed: the columns that no order changes, kept out of the statements that every order runs. A position that is
+    -- new is left to write_balances, which inserts it whole.
+    update earmark_private.accounts as stored
+    set
+        income = a.income, actions_version = a.actions_version, actions_through = a.actions_through,
+        next_action_at = a.next_action_at
+    from unnest(accounts) as a
+    where stored.account_id = any(array[a.account_id]);
+
+    update earmark_private.positions as stored
+    set income = p.income, receivable = p.receivable, replay_before = p.replay_before, reshaped_at = p.reshaped_at
+    from unnest(positions) as p
+    where stored.account_id = any(array[p.account_id]) and stored.symbol = p.symbol;
 end;
 $$;

@@ -1,14 +1,16 @@
 -- Planner: these two stand for unnest, which is taken to give 10 rows. They nearly always give none, and a plan that
 -- looks dear is compiled, which takes longer than running it.
 create or replace function earmark_private.positions_in(books earmark_private.books)
-returns setof earmark_private.positions language plpgsql immutable rows 1 as $$
+returns setof earmark_private.positions language plpgsql immutable rows 1
+set search_path = pg_catalog, pg_temp as $$
 begin
     return query select * from unnest(books.positions);
 end;
 $$;
 
 create or replace function earmark_private.entries_in(books earmark_private.books)
-returns setof earmark_private.action_entries language plpgsql immutable rows 1 as $$
+returns setof earmark_private.action_entries language plpgsql immutable rows 1
+set search_path = pg_catalog, pg_temp as $$
 begin
     return query select * from unnest(books.entries);
 end;

@@ -10,9 +10,10 @@ begin
     -- Judges an order's reports again, by other splits than they were judged by. What was booked stays.
     after.splits := splits;
     after := earmark_private.restate_totals(context, earmark_private.with_fills_reviewed(after));
-    after := earmark_private.save(
-        context, earmark_private.new_decision(after, earmark_private.new_cause('restated')), before
-    );
+    -- The filled quantity changes although no share moves, so the position must be replayed and not added to.
+    after := earmark_private.save(context, earmark_private.new_decision(
+        after, earmark_private.new_cause('restated', traded_at => '-infinity')
+    ), before);
     perform earmark_private.review_order(context, before, after);
 end;
 $$;
