@@ -1,34 +1,44 @@
-"""Any definition, under any schedule of faults, judged by what the participants really did."""
+"""Any definition, under any schedule of faults, judged by what the participants and the broker really did."""
 
 import itertools
-from contextlib import closing, suppress
-from datetime import timedelta
+from collections import Counter
+from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from earmark import Earmark
 from earmark.schema import sources
-from earmark.worker import Shift, TryAgain, Worker
-from earmark.worker.services import Participant, StepFailed
-from sagas.helpers import Crash, advance, serve
+from sagas.world import INPUT, QUANTITY, SIGNALS, World
 
-STEP = st.fixed_dictionaries(
-    {
-        "channel": st.sampled_from(["far", "far", "near"]),
+ANY = {"when": st.sampled_from([None, None, None, "$.input.yes", "$.input.no"])}
+WAITS = ANY | {"timeout": st.sampled_from([None, 60]), "expires": st.booleans()}
+FANS_OUT = WAITS | {"items": st.sampled_from([None] * 5 + ["none", "one", "three", "three"])}
+MESSAGE = st.fixed_dictionaries(
+    FANS_OUT
+    | {
+        "channel": st.sampled_from(["far", "far", "near", "outside", "outside"]),
         "undoable": st.sampled_from([True, True, True, False]),
-        "when": st.sampled_from([None, None, "$.input.yes", "$.input.no"]),
         "max_attempts": st.integers(1, 3),
     }
 )
+TIMER = st.fixed_dictionaries(ANY | {"sleep": st.sampled_from([5, 100])})
+SIGNAL = st.fixed_dictionaries(
+    WAITS | {"signal": st.just(True), "undoable": st.just(True), "channel": st.sampled_from(["near", "far"])}
+)
+BUY = {"account_id": "$.input.account", "symbol": "X", "side": "buy", "quantity": QUANTITY, "limit_price": 1}
+ORDER = st.fixed_dictionaries(FANS_OUT | {"channel": st.just("trade"), "with": st.just(BUY)})
+STEP = st.sampled_from([MESSAGE] * 4 + [TIMER, SIGNAL, ORDER]).flatmap(lambda sort: sort)
+
 FATE = st.sampled_from(["succeed"] * 4 + ["fail", "raise", "crash", "lose the answer", "lose the answer"])
 EVENT = st.one_of(
     st.tuples(st.just("claim")),
     st.tuples(st.just("deliver"), st.integers(0, 5), FATE),
-    st.tuples(st.just("serve"), st.sampled_from(["far", "near"]), FATE),
-    st.tuples(st.just("serve_both"), FATE),
-    st.tuples(st.just("wait"), st.sampled_from([2, 11, 301])),
+    st.tuples(st.just("serve"), st.sampled_from(["far", "near", "outside"]), FATE),
+    st.tuples(st.just("serve_all"), FATE),
+    st.tuples(st.just("wait"), st.sampled_from([2, 11, 61, 301]), st.booleans()),
+    st.tuples(st.just("signal"), st.integers(0, 2), st.sampled_from(list(SIGNALS))),
+    st.tuples(st.just("trade"), st.sampled_from(["accept", "reject", "fill", "fill even if cancelled"])),
     st.tuples(st.just("intervene"), st.sampled_from(["cancel", "retry", "compensate"])),
 )
 
@@ -36,136 +46,126 @@ EVENT = st.one_of(
 @st.composite
 def definitions(draw):
     names = (f"s{number}" for number in itertools.count())
-    stages = draw(st.lists(st.lists(STEP, min_size=1, max_size=3), min_size=2, max_size=6))
-    for step in itertools.chain(*stages):
-        step["name"] = next(names)
-        step["compensation"] = f"undo_{step['name']}" if step.pop("undoable") else None
+    stages = draw(st.lists(st.lists(STEP, min_size=1, max_size=3), min_size=2, max_size=5))
     pivot = draw(st.integers(0, 8))
     if pivot < len(stages):
-        stages[pivot] = stages[pivot][0] | {"pivot": True}
-    return stages
+        stages[pivot] = [stages[pivot][0] | {"pivot": True, "items": None}]
+    for number, stage in enumerate(stages):
+        for step in stage:
+            step["name"] = next(names)
+            if step.pop("undoable", False):
+                step["compensation"] = f"undo_{step['name']}"
+            if step.pop("expires", False) and step["timeout"] and number < pivot:
+                step["on_timeout"] = "fail"
+            if items := step.pop("items", None):
+                step |= {"for_each": f"$.input.{items}[*]", "max_parallel": draw(st.integers(1, 3))}
+    return [stage[0] if stage[0].get("pivot") else stage for stage in stages]
 
 
-class World:
-    """Participant `near` works in Earmark's transaction, and `far` behind the inbox on its own connection."""
+def tasks_of(step):
+    if step["when"] == "$.input.no" or "sleep" in step:
+        return []
+    if "for_each" not in step:
+        return [step["name"]]
+    items = INPUT[step["for_each"].removeprefix("$.input.").removesuffix("[*]")]
+    return [f"{step['name']}[{index}]" for index in range(len(items))]
 
-    numbers = itertools.count()
 
-    def __init__(self, earmark, dsn, stages):
-        self.earmark, self.conn, self.name = earmark, earmark.connection, str(next(self.numbers))
-        self.stages = [stage if isinstance(stage, list) else [stage] for stage in stages]
-        self.steps = list(itertools.chain(*self.stages))
-        self.fate, self.in_the_air = "succeed", []
-        services = {"near": Participant(), "far": Participant(database=dsn)}
-        for step in self.steps:
-            for kind in filter(None, (step["name"], step["compensation"])):
-                services[step["channel"]].on(kind)(lambda given, kind=kind: self.work(given, kind))
-        self.handlers = {name: service.handler() for name, service in services.items()}
-        self.workers = {name: Worker(name, each, hook=self.hook) for name, each in self.handlers.items()}
-        earmark.define_saga(self.name, stages)
-        self.saga_id = earmark.start_saga(self.name, "b", {"yes": True, "no": False}).saga_id
+def judge_participants(world, saga, named):
+    """Returns the tasks that they did."""
+    query = "select task, undone from effects where saga_id = %s order by ordinal"
+    effects = world.conn.execute(query, (world.saga_id,)).fetchall()
+    done = [task for task, undone in effects if not undone]
+    undone = [task for task, undone in effects if undone]
+    assert len(set(effects)) == len(effects)
+    if saga.state == "completed":
+        assert undone == []
+        return done
 
-    def work(self, step, kind):
-        step.connection.execute("insert into effects (saga_id, kind) values (%s, %s)", (step.saga_id, kind))
-        if error := {"fail": StepFailed("no"), "raise": TryAgain("later"), "crash": Crash()}.get(self.fate):
-            raise error
-        return {"message_id": step.message_id}
+    tasks = [task for step in world.steps for task in tasks_of(step)]
+    assert undone == sorted(undone, key=tasks.index, reverse=True)
+    for task in undone:
+        if not world.step_of(task).get("signal"):
+            assert effects.index((task, False)) < effects.index((task, True))
+    for task in done:
+        assert not world.step_of(task).get("pivot")
+        if task not in undone and "compensation" in world.step_of(task):
+            assert world.step_of(task)["channel"] == "outside"
+            assert ("late_success", task) in named
+    return done
 
-    def hook(self, boundary, subject):
-        if boundary == "after_claim_commit":
-            self.in_the_air += [message for message in subject if self.is_far(message)]
-        if boundary == "after_send" and self.fate == "lose the answer":
-            raise Crash
 
-    def is_far(self, message):
-        return any(s["channel"] == "far" and s["name"] == message.payload["step"] for s in self.steps)
+def judge_payments(world, saga, incidents):
+    """Each is taken by its step, and refunded if the saga turned back, or else is named. Returns those steps."""
+    taken = world.earmark.saga_payloads(world.saga_id).results
+    query = "select task from effects where saga_id = %s and undone"
+    refunded = {task for (task,) in world.conn.execute(query, (world.saga_id,))}
+    paid = []
+    for step, signal_id in world.payments:
+        if taken.get(step) == {"id": signal_id}:
+            assert (step in refunded) == (saga.state == "compensated")
+            paid.append(step)
+        else:
+            assert any(each.step == step and f'"{signal_id}"' in each.detail for each in incidents)
+    return paid
 
-    def claim(self):
-        self.in_the_air += self.earmark.claim_messages("far")
 
-    def deliver(self, age, fate):
-        """Any message that was ever claimed may arrive at any time, and again."""
-        if self.in_the_air:
-            self.fate = fate
-            shift = Shift("far", timedelta(seconds=10), lambda: 0, self.hook, Earmark)
-            shift.attach(self.conn)
-            with suppress(Crash, TryAgain):
-                self.handlers["far"].handle(self.in_the_air[-1 - age % len(self.in_the_air)], shift)
-
-    def serve(self, channel, fate):
-        self.fate = fate
-        with suppress(Crash):
-            self.workers[channel].step(self.conn)
-
-    def serve_both(self, fate):
-        for channel in self.workers:
-            self.serve(channel, fate)
-
-    def wait(self, seconds):
-        advance(self.earmark, seconds)
-
-    def intervene(self, action):
-        incidents = self.earmark.open_incidents()
-        if action == "cancel":
-            self.earmark.cancel_saga(self.name, "b")
-        elif incidents and (action == "retry" or self.may_turn_back()):
-            self.earmark.resolve_incident(incidents[0].incident_id, action, "tried")
-
-    def may_turn_back(self):
-        reached = {step.step for step in self.earmark.saga_steps(self.saga_id)}
-        return self.state() != "compensating" and not any(
-            step.get("pivot") and step["name"] in reached for step in self.steps
-        )
-
-    def state(self):
-        return self.earmark.saga(self.name, "b").state
-
-    def calm_down(self):
-        self.fate = "succeed"
-        for incident in self.earmark.open_incidents():
-            self.earmark.resolve_incident(incident.incident_id, "retry", "mended")
-        self.wait(301)
-        serve(self.conn, *self.workers.values())
-        for age in range(len(self.in_the_air)):
-            self.deliver(age, "succeed")
-
-    def close(self):
-        self.handlers["far"].close()
-        self.conn.execute("truncate earmark_private.messages, earmark_private.incidents")
+def judge_orders(world, saga, incidents):
+    """What was bought is what the saga knows of, or is named. Returns the tasks that bought."""
+    results = world.conn.execute(
+        "select message_id is not null, step, idempotency_key::text, result -> 'filled_quantity'"
+        " from earmark_private.saga_history where saga_id = %s and channel = 'trade' order by ordinal",
+        (world.saga_id,),
+    ).fetchall()
+    changed = {each.order_id for each in incidents if each.kind == "order_changed"}
+    known = {key: (task, told) for sent, task, key, told in results if sent}
+    bought = []
+    for order in world.earmark.orders(world.name):
+        task, told = known[order.order_id]
+        filled = world.at_broker.get(order.order_id, 0)
+        assert (order.open_quantity, order.reserved) == (0, 0)
+        if saga.state == "completed":
+            assert filled == told or order.order_id in changed
+            bought += [task] if told else []
+        else:
+            assert filled == 0 or task in world.sold_by_hand or order.order_id in changed
+    return bought
 
 
 def judge(world):
-    query = "select kind from effects where saga_id = %s order by ordinal"
-    effects = [kind for (kind,) in world.conn.execute(query, (world.saga_id,))]
-    done = [kind for kind in effects if not kind.startswith("undo_")]
-    undone = [kind for kind in effects if kind.startswith("undo_")]
-    assert len(set(effects)) == len(effects)
-    assert world.earmark.open_incidents() == []
+    saga, incidents = world.saga(), world.earmark.open_incidents()
+    assert saga.state in ("completed", "compensated")
+    # A person is called only where no inbox or transaction could keep order.
+    for each in incidents:
+        if each.saga:
+            assert each.kind in ("late_success", "contradiction")
+            assert world.step_of(each.step).get("signal") or world.step_of(each.step)["channel"] == "outside"
 
+    done = judge_participants(world, saga, {(each.kind, each.step) for each in incidents})
     stage_of = {step["name"]: number for number, stage in enumerate(world.stages) for step in stage}
-    assert done == sorted(done, key=stage_of.get)
-    if world.state() == "completed":
-        assert set(done) == {step["name"] for step in world.steps if step["when"] != "$.input.no"}
-        assert undone == []
-    else:
-        assert world.state() == "compensated"
-        to_undo = [step for step in reversed(world.steps) if step["name"] in done and step["compensation"]]
-        assert undone == [step["compensation"] for step in to_undo]
-        assert all(effects.index(step["name"]) < effects.index(step["compensation"]) for step in to_undo)
-        assert not any(step.get("pivot") and step["name"] in done for step in world.steps)
+    assert done == sorted(done, key=lambda task: stage_of[world.step_of(task)["name"]])
+    done += judge_payments(world, saga, incidents) + judge_orders(world, saga, incidents)
+    if saga.state == "completed":
+        assert sorted(done) == sorted(task for step in world.steps for task in tasks_of(step))
+    return {saga.state, saga.reason, *(each.kind for each in incidents)}
 
 
 @pytest.mark.parametrize(
     "examples",
-    [100, pytest.param(1000, marks=pytest.mark.slow), pytest.param(20_000, marks=pytest.mark.soak)],
+    [60, pytest.param(400, marks=pytest.mark.slow), pytest.param(20_000, marks=pytest.mark.soak)],
 )
-def test_once_the_faults_stop_a_saga_is_wholly_done_or_wholly_undone(frozen, conn, dsn, examples):
+def test_a_saga_ends_wholly_done_wholly_undone_or_with_an_incident_for_what_is_left(
+    frozen, conn, dsn, examples
+):
     conn.execute(sources.read(sources.INBOX))
-    conn.execute(
-        "create table effects (ordinal serial, saga_id text, kind text, primary key (saga_id, ordinal))"
-    )
-    for channel in ("near", "far"):
+    conn.execute("""
+        create table effects (ordinal serial, saga_id text, task text, undone boolean, primary key (saga_id, ordinal))
+    """)
+    for channel in ("near", "far", "outside"):
         frozen.create_channel(channel, "participant")
+    frozen.create_channel("trade", "orders")
+    frozen.create_channel("broker", "venue")
+    endings = Counter()
 
     @settings(
         max_examples=examples,
@@ -179,10 +179,12 @@ def test_once_the_faults_stop_a_saga_is_wholly_done_or_wholly_undone(frozen, con
         with closing(World(frozen, dsn, stages)) as world:
             # Without it, most sagas that turn back would have nothing to undo.
             for _ in range(min(head_start, len(stages) - 1)):
-                world.serve_both("succeed")
+                world.serve_all("succeed")
+                world.trade("fill")
             for name, *arguments in schedule:
                 getattr(world, name)(*arguments)
             world.calm_down()
-            judge(world)
+            endings.update(judge(world))
 
     check()
+    assert {"completed", "failed", "cancelled", "timeout", "late_success"} <= set(endings)

@@ -125,6 +125,10 @@ def test_a_delivery_waits_for_the_one_that_is_running(inbox, empty_dsn, isolatio
         (lambda conn, done: finish(conn, done, "failed"), "MK003"),
         (lambda conn, done: finish(conn, done, "maybe"), "MK001"),
         (lambda conn, done: finish(conn, done, "succeeded", "x" * 2**20), "MK006"),
+        (
+            lambda conn, done: conn.execute("select earmark_inbox.finish(%s, 'failed', '[1e401]')", (done,)),
+            "MK006",
+        ),
     ],
 )
 def test_misuse_is_refused(inbox, misuse, sqlstate):
@@ -133,3 +137,22 @@ def test_misuse_is_refused(inbox, misuse, sqlstate):
     with pytest.raises(psycopg.Error) as raised:
         misuse(inbox, done)
     assert raised.value.sqlstate == sqlstate
+
+
+def test_a_result_that_earmark_would_refuse_is_refused_before_the_work_commits(inbox):
+    message_id = uuid4()
+    inbox.execute("create table work ()")
+    with pytest.raises(psycopg.Error, match="no number beyond") as raised, inbox.transaction():
+        enter(inbox, message_id)
+        inbox.execute("insert into work default values")
+        inbox.execute("""select earmark_inbox.finish(%s, 'succeeded', '{"x": 1e-500}')""", (message_id,))
+    assert raised.value.sqlstate == "MK006"
+    assert inbox.execute("select from work").rowcount == 0
+    assert deliver(inbox, message_id) == RUN
+
+
+def test_redacting_forgets_a_result_and_still_replays_its_outcome(inbox):
+    message_id = uuid4()
+    deliver(inbox, message_id)
+    inbox.execute("select earmark_inbox.redact('s')")
+    assert deliver(inbox, message_id) == ("replay", "succeeded", {})

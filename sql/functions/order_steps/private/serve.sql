@@ -10,8 +10,7 @@ select
 from earmark_private.order_steps as s
 where
     s.due_at is not null
-    and s.channel <> all(array(select c.channel from earmark_private.channels as c where c.paused))  -- noqa: LT09
-order by s.due_at;
+    and s.channel <> all(array(select c.channel from earmark_private.channels as c where c.paused));  -- noqa: LT09
 
 create or replace function earmark_private.place_for_step(context earmark_private.config, arguments jsonb)
 returns text language plpgsql as $$

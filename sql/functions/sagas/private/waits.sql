@@ -233,8 +233,7 @@ select
     w.saga_id as owner_id,
     w.task as subject
 from earmark_private.saga_waits as w
-where w.due_at is not null
-order by w.due_at;
+where w.due_at is not null;
 
 create or replace function earmark_private.do_saga_wait(context earmark_private.config, saga_id text, task text)
 returns boolean language plpgsql as $$
