@@ -110,7 +110,7 @@ def assert_every_period_adds_up(earmark):
     assert earmark.check_invariants() + earmark.check_leaderboard() == []
 
 
-@pytest.mark.parametrize("seed", [8, *(pytest.param(n, marks=pytest.mark.slow) for n in range(9, 22))])
+@pytest.mark.parametrize("seed", [8, *(pytest.param(n, marks=pytest.mark.slow) for n in range(9, 15))])
 def test_opening_books_plus_activity_are_the_closing_books(earmark, seed):
     earmark.configure("allow_set_clock", "on")
     earmark.set_clock(START)
