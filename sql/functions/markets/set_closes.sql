@@ -3,16 +3,22 @@ returns earmark_private.closes[] language plpgsql as $$
 declare
     clock timestamptz := earmark.clock();
     frozen boolean := earmark_private.clock_is_frozen();
-    element jsonb;
-    given earmark_private.closes;
     checked earmark_private.closes[] := array[]::earmark_private.closes[];
+    given earmark_private.closes;
+    element record;
+    last_symbol text;
 begin
-    for element in select jsonb_array_elements(earmark_private.checked_rows('closes', closes, '{symbol,as_of,price}'))
+    for element in
+        select * from jsonb_to_recordset(earmark_private.checked_rows('closes', closes, '{symbol,as_of,price}'))
+            as e (symbol text, as_of text, price numeric)
     loop
-        given.symbol := earmark_private.checked_symbol(element ->> 'symbol');
-        given.price := earmark_private.checked_positive('price', (element ->> 'price')::numeric);
-        given.as_of := earmark_private.checked_price_time(
-            'end_of_day', earmark_private.time_with_offset('as_of', element ->> 'as_of'), clock, frozen
+        if element.symbol is distinct from last_symbol collate "C" then  -- Speed: a file has many closes of each.
+            last_symbol := element.symbol;
+            given.symbol := earmark_private.checked_symbol(element.symbol);
+        end if;
+        given.price := earmark_private.checked_positive('price', element.price);
+        given.as_of := earmark_private.checked_close_time(
+            earmark_private.time_with_offset('as_of', element.as_of), clock, frozen
         );
         checked := checked || given;
     end loop;

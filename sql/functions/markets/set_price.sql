@@ -14,9 +14,10 @@ begin
     quote.symbol := earmark_private.checked_symbol(symbol);
     quote.price := earmark_private.checked_positive('price', price);
     quote.kind := earmark_private.checked_keyword('kind', kind, '{live,end_of_day}');
-    quote.as_of := earmark_private.checked_price_time(
-        quote.kind, coalesce(as_of, clock), clock, frozen => as_of > clock and earmark_private.clock_is_frozen()
-    );
+    quote.as_of := case quote.kind
+        when 'live' then earmark_private.checked_live_time(coalesce(as_of, clock), clock)
+        else earmark_private.checked_close_time(coalesce(as_of, clock), clock, earmark_private.clock_is_frozen())
+    end;
     quote.previous_close := earmark_private.optional_positive('previous_close', previous_close);
     quote.valid_until := earmark_private.optional_time('valid_until', valid_until);
     if quote.valid_until < coalesce(as_of, clock) then

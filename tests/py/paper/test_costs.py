@@ -1,5 +1,7 @@
 """What does not grow with the book or the history. Counted in pages touched, which noise cannot move."""
 
+from datetime import timedelta
+
 import pytest
 
 from earmark.tools.sweeper import drain
@@ -109,3 +111,46 @@ def test_a_turn_costs_the_same_however_many_of_the_accounts_orders_are_queued(co
 
     few = pages_of_a_pass(60)
     assert pages_of_a_pass(1_000) <= 1.5 * few
+
+
+def test_years_of_closes_slow_no_order_pass_or_screen(conn):
+    def keep_closes(days):
+        for symbol in range(5):
+            conn.execute(
+                f"select earmark.set_closes(jsonb_agg(jsonb_build_object('symbol', 'S{symbol}', 'price', 90,"
+                f" 'as_of', date_trunc('day', now()) - n * interval '24 hours')))"
+                f" from generate_series(1, {days}) as n"
+            )
+        conn.execute("select earmark.sweep()")
+        order = "select earmark.place_order('0', gen_random_uuid()::text, 'S0', 'buy', 1)"
+        return costs(conn, [*SCREEN, *IDLE, order])
+
+    few = keep_closes(100)
+    for statement, cost in keep_closes(2_500).items():
+        assert cost <= 1.2 * few[statement], statement
+
+
+@pytest.mark.parametrize("venue", ["paper", "next"])
+@pytest.mark.parametrize("resting", [600, pytest.param(100_000, marks=pytest.mark.soak)])
+def test_stops_out_of_reach_slow_neither_a_price_nor_a_pass(earmark, conn, venue, resting):
+    def rest(count):
+        for first in range(0, count, 500):
+            conn.execute(
+                f"select count(*) from generate_series({first}, {min(first + 500, count) - 1}) as n,"
+                " earmark.place_order('stops', gen_random_uuid()::text, 'S0', 'buy', 1,"
+                " stop_price => 110 + n)"
+            )
+            drain(earmark)
+        conn.execute("vacuum (index_cleanup on)")
+        price = "select earmark.set_price('S0', 109)"
+        statements = [price, f"{price}, earmark.sweep()", IDLE[0], "select earmark_paper.step('stops')"]
+        return {statement: pages(conn, statement) for statement in statements}
+
+    now = earmark.clock()
+    earmark.set_sessions("C", [{"day": now.date(), "opens_at": now, "closes_at": now + timedelta(days=2)}])
+    earmark.set_instrument("S0", "C")
+    earmark.create_paper_venue("next", "next_price")
+    earmark.open_account("stops", 10**12, venue)
+    few = rest(100)
+    for statement, cost in rest(resting - 100).items():
+        assert cost <= 2 * few[statement], statement

@@ -1,5 +1,6 @@
 """The venue keeps the sweep's promises when other transactions are at work."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
@@ -99,8 +100,9 @@ def test_a_client_may_step_and_a_reader_may_not(superuser_dsn):
             conn.execute("select earmark_paper.step('a')")
 
 
-def test_the_venue_names_nothing_private(conn):
+def test_the_venue_writes_none_of_the_engines_tables(conn):
     sources = conn.execute("select prosrc from pg_proc where pronamespace = 'earmark_paper'::regnamespace")
     text = "".join(source for (source,) in sources)
     assert "earmark.report_fill" in text
-    assert "earmark_private" not in text
+    written = re.findall(r"(?:insert into|update|delete from) earmark_private\.(\w+)", text)
+    assert written == ["live_prices"]

@@ -48,16 +48,21 @@ returns timestamptz language sql stable as $$
     end;
 $$;
 
-create or replace function earmark_private.checked_price_time(
-    kind text, as_of timestamptz, clock timestamptz, frozen boolean
-)
+create or replace function earmark_private.checked_close_time(as_of timestamptz, clock timestamptz, frozen boolean)
 returns timestamptz language plpgsql stable as $$
 begin
-    if kind = 'end_of_day' and frozen then
-        return earmark_private.optional_time('as_of', as_of);  -- a backtest loads its future
-    elsif kind = 'end_of_day' then
-        return earmark_private.checked_past('as_of', as_of, clock);
-    elsif earmark_private.optional_time('as_of', as_of) > clock + interval '5 minutes' then
+    -- A backtest loads its whole future.
+    return case
+        when frozen then earmark_private.optional_time('as_of', as_of)
+        else earmark_private.checked_past('as_of', as_of, clock)
+    end;
+end;
+$$;
+
+create or replace function earmark_private.checked_live_time(as_of timestamptz, clock timestamptz)
+returns timestamptz language plpgsql stable as $$
+begin
+    if earmark_private.optional_time('as_of', as_of) > clock + interval '5 minutes' then
         perform earmark_private.invalid(
             'as_of', 'no more than 5 minutes ahead of the clock for a live price', earmark_private.iso(as_of),
             format(
