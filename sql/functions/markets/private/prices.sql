@@ -117,20 +117,8 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.quote_at(latest earmark_private.prices, at timestamptz)
-returns earmark_private.prices language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
-begin
-    -- What a symbol's latest price of one kind comes to at a time, or nulls. The closes are read only while the latest
-    -- is still ahead.
-    if latest.as_of > at then
-        latest := case latest.kind when 'end_of_day' then earmark_private.close_at(latest.symbol, at) end;
-    end if;
-    return earmark_private.quote_after_actions(latest, at);
-end;
-$$;
-
--- The views of prices and positions call these.
-grant execute on function earmark_private.close_at, earmark_private.quote_at to earmark_reader;
+-- The views of prices and positions call it.
+grant execute on function earmark_private.close_at to earmark_reader;
 
 create or replace function earmark_private.next_close_at(symbol text, after timestamptz)
 returns timestamptz language plpgsql stable as $$

@@ -42,11 +42,19 @@ cross join
         select
             now.*,
             case
-                when (known.latest).as_of <= now.clock and not now.has_actions then known.latest
                 when (known.latest).as_of is null then earmark_private.inherited_price(known.symbol, now.clock)
-                else earmark_private.quote_at(known.latest, now.clock)
+                when now.has_actions then earmark_private.quote_after_actions(given.quote, now.clock)
+                else given.quote
             end as quote
         from earmark_private.price_context() as now
+        cross join lateral (
+            -- The closes are read only while the latest is still ahead.
+            select
+                case
+                    when (known.latest).as_of <= now.clock then known.latest
+                    when (known.latest).kind = 'end_of_day' then earmark_private.close_at(known.symbol, now.clock)
+                end as quote
+        ) as given
         offset 0  -- noqa: AM09
     ) as q
 where (q.quote).as_of is not null;
