@@ -1,5 +1,5 @@
 begin;
-select plan(20);
+select plan(21);
 
 select market.start();
 select market.place('buy');
@@ -93,6 +93,14 @@ select earmark.halt('hold', 'A test.', test.me(), cancel => false);
 select market.live('05-06 14:01', 49);
 select market.sweep();
 select is(market.outcome(), 'accepted', 'an order that a halt keeps in the outbox does not trade');
+
+select market.start(local_time => '05-06 14:00');
+select market.place('buy');
+select market.sweep();
+select earmark.halt('now', 'A test.', test.me());
+select market.live('05-06 14:01', 49);
+select earmark_paper.step(test.me());
+select is(market.outcome(), 'cancelled halted', 'a halt''s cancel counts from the halt, even before the sweep has run');
 
 select * from market.finish();
 rollback;

@@ -11,7 +11,8 @@ declare
     expected text := 'objects with just the keys ' || array_to_string(keys, ', ');
     wrong bigint;
 begin
-    -- A JSON array of objects that have these keys, each with a short string or a number.
+    -- A JSON array of objects that have these keys, each with a string or a number. The range keeps out a number such
+    -- as 1e-16000, which would be written out in full.
     if jsonb_typeof(value) is distinct from 'array' then
         perform earmark_private.invalid(argument, 'a JSON array', jsonb_typeof(value), 'It holds ' || expected || '.');
     elsif jsonb_array_length(value) > 10000 then
@@ -23,13 +24,13 @@ begin
     where case
         when jsonb_typeof(e.element) <> 'object' then true
         else not e.element ?& keys or e.element - keys <> '{}' or e.element @? 'strict $.* ? (
-            @.type() != "string" && !(@.type() == "number" && @.abs() < 1e20)
+            @.type() != "string" && !(@.type() == "number" && @ >= 1e-20 && @ < 1e20)
         )'
     end;
     if wrong is not null then
         perform earmark_private.invalid(
             argument, expected, 'something else as element ' || wrong,
-            'Each key takes a string, or a number below 10^15. Elements count from 1.'
+            'Each key takes a string, or a number above 0 and below 10^15. Elements count from 1.'
         );
     end if;
     return value;

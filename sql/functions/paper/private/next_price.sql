@@ -78,16 +78,22 @@ create or replace function earmark_paper.advance(
 )
 returns boolean language plpgsql as $$
 declare
-    o earmark_private.orders := earmark_paper.acknowledged(w);
-    aimed earmark_paper.watches := earmark_paper.aimed(w, o);
+    o earmark_private.orders;
+    aimed earmark_paper.watches;
     event earmark_paper.event;
     missing_close timestamptz;
 begin
     -- Carries out the watch's next event if that is the one it was queued for. Else it is queued for that event, or
     -- comes to rest, and then this returns false.
+    if context.has_halts then
+        -- A halt's cancel counts from the halt, so no later price may get in before the sweep has asked for it.
+        perform earmark_private.do_halt_cancel(context, w.account_id, w.order_id);
+    end if;
+    o := earmark_paper.acknowledged(w);
     if not earmark_paper.needs_watch(o) then
         return false;
     end if;
+    aimed := earmark_paper.aimed(w, o);
     aimed.tried_through := greatest(aimed.tried_through, earmark_paper.amended_at(o));
     event := earmark_paper.next_event(context, aimed, o);
     missing_close := earmark_paper.close_to_wait_for(context, aimed, o);

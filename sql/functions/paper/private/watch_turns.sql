@@ -76,7 +76,6 @@ begin
         last_error = null
     where x.account_id = w.account_id and x.order_id = w.order_id;
     if w.reach is not null then
-        perform earmark_paper.keep_live_prices(w.symbol);
         perform earmark_paper.note_change(w.symbol, since => w.tried_through);
     end if;
 end;
