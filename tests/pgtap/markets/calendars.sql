@@ -44,5 +44,5 @@ select results_eq(
 select test.row_is(to_jsonb(earmark.set_instrument('X')), 'calendar=null currency=null lot_size=null', 'NULL clears');
 select is_empty($$select from earmark.health where subject = 'C'$$, 'a calendar out of use is not checked');
 
-select * from market.finish();
+select market.finish();
 rollback;

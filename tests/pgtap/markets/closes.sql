@@ -1,7 +1,7 @@
 begin;
 select plan(16);
 
-create function market.load(variadic closes text []) returns text language sql as $$
+create function market.load(variadic closes text[]) returns text language sql as $$
     select format('earmark.set_closes(%L)', jsonb_agg(jsonb_build_object(
         'symbol', split_part(c, '|', 1), 'as_of', split_part(c, '|', 2), 'price', split_part(c, '|', 3)
     )))
@@ -20,7 +20,8 @@ select is(earmark.set_closes('[
     {"symbol": "X", "as_of": "2035-03-05T21:00:00Z", "price": 99}
 ]'), 3, 'closes are loaded in any order, each once');
 select is(market.history(), '10.50 11.00 99.00', 'all are kept, even years ahead of a frozen clock');
-select is(price, 11::numeric, 'the last before the clock is the price') from earmark.prices where symbol = 'X';
+select is(price, 11::numeric, 'the last before the clock is the price') from earmark.prices
+where symbol = 'X';
 select test.writes_nothing(market.load('X|2025-03-03T21:00Z|11'), 'a repeat writes nothing');
 select lives_ok('select ' || market.load('X|2025-03-03T21:00Z|12'), 'a close is restated');
 select is(market.history(), '10.50 12.00 99.00', 'in its place');
@@ -41,5 +42,5 @@ select test.refuses(
 select earmark.set_clock(null);
 select test.refuses(market.load('X|9000-01-01T21:00Z|9'), 'MK001', 'a close far ahead of a free clock');
 
-select * from market.finish();
+select market.finish();
 rollback;

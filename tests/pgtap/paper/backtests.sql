@@ -4,7 +4,10 @@ select plan(8);
 -- A year of closes, from 101 up by one a session, is loaded ahead of the clock.
 select market.start(local_time => '01-02 12:00');
 select earmark.set_closes(jsonb_agg(jsonb_build_object('symbol', 'ACME', 'as_of', closes_at, 'price', 100 + number)))
-from (select closes_at, rank() over (order by day) as number from earmark.sessions) as numbered;
+from (select
+    closes_at,
+    rank() over (order by day) as number
+from earmark.sessions) as numbered;
 select earmark.set_instrument('ACME', 'NY');
 
 create function market.run(run text) returns text language plpgsql as $$
@@ -34,9 +37,11 @@ end;
 $$;
 
 select is(market.run('first '), '101 110 102 110', 'a run trades at the prices of its time');
-select is(price, 360::numeric, 'and ends at December''s') from earmark.prices where symbol = 'ACME';
+select is(price, 360::numeric, 'and ends at December''s') from earmark.prices
+where symbol = 'ACME';
 select is(market.run('second '), '101 110 102 110', 'a second run trades at January''s again');
-select is(count(*), 260::bigint, 'every close is kept') from earmark.closes where symbol = 'ACME';
+select is(count(*), 260::bigint, 'every close is kept') from earmark.closes
+where symbol = 'ACME';
 
 select earmark.set_price('ACME', 103.5, market.at('01-02 16:00'), 'end_of_day');
 select earmark.set_price('ACME', 110.5, market.at('01-13 16:00'), 'end_of_day');
@@ -47,5 +52,5 @@ select earmark.place_order('third next_price', 'later', 'ACME', 'buy', 1, 1);
 select market.sweep();
 select is((earmark.sweep()).next_due_at, market.at('02-03 16:00'), 'the sweep says when the next close is due');
 
-select * from market.finish();
+select market.finish();
 rollback;

@@ -25,15 +25,19 @@ select is(market.outcome(), 'cancel_requested corporate_action', 'on next_price 
 select market.close('03-04', 48);
 select market.sweep();
 select is(market.outcome(), 'filled 10 at 48 on 03-04 16:00', 'which fills in the shares of its time');
-select is(quantity, 440::numeric, 'and is split with the rest') from earmark.positions where account_id = test.me();
-select is(price, 12::numeric, 'as is the price') from earmark.prices where symbol = market.symbol();
+select is(quantity, 440::numeric, 'and is split with the rest') from earmark.positions
+where account_id = test.me();
+select is(price, 12::numeric, 'as is the price') from earmark.prices
+where symbol = market.symbol();
 select is(max(price) filter (where as_of = market.at('03-04 16:00')), 48::numeric, 'but not the close')
 from earmark.closes
 where symbol = market.symbol();
 
-select market.start('last_price');
-select earmark.record_dividend(test.me(), market.symbol(), market.at('03-04 09:30'), 1, venue => 'last_price');
-select earmark.open_account('elsewhere', 100), earmark.place_order('elsewhere', 'a', market.symbol(), 'buy', 1, 50);
+select market.start('last_price', '03-06 14:00');
+select earmark.record_dividend(test.me(), market.symbol(), market.at('03-06 09:30'), 1, venue => 'last_price');
+select
+    earmark.open_account('elsewhere', 100),
+    earmark.place_order('elsewhere', 'a', market.symbol(), 'buy', 1, 50);
 select market.place('buy', limit_price => 50);
 select market.sweep();
 select results_eq(
@@ -42,9 +46,9 @@ select results_eq(
 );
 select ok(coalesce(next_due_at, 'infinity') > earmark.clock(), 'nor keeps the sweep busy')
 from earmark.sweep(account_id => test.me());
-select market.live('03-04 14:01', 49);
+select market.live('03-06 14:01', 49);
 select market.sweep();
-select is(market.outcome(), 'filled 10 at 49 on 03-04 14:01', 'a later one does');
+select is(market.outcome(), 'filled 10 at 49 on 03-06 14:01', 'a later one does');
 
-select * from market.finish();
+select market.finish();
 rollback;

@@ -31,7 +31,11 @@ select market.place('sell', limit_price => 52, time_in_force => 'fok', id => 'fo
 select market.place('buy', limit_price => 48, time_in_force => 'day', id => 'day');
 select market.place('sell', limit_price => 53, time_in_force => 'day', id => 'day hit');
 select market.go('03-07 20:00');
-select market.close('03-07', 40), market.close('03-06', 47), market.close('03-05', 49), market.close('03-04', 53);
+select
+    market.close('03-07', 40),
+    market.close('03-06', 47),
+    market.close('03-05', 49),
+    market.close('03-04', 53);
 select market.sweep();
 select is(market.outcome(), 'filled 10 at 47 on 03-06 16:00', 'a limit takes the first close that meets it');
 select is(market.outcome('capped'), 'cancelled above_cap', 'a market buy above its cap is cancelled');
@@ -66,15 +70,21 @@ select market.sweep_at('03-04 17:00');
 select market.close('03-04', 49);
 select market.sweep();
 select market.close('03-04', 47);
-select market.live('03-05 10:00', 49), market.live('03-05 10:00', 47);
-select market.live('03-05 16:00', 49), market.close('03-05', 47);
+select
+    market.live('03-05 10:00', 49),
+    market.live('03-05 10:00', 47);
+select
+    market.live('03-05 16:00', 49),
+    market.close('03-05', 47);
 select market.sweep();
 select is(market.outcome(), 'working', 'each as_of is tried once');
 
 select market.start();
 select market.place('buy');
 select market.go('03-04 17:00');
-select market.close('03-04', 5.1), market.close('03-04', 51);
+select
+    market.close('03-04', 5.1),
+    market.close('03-04', 51);
 select market.sweep();
 select is(market.outcome(), 'filled 10 at 51 on 03-04 16:00', 'a close that is restated in time fills as restated');
 
@@ -87,7 +97,9 @@ select market.sweep_at('03-05 16:00');
 select is(market.outcome(), 'filled 10 at 52 on 03-05 16:00', 'after a bust the order waits for a new price');
 
 select market.start();
-select earmark.configure('paper_partial_rate', '1'), earmark.configure('paper_delay', '1 hour');
+select
+    earmark.configure('paper_partial_rate', '1'),
+    earmark.configure('paper_delay', '1 hour');
 select earmark.configure('paper_fee_rate', '0.01');
 select market.place('buy');
 select earmark.place_order(test.me(), 'options', market.symbol(), 'buy', 1, venue_options => '{"iceberg": 1}');
@@ -98,5 +110,5 @@ select is(market.outcome('options'), 'rejected unsupported venue_options: iceber
 select is(reason, 'no_session', 'as is a symbol with no calendar')
 from earmark.place_order(test.me(), 'other', 'OTHER', 'buy', 1, 10);
 
-select * from market.finish();
+select market.finish();
 rollback;

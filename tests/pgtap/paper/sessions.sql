@@ -2,7 +2,8 @@ begin;
 select plan(25);
 
 -- A day order on each kind of venue: when it is placed, and its session's close in UTC.
-create function market.day_order_ends(venue text, placed text, closes_at timestamptz) returns text language plpgsql as $$
+create function market.day_order_ends(venue text, placed text, closes_at timestamptz)
+returns text language plpgsql as $$
 declare
     before text;
 begin
@@ -15,7 +16,11 @@ begin
 end;
 $$;
 
-select is(market.day_order_ends(venue, placed, closes_at::timestamptz), 'working, then cancelled expired', venue || ': ' || what)
+select
+    is(
+        market.day_order_ends(venue, placed, closes_at::timestamptz), 'working, then cancelled expired',
+        venue || ': ' || what
+    )
 from (
     values
     ('03-01 11:00', '2025-03-03 21:00Z', 'a day order of Saturday ends at Monday''s close'),
@@ -72,5 +77,5 @@ select is(market.outcome('rests'), 'cancelled halted', 'but for a halt''s cancel
 
 select test.refuses($$earmark.create_paper_venue('paper', 'next_price')$$, 'MK003', 'a venue keeps its way to fill');
 
-select * from market.finish();
+select market.finish();
 rollback;

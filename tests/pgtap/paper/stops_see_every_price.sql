@@ -30,27 +30,34 @@ select earmark.report_cancelled(test.me(), 'b', earmark.clock(), 0);
 
 select market.start('last_price');
 select market.place('sell', stop_price => 45);
-select market.live('03-04 14:01', 50), market.live('03-04 14:01', 40), market.live('03-04 14:01', 49);
+select
+    market.live('03-04 14:01', 50),
+    market.live('03-04 14:01', 40),
+    market.live('03-04 14:01', 49);
 select earmark_paper.step(test.me());
-select is(market.outcome(), 'filled 10 at 49 on 03-04 14:01', 'prices that share an instant all count, and a step is enough');
+select is(market.outcome(), 'filled 10 at 49 on 03-04 14:01', 'all prices of one instant count, in a step too');
 
 select market.start();
 select market.place('sell', stop_price => 45);
 select market.place('sell', stop_price => 45, limit_price => 45, id => 'limit');
 select market.place('sell', stop_price => 30, id => 'far');
 select market.go('03-04 17:00');
-select test.cancel(), test.cancel('far');
+select
+    test.cancel(),
+    test.cancel('far');
 select market.sweep();
 select is(market.outcome(), 'cancel_requested', 'on next_price a stop''s cancel waits for the close');
-select market.live('03-05 10:00', 46), market.live('03-05 10:01', 40);
+select
+    market.live('03-05 10:00', 46),
+    market.live('03-05 10:01', 40);
 select market.sweep();
 select market.close('03-04', 44);
 select market.sweep();
 select is(market.outcome(), 'filled 10 at 44 on 03-04 16:00', 'and loses to its trigger');
 select is(market.outcome('far'), 'cancelled', 'or is granted');
-select is(market.outcome('limit'), 'filled 10 at 46 on 03-05 10:00', 'a live price is kept for what a late close sets off');
+select is(market.outcome('limit'), 'filled 10 at 46 on 03-05 10:00', 'live prices wait for what a close sets off');
 
-create function market.bracket(closes numeric []) returns text language sql as $$
+create function market.bracket(closes numeric[]) returns text language sql as $$
     select market.start();
     select market.place('buy', limit_price => 48);
     select market.place('sell', limit_price => 60, id => 'profit', parent => 'a');
@@ -92,5 +99,5 @@ from (
 ) as cases (lot_size, fee_rate, expected, what)
 cross join unnest('{last_price,next_price}'::text[]) as venue;
 
-select * from market.finish();
+select market.finish();
 rollback;

@@ -1,5 +1,5 @@
--- For the tests of calendars and of the paper venues that follow one. ACME trades in New York in 2025, on weekdays
--- from 9:30 to 16:00. 27 November is a holiday, and the 28th ends at 13:00. Times are New York's, such as '03-04 14:00'.
+-- For the tests of calendars and of the paper venues that follow one. Symbols trade in New York in 2025, on weekdays
+-- from 9:30 to 16:00. 27 November is a holiday, and the 28th ends at 13:00. Times are local: '03-04 14:00'.
 -- Each story begins with market.start(), which opens a new account with 10,000, and gives it a symbol of its own.
 create schema market;
 
@@ -10,7 +10,7 @@ create function market.sessions(first_day date, last_day date) returns jsonb lan
     select jsonb_agg(jsonb_build_object(
         'day', d::date,
         'opens_at', (d + '09:30') at time zone 'America/New_York',
-        'closes_at', (d + case d when '2025-11-28' then interval '13:00' else '16:00' end) at time zone 'America/New_York'
+        'closes_at', (d + case d when '2025-11-28' then time '13:00' else '16:00' end) at time zone 'America/New_York'
     ))
     from generate_series(first_day::timestamp, last_day::timestamp, '1 day') as d
     where extract(isodow from d) < 6 and d <> '2025-11-27';

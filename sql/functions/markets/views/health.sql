@@ -20,9 +20,10 @@ select
     'seconds' as unit,
     'Past its last session, orders are rejected with no_session. Load more with `earmark calendar`.' as advice
 from in_use as u
-cross join lateral (
-    select greatest(extract(epoch from max(s.closes_at) - earmark.clock()), 0) as seconds
-    from earmark_private.sessions as s
-    where s.calendar = u.calendar
-) as remaining
+cross join
+    lateral (
+        select greatest(extract(epoch from max(s.closes_at) - earmark.clock()), 0) as seconds
+        from earmark_private.sessions as s
+        where s.calendar = u.calendar
+    ) as remaining
 where u.calendar is not null;

@@ -47,14 +47,15 @@ cross join
                 else given.quote
             end as quote
         from earmark_private.price_context() as now
-        cross join lateral (
-            -- The closes are read only while the latest is still ahead.
-            select
-                case
-                    when (known.latest).as_of <= now.clock then known.latest
-                    when (known.latest).kind = 'end_of_day' then earmark_private.close_at(known.symbol, now.clock)
-                end as quote
-        ) as given
+        cross join
+            lateral (
+                -- The closes are read only while the latest is still ahead.
+                select
+                    case
+                        when (known.latest).as_of <= now.clock then known.latest
+                        when (known.latest).kind = 'end_of_day' then earmark_private.close_at(known.symbol, now.clock)
+                    end as quote
+            ) as given
         offset 0  -- noqa: AM09
     ) as q
 where (q.quote).as_of is not null;

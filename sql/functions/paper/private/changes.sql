@@ -71,7 +71,7 @@ $$;
 create or replace function earmark_paper.note_closes_ahead(symbols text[], clock timestamptz)
 returns void language plpgsql as $$
 begin
-    -- Years of closes may be ahead of a frozen clock. Only a symbol's next is on the list, and only while it has orders.
+    -- Years of closes may be ahead of a frozen clock. Only a symbol's next is listed, and only while it has orders.
     perform earmark_paper.note_change(ahead.symbol, due_at => ahead.as_of, since => ahead.as_of)
     from (
         select s.symbol collate "C", n.as_of

@@ -87,7 +87,8 @@ begin
     end if;
     return (
         select w.reach from earmark_paper.watches as w
-        where w.reach is not null and w.failed_at is null and w.symbol = symbol collate "C" and w.side = side collate "C"
+        where w.reach is not null and w.failed_at is null
+            and w.symbol = symbol collate "C" and w.side = side collate "C"
             and w.account_id = any(array[account collate "C"])  -- planner: "=" would drop it from the order
         order by w.account_id, w.reach desc
         limit 1
