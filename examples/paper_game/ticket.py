@@ -28,7 +28,7 @@ class Ticket(forms.Form):
     token = Token()
     side = Choice("Side", buy="Buy", sell="Sell")
     kind = Choice("Order type", market="Market", limit="Limit", stop="Stop")
-    unit = Choice("Size in", quantity="Shares", amount="Amount")
+    unit = Choice("Size in", quantity="Shares", amount="Cash amount")
     size = Figure(label="How much")
     limit_price = Figure(label="Limit price", required=False, help_text="The worst price that you will take.")
     stop_price = Figure(label="Stop price", required=False, help_text="The order waits for this price.")

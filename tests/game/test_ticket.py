@@ -1,5 +1,6 @@
 """The ticket, and what the screens then say. ACME is at 100, and a market buy reserves 5 % more."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -94,6 +95,14 @@ def test_an_exit_sells_what_was_bought(world, ann, size, exits, price, equity):
     assert f"Buying power {equity}" in page
     assert "ACME All sold" in page
     assert "No open orders" in ann.read()
+
+
+def test_the_exits_speak_of_each_other_by_name_and_warn_that_they_end_together(ann):
+    page = text(ann.order(size=100, take_profit=110, stop_loss=90))
+    assert "10,000.00 paid" in page
+    assert "your buy" in page and "your take-profit" in page
+    assert not re.search("[0-9a-f]{32}", page)
+    assert page.count("Cancelling it ends its stop-loss too") == 1
 
 
 def test_a_limit_sale_of_a_holding_can_have_a_stop_loss(world, ann):

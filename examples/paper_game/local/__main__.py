@@ -107,10 +107,14 @@ def _keep_time(cluster: Cluster, stopping: threading.Event) -> None:
         with psycopg.connect(dsn, autocommit=True) as conn:
             Earmark(conn).schedule_sweep(f"{BEAT_SECONDS} seconds")
         until = time.monotonic() + CRON_STARTS_WITHIN_SECONDS
-    _repeat(Earmark.sweep, dsn, lambda seconds: stopping.wait(seconds) or time.monotonic() > until)
+
+    def sweep(earmark: Earmark) -> None:
+        earmark.sweep()
+
+    _repeat(sweep, dsn, lambda seconds: stopping.wait(seconds) or time.monotonic() > until)
 
 
-def _repeat(work: Callable[[Earmark], object], dsn: str, is_over_after: Callable[[float], bool]) -> None:
+def _repeat(work: Callable[[Earmark], None], dsn: str, is_over_after: Callable[[float], bool]) -> None:
     """Do some work now, and then on each beat in the background. It outlasts a restart of the database."""
     with psycopg.connect(dsn, autocommit=True) as conn:
         work(Earmark(conn))

@@ -1,5 +1,6 @@
 """How numbers, times and states are written. Rounding here is for the eye, and goes into no calculation."""
 
+import re
 from datetime import datetime
 from decimal import Decimal
 
@@ -16,6 +17,7 @@ register = template.Library()
 
 NOTHING, MINUS = "\N{EN DASH}", "\N{MINUS SIGN}"
 _STATES = {"accepted": "Placed", "partially_filled": "Partly filled", "ok": "OK"}
+_SUM = re.compile(r"\d+\.\d+(?= (paid|received|released|reserved|still reserved))")
 _AGES = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
 
 
@@ -33,7 +35,7 @@ def exact(value: Decimal | None) -> str:
 @register.filter
 def price(value: Decimal | None) -> str:
     """In cents, unless the price is too small for that to say much."""
-    return money(value) if value is None or not 0 < value < 1 else f"{value:.4f}"
+    return money(value) if value is None or not 0 < value < 1 else f"{value:.4f}".removesuffix("00")
 
 
 @register.filter
@@ -54,9 +56,8 @@ def shares(quantity: Decimal) -> str:
 @register.filter
 def freshness(quote: Row, now: datetime) -> str:
     """A price's kind and age."""
-    seconds = int((now - quote["as_of"]).total_seconds())
-    age = next((f"{seconds // size} {unit} ago" for size, unit in _AGES if seconds >= size), "now")
-    text = f"{'Live' if quote['kind'] == 'live' else 'Close'}, {age}"
+    age = duration((now - quote["as_of"]).total_seconds())
+    text = f"{'Live' if quote['kind'] == 'live' else 'Close'}, {age} ago"
     return text if quote["fresh"] else format_html('{} <span class="stale">out of date</span>', text)
 
 
@@ -87,6 +88,21 @@ def state(keyword: str) -> str:
 def purpose(order_id: str) -> str:
     """What an exit is for. Nothing for any other order."""
     return next((end[1:].capitalize() for end in (TAKE_PROFIT, STOP_LOSS) if order_id.endswith(end)), "")
+
+
+@register.filter
+def retold(sentence: str, order: Row) -> str:
+    """Earmark's words, with sums written as everywhere else here, and no order's id."""
+    limit_sale = "your take-profit" if order["parent_order_id"] else "your limit sale"
+    for other, name in ((order["oco_with"], limit_sale), (order["parent_order_id"], "your buy")):
+        if other:
+            sentence = sentence.replace(f"order {other}", name)
+    return _SUM.sub(lambda found: money(Decimal(found[0])), sentence)
+
+
+@register.filter
+def duration(seconds: float | Decimal) -> str:
+    return next((f"{seconds // size:.0f} {unit}" for size, unit in _AGES if seconds >= size), "0 s")
 
 
 @register.filter

@@ -1,6 +1,7 @@
 """The host's pages for seasons, players and health."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec
 
@@ -127,7 +128,8 @@ def password(request: HttpRequest, conn: Connection, player_id: int) -> HttpResp
 
 @hosting
 def health(request: HttpRequest, conn: Connection) -> HttpResponse:
-    checks = Earmark(conn).health()
+    names = dict(Season.objects.values_list("venue", "name"))
+    checks = [replace(c, subject=names.get(c.subject or "", c.subject)) for c in Earmark(conn).health()]
     context = {
         "failing": sorted((c for c in checks if c.verdict != "ok"), key=lambda c: c.verdict != "critical"),
         "passing": [check for check in checks if check.verdict == "ok"],

@@ -103,6 +103,8 @@ def seasons(request: HttpRequest) -> HttpResponse:
     user, form = signed_in(request), Join(posted(request))
     if form.is_valid():
         return _welcome(request, form.cleaned_data["code"].admit(user))
+    if form.open_season and form.open_season.player_set.filter(user=user).exists():
+        form.fields["code"].help_text = ""
     mine = Player.objects.filter(user=user).select_related("season").order_by("-id")
     return render(request, "seasons.html", {"form": form, "mine": mine})
 
