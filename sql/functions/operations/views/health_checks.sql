@@ -58,6 +58,7 @@ select
             w.kind = k.kind and not exists (
                 select from earmark_private.deferred_items as d
                 where d.owner_id = w.owner_id and d.subject = w.subject and d.kind = w.kind
+                offset 0  -- Planner: as a join, it would have the whole list read and sorted.
             )
         limit 1
     )
