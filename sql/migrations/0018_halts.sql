@@ -43,7 +43,7 @@ create table earmark_private.halt_cancels (
 
 -- Not unique: a search locks no account, and must not wait for a writer that is listing the same order.
 create index halt_cancels_by_order on earmark_private.halt_cancels (account_id, order_id);
-create index halt_cancels_due on earmark_private.halt_cancels (due_at);
+create index halt_cancels_due on earmark_private.halt_cancels (due_at, account_id, order_id);
 
 comment on table earmark_private.halt_cancels is 'Live orders under a halt, whose cancel the sweep has yet to ask for.';
 

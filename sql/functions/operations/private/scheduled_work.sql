@@ -27,7 +27,7 @@ union all (select 'statement_review', * from earmark_private.due_statement_revie
 union all (select 'ranking', * from earmark_private.due_ranking order by due_at)
 union all (select 'changed_actions', * from earmark_private.due_changed_actions)
 union all (select 'action_times', * from earmark_private.due_action_times order by due_at)
-union all (select 'halt_cancel', * from earmark_private.due_halt_cancel order by due_at)
+union all (select 'halt_cancel', * from earmark_private.due_halt_cancel order by due_at, owner_id, subject)
 union all (select 'saga_wait', * from earmark_private.due_saga_wait order by due_at)
 union all (select 'order_step', * from earmark_private.due_order_step order by due_at)
 union all (select 'saga_retention', * from earmark_private.due_saga_retention);
