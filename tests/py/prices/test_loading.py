@@ -68,7 +68,7 @@ def test_a_stamp_in_another_zone_needs_the_markets_own(feed, earmark):
 
 def test_a_calendar_dates_the_closes_and_leaves_the_instruments_other_terms(feed, earmark, thanksgiving):
     earmark.set_instrument("ACME", None, "USD", "0.01", 1)
-    _, notes = feed("Date,Close\n2024-11-27,1\n2024-11-28,1", calendar="NY")
+    _, notes = feed("Date,Close\n2024-11-27,1\n2024-11-28,1", calendar="ny")
     feed("Date,Close\n2024-11-29,2")
     assert notes == ["1.csv, line 3: passed over: NY has no session on 2024-11-28"]
     assert stored(earmark) == [(utc("2024-11-27 21:00"), 1), (utc("2024-11-29 18:00"), 2)]

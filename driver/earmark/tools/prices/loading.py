@@ -60,6 +60,9 @@ def load(
     loaded: dict[str, Loaded] = {}
     # With no name, SQLite keeps its table and does its sorting in a temporary file.
     with conn.transaction(), closing(sqlite3.connect("")) as stage:
+        # `earmark calendar xnys` stores XNYS.
+        if options.calendar and not earmark.sessions(options.calendar):
+            options = replace(options, calendar=options.calendar.upper())
         dating = Dating(earmark, options)
         stage.execute(f"create table closes ({', '.join(_Staged._fields)})")
         for number, file in enumerate(files):

@@ -3,7 +3,10 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+
+import psycopg
 
 from earmark.worker.alpaca.api import Api
 from earmark.worker.alpaca.backfill import Backfill
@@ -71,8 +74,10 @@ class AlpacaVenue:
         # A value that is out of range is no use, and the books judge the figures themselves.
         if not CENT <= exact < 10**15 or (billed := exact.quantize(CENT)) == exact:
             return report
-        if self._settings.balances_minutes or ((order := self._books.find(report.ref)) and order.amount):
-            return replace(report, value=billed)
+        # A lost database must not cost the report. Where it comes again with its value, that one counts.
+        with suppress(psycopg.Error):
+            if self._settings.balances_minutes or ((order := self._books.find(report.ref)) and order.amount):
+                return replace(report, value=billed)
         return report
 
     def _news(self) -> Iterator[Report]:
