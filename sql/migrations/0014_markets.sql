@@ -117,6 +117,8 @@ create index watches_by_awaited_close on earmark_paper.watches (symbol, awaited_
 where awaited_close is not null and failed_at is null;
 create index watches_unsettled on earmark_paper.watches (symbol, tried_through)
 where coalesce(event_at, awaited_close, failed_at) is not null;
+create index watches_of_children on earmark_paper.watches (symbol, tried_through)
+where reach is null and not next_price;
 create index watches_at_next_price on earmark_paper.watches (symbol) where next_price;
 create index watches_failing on earmark_paper.watches (failed_at, account_id, order_id) where failed_at is not null;
 

@@ -84,9 +84,17 @@ begin
     order by w.tried_through
     limit 1;
     if exists (select from earmark_paper.watches as w where w.symbol = symbol collate "C" and w.next_price) then
-        return least(needed_from, earmark_paper.missing_close(symbol, '-infinity', clock));
+        needed_from := least(needed_from, earmark_paper.missing_close(symbol, '-infinity', clock));
     end if;
-    return needed_from;
+
+    -- A stop may yet learn that its parent ended a while ago. A parent can rest for years, so a day is the most.
+    return least(needed_from, (
+        select greatest(w.tried_through, clock - interval '24 hours')
+        from earmark_paper.watches as w
+        where w.symbol = symbol collate "C" and w.reach is null and not w.next_price
+        order by w.tried_through
+        limit 1
+    ));
 end;
 $$;
 

@@ -18,11 +18,23 @@ begin
 end;
 $$;
 
+create or replace function earmark_paper.may_report_late(account text)
+returns boolean language plpgsql stable as $$
+begin
+    return (earmark_paper.current_conditions()).delay > interval '0' or exists (
+        select from earmark_private.accounts as a
+        where a.account_id = account collate "C" and not earmark_private.is_paper_venue(a.venue)
+    );
+end;
+$$;
+
 create or replace function earmark_paper.needs_watch(o earmark_private.orders)
-returns boolean language sql immutable as $$
-    -- An order that was adopted, or has a venue_order_id, lives elsewhere.
+returns boolean language sql stable as $$
+    -- An order that was adopted, or has a venue_order_id, lives elsewhere. A stop that waits for its parent has a watch
+    -- only to keep the prices, in case the parent's end is reported late.
     select o.live and case
         when o.next_price then not o.adopted and o.venue_order_id is null
+        when o.waits_for = 'parent' then earmark_paper.may_report_late(o.account_id)
         else o.waits_for is not distinct from 'price'
     end;
 $$;

@@ -21,7 +21,7 @@ begin
     -- Each with a time before which none of its watches needs a price. A jump in the index for each symbol.
     loop
         if account is null then
-            select w.symbol, '-infinity' into symbol, since
+            select w.symbol, '-infinity'::timestamptz into symbol, since
             from earmark_paper.watches as w
             where w.reach is not null and w.failed_at is null and w.symbol > previous
             order by w.symbol, w.side, w.reach desc
@@ -129,7 +129,7 @@ create or replace function earmark_paper.waits_that_are_over(symbol text, clock 
 returns setof timestamptz language plpgsql stable set enable_sort = off as $$
 #variable_conflict use_variable
 declare
-    awaited timestamptz := '-infinity';
+    awaited timestamptz := '-infinity'::timestamptz;
 begin
     -- The closes that watches wait for, and that are no longer missing. A jump in the index for each close.
     loop
