@@ -35,9 +35,8 @@ where symbol = market.symbol();
 
 select market.start('last_price', '03-06 14:00');
 select earmark.record_dividend(test.me(), market.symbol(), market.at('03-06 09:30'), 1, venue => 'last_price');
-select
-    earmark.open_account('elsewhere', 100),
-    earmark.place_order('elsewhere', 'a', market.symbol(), 'buy', 1, 50);
+select earmark.open_account('elsewhere', 100);
+select earmark.place_order('elsewhere', 'a', market.symbol(), 'buy', 1, 50);
 select market.place('buy', limit_price => 50);
 select market.sweep();
 select results_eq(

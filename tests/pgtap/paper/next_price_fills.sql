@@ -31,11 +31,10 @@ select market.place('sell', limit_price => 52, time_in_force => 'fok', id => 'fo
 select market.place('buy', limit_price => 48, time_in_force => 'day', id => 'day');
 select market.place('sell', limit_price => 53, time_in_force => 'day', id => 'day hit');
 select market.go('03-07 20:00');
-select
-    market.close('03-07', 40),
-    market.close('03-06', 47),
-    market.close('03-05', 49),
-    market.close('03-04', 53);
+select market.close('03-07', 40);
+select market.close('03-06', 47);
+select market.close('03-05', 49);
+select market.close('03-04', 53);
 select market.sweep();
 select is(market.outcome(), 'filled 10 at 47 on 03-06 16:00', 'a limit takes the first close that meets it');
 select is(market.outcome('capped'), 'cancelled above_cap', 'a market buy above its cap is cancelled');
@@ -70,21 +69,18 @@ select market.sweep_at('03-04 17:00');
 select market.close('03-04', 49);
 select market.sweep();
 select market.close('03-04', 47);
-select
-    market.live('03-05 10:00', 49),
-    market.live('03-05 10:00', 47);
-select
-    market.live('03-05 16:00', 49),
-    market.close('03-05', 47);
+select market.live('03-05 10:00', 49);
+select market.live('03-05 10:00', 47);
+select market.live('03-05 16:00', 49);
+select market.close('03-05', 47);
 select market.sweep();
 select is(market.outcome(), 'working', 'each as_of is tried once');
 
 select market.start();
 select market.place('buy');
 select market.go('03-04 17:00');
-select
-    market.close('03-04', 5.1),
-    market.close('03-04', 51);
+select market.close('03-04', 5.1);
+select market.close('03-04', 51);
 select market.sweep();
 select is(market.outcome(), 'filled 10 at 51 on 03-04 16:00', 'a close that is restated in time fills as restated');
 
@@ -97,9 +93,8 @@ select market.sweep_at('03-05 16:00');
 select is(market.outcome(), 'filled 10 at 52 on 03-05 16:00', 'after a bust the order waits for a new price');
 
 select market.start();
-select
-    earmark.configure('paper_partial_rate', '1'),
-    earmark.configure('paper_delay', '1 hour');
+select earmark.configure('paper_partial_rate', '1');
+select earmark.configure('paper_delay', '1 hour');
 select earmark.configure('paper_fee_rate', '0.01');
 select market.place('buy');
 select earmark.place_order(test.me(), 'options', market.symbol(), 'buy', 1, venue_options => '{"iceberg": 1}');

@@ -11,9 +11,8 @@ select market.start();
 select market.place('buy', limit_price => 49);
 select market.place('buy', limit_price => 40, id => 'far');
 select market.go('03-04 16:00');
-select
-    test.cancel(),
-    test.cancel('far');
+select test.cancel();
+select test.cancel('far');
 select market.sweep_at('03-06 12:00');
 select is(market.outcome(), 'cancel_requested', 'a cancel from the bell on waits for the close');
 select test.incidents_are('', 'with no incident');
@@ -51,9 +50,8 @@ select test.amend('up', null, 49);
 select market.go('03-05 17:00');
 select test.cancel();
 select market.go('03-06 17:00');
-select
-    market.close('03-04', 47),
-    market.close('03-05', 48);
+select market.close('03-04', 47);
+select market.close('03-05', 48);
 select market.sweep();
 select is(market.outcome(), 'filled 10 at 48 on 03-05 16:00', 'new terms count from their time to the cancel''s');
 
@@ -80,17 +78,15 @@ select market.place('buy', limit_price => 49);
 select market.place('buy', limit_price => 47, id => 'halted');
 select market.sweep();
 select earmark.pause_channel('next_price');
-select
-    market.live('05-06 14:01', 49),
-    market.live('05-06 14:02', 50);
+select market.live('05-06 14:01', 49);
+select market.live('05-06 14:02', 50);
 select market.sweep();
 select is(market.outcome(), 'working', 'a paused venue fills nothing');
 select earmark.resume_channel('next_price');
 select market.sweep();
 select is(market.outcome(), 'filled 10 at 49 on 05-06 14:01', 'and misses no price');
-select
-    earmark.pause_channel('next_price'),
-    earmark.halt('stop', 'A test.', test.me());
+select earmark.pause_channel('next_price');
+select earmark.halt('stop', 'A test.', test.me());
 select market.sweep();
 select is(market.outcome('halted'), 'cancelled halted', 'a halt''s cancel passes the pause');
 select earmark.resume_channel('next_price');

@@ -30,10 +30,9 @@ select earmark.report_cancelled(test.me(), 'b', earmark.clock(), 0);
 
 select market.start('last_price');
 select market.place('sell', stop_price => 45);
-select
-    market.live('03-04 14:01', 50),
-    market.live('03-04 14:01', 40),
-    market.live('03-04 14:01', 49);
+select market.live('03-04 14:01', 50);
+select market.live('03-04 14:01', 40);
+select market.live('03-04 14:01', 49);
 select earmark_paper.step(test.me());
 select is(market.outcome(), 'filled 10 at 49 on 03-04 14:01', 'all prices of one instant count, in a step too');
 
@@ -42,14 +41,12 @@ select market.place('sell', stop_price => 45);
 select market.place('sell', stop_price => 45, limit_price => 45, id => 'limit');
 select market.place('sell', stop_price => 30, id => 'far');
 select market.go('03-04 17:00');
-select
-    test.cancel(),
-    test.cancel('far');
+select test.cancel();
+select test.cancel('far');
 select market.sweep();
 select is(market.outcome(), 'cancel_requested', 'on next_price a stop''s cancel waits for the close');
-select
-    market.live('03-05 10:00', 46),
-    market.live('03-05 10:01', 40);
+select market.live('03-05 10:00', 46);
+select market.live('03-05 10:01', 40);
 select market.sweep();
 select market.close('03-04', 44);
 select market.sweep();

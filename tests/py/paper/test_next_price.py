@@ -73,7 +73,7 @@ def draw_orders(rng, name):
 
 
 def draw_term(rng):
-    """What the player and the live feed do, as (time, method, stock, arguments), and the closes."""
+    """What the player, the live feed and the operator do, as (time, method, stock, arguments), and the closes."""
 
     def moment(after, days):
         # Every third falls on a bell.
@@ -94,6 +94,9 @@ def draw_term(rng):
                 events.append((moment(placed, 3), "cancel_order", stock, {"order_id": order_id}))
     for bell in BELLS:
         events += [(bell - n * HOUR, "set_price", "B", {"price": rng.randint(93, 107)}) for n in (4, 2, -1)]
+    split_at = moment(START + 72 * HOUR, 6)
+    split = {"effective_at": split_at, "new_shares": 11, "old_shares": 10}
+    events.append((split_at - rng.choice([0, 30]) * HOUR, "record_split", rng.choice("AB"), split))
     closes = [(bell, stock, rng.randint(90, 110)) for bell in BELLS for stock in "AB"]
     return [event for event in events if event[0] < END], closes
 
@@ -107,9 +110,11 @@ def play(earmark, conn, name, term, loaded_at, sweep):
     ]
     for at, method, stock, arguments in sorted(loads + events, key=lambda event: event[0]):
         earmark.set_clock(at)
-        subject = {"symbol": name + stock} if method in ("place_order", "set_price") else {}
-        if method != "set_price":
-            subject["account_id"] = name
+        subject = {
+            "set_price": {"symbol": name + stock},
+            "record_split": {"action_id": name, "symbol": name + stock},
+            "place_order": {"account_id": name, "symbol": name + stock},
+        }.get(method, {"account_id": name})
         # With a close still missing, the same amendment is taken, and then loses.
         with contextlib.suppress(WrongState):
             getattr(earmark, method)(**subject, **arguments)
