@@ -169,7 +169,7 @@ create index statement_reviews_due on earmark_private.statement_reviews (due_at)
 create index statement_reviews_by_venue on earmark_private.statement_reviews (venue, account_id, due_at);
 
 comment on table earmark_private.statement_reviews is
-'The newest statements that the sweep is to compare with the books again. Only a review that has seen a row deletes it.';
+'The newest statements that the sweep is to compare with the books again. Only a review that saw a row deletes it.';
 
 create table earmark_private.rankings (
     ranked_at timestamptz not null,

@@ -25,7 +25,7 @@ select
     r.due_at,
     'shared' as owner_kind,
     r.venue as owner_id,
-    '' collate "C" as subject
+    '' collate "C" as subject  -- noqa: RF03
 from earmark_private.rankings as r
 where r.due_at is not null;
 

@@ -11,11 +11,20 @@ set search_path = pg_catalog, pg_temp set jit = off as $$
     parts as (
         select l.account_id, l.amount from earmark.ledger as l where l.book in ('available', 'reserved')
         union all
-        select h.account_id, coalesce(trunc(h.quantity * p.price, 18), (
+        select h.account_id, coalesce(trunc(h.quantity * priced.price, 18), (
             select u.market_value from earmark.positions as u where u.account_id = h.account_id and u.symbol = h.symbol
         ))
         from holdings as h
         left join earmark.prices as p on h.symbol = p.symbol
+        -- After the clock is set back, an account may be in the shares of a later time than the prices.
+        cross join earmark.clock() as now (clock)
+        left join earmark_private.accounts as a on a.account_id = h.account_id and a.actions_through > now.clock
+        cross join lateral (
+            select case
+                when a.account_id is null then p.price
+                else earmark_private.price_after_actions(h.symbol, p.price, now.clock, a.actions_through)
+            end
+        ) as priced (price)
         union all
         select p.account_id, p.receivable from earmark.portfolios as p
     ),

@@ -5,8 +5,10 @@ select no_plan();
 select test.start(100);
 select books_test.own(10, 8);
 select books_test.own(10, 8, '.D');
-select books_test.price(20), books_test.price(3, suffix => '.D');
-select books_test.split(4, 1, 10), books_test.rename(10);
+select books_test.price(20);
+select books_test.price(3, suffix => '.D');
+select books_test.split(4, 1, 10);
+select books_test.rename(10);
 select earmark.record_delisting('delisting', books_test.symbol('.D'), test.at(10), 3);
 select books_test.sweep();
 

@@ -11,7 +11,8 @@ select books_test.dividend(1, 3);
 select books_test.split(2, 1, 4);
 select books_test.rename(5);
 select test.fill('g', 2, 5, 6);
-select earmark.report_balances('broker', 's', test.at(6), 0, '{}'), earmark.refresh_rankings('broker');
+select earmark.report_balances('broker', 's', test.at(6), 0, '{}');
+select earmark.refresh_rankings('broker');
 select earmark.record_dividend('not posted yet', books_test.symbol('.N'), test.at(6), 1);
 
 set local role earmark_reader;  -- noqa: PRS

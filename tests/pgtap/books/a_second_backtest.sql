@@ -12,6 +12,7 @@ select earmark.sweep();
 select test.go(0);
 select earmark.deposit(test.me(), 'more', 1);
 select books_test.position_is('quantity=20 price=5', 'its shares and their price stay in step');
+select is_empty('select * from earmark.check_leaderboard()', 'as the audit knows');
 select is(books_test.price_now(), 10.0, 'the symbol has its earlier price again');
 select is(
     (select quantity from earmark.deposit_shares('unused', 'shares', books_test.symbol(), 10, 8)), 10.0,

@@ -3,7 +3,8 @@ begin;
 select no_plan();
 
 select test.start(100);
-select earmark.open_account('bob', 200, 'broker'), earmark.open_account('cy', 999);
+select earmark.open_account('bob', 200, 'broker');
+select earmark.open_account('cy', 999);
 select is_empty('select from earmark.rankings', 'nothing is stored unasked');
 select is(earmark.refresh_rankings('broker'), test.at(0), 'a refresh gives its time');
 select set_eq(

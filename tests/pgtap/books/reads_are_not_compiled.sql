@@ -20,8 +20,8 @@ $$;
 select test.start();
 select test.own();
 select is_empty('select pg_temp.dear_views()', 'in a new database');
-select earmark.deposit_shares('ann', n::text, n::text, 1, 1), earmark.set_price(n::text, 1)
-from generate_series(1, 100) as n;
+select earmark.deposit_shares('ann', n::text, n::text, 1, 1) from generate_series(1, 100) as n;
+select earmark.set_price(n::text, 1) from generate_series(1, 100) as n;
 analyze earmark_private.accounts, earmark_private.positions, earmark_private.prices, earmark_private.transfers;
 select is_empty('select pg_temp.dear_views()', 'and in one that is analysed');
 

@@ -36,7 +36,8 @@ select test.go(30);
 select is(pg_temp.state('all', 30, 700, 60, account => null), 'differs', 'a venue''s statement is of the sum');
 select is((select count(*) from earmark.breaks where account_id is null), 1::bigint, 'only the shares differ');
 select earmark.record_split('split', 'XYZ', test.at(25), 2, 1);
-select earmark.sweep(), earmark.sweep();
+select earmark.sweep();
+select earmark.sweep();
 select is_empty('select from earmark.incidents where resolved_at is null', 'a split that is recorded late explains it');
 
 select test.refuses(

@@ -9,7 +9,7 @@ select
     p.fresh,
     previous.price as previous_close,
     earmark_private.as_money(p.price - previous.price) as change,
-    round(100 * (p.price - previous.price) / previous.price, 2) as change_percent,
+    round(100 * (p.price - previous.price) / nullif(previous.price, 0), 2) as change_percent,
     coalesce((held.by_symbol -> p.symbol -> 'quantity')::numeric, 0) as quantity,
     coalesce((held.by_symbol -> p.symbol -> 'market_value')::numeric, 0.00) as market_value,
     coalesce((held.by_symbol -> p.symbol -> 'unrealized_pnl')::numeric, 0.00) as unrealized_pnl

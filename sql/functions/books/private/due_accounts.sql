@@ -4,12 +4,13 @@
 create or replace view earmark_private.due_changed_actions as
 select
     (
-        select least(c.actions_changed_at, c.clock) from earmark_private.config as c
+        -- Never after the clock, even if that has been set back.
+        select least(c.actions_changed_at, coalesce(c.clock, now())) from earmark_private.config as c
         where c.only_row
     ) as due_at,
     'account' as owner_kind,
     a.account_id as owner_id,
-    '' collate "C" as subject
+    '' collate "C" as subject  -- noqa: RF03
 from earmark_private.accounts as a
 where a.actions_version < (
     select c.actions_version from earmark_private.config as c
@@ -21,7 +22,7 @@ select
     a.next_action_at as due_at,
     'account' as owner_kind,
     a.account_id as owner_id,
-    '' collate "C" as subject
+    '' collate "C" as subject  -- noqa: RF03
 from earmark_private.accounts as a
 where a.next_action_at is not null;
 

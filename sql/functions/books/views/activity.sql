@@ -72,7 +72,7 @@ select
     f.venue_time as effective_at,
     change.posted_at,
     f.order_id,
-    change.reference collate "C" as reference,
+    change.reference collate "C" as reference,  -- noqa: RF02
     change.acted_by,
     null as reason
 from earmark_private.reports as f
