@@ -30,9 +30,10 @@ begin
 end;
 $$;
 
-select is(
-    array_agg(distinct pg_temp.equity_after(n)), '{330}', 'old shares never meet the new price, nor new shares the old'
-)
+select
+    is(
+        array_agg(distinct pg_temp.equity_after(n)), '{330}', 'the shares and their price are always of one time'
+    )
 from generate_series(0, 8) as n;
 select is(pg_temp.equity_after(0), 330.0, 'with the clock past the actions');
 select books_test.position_is('quantity=40 price=5', 'they have taken effect', '.N');

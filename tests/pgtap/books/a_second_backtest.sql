@@ -19,7 +19,10 @@ select is(
     'an account that has held nothing goes back with the clock'
 );
 select test.go(10);
-select is((select quantity from earmark.positions where account_id = 'unused'), 20.0, 'and meets the split in its time');
+select is((
+    select quantity from earmark.positions
+    where account_id = 'unused'
+), 20.0, 'and meets the split in its time');
 
 select books_test.finish();
 rollback;

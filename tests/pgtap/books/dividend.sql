@@ -16,10 +16,16 @@ select books_test.portfolio_is('cash=1600 receivable=0 equity=1600', 'a seller a
 select test.account_is('income=30 funded=1000 available=1600', 'it is income, and funded is unchanged');
 select books_test.position_is('income=30', 'of that position');
 select is(
-    (select sum(amount) from earmark.ledger where book = 'available'), 1600.0, 'the ledger has it before it is posted'
+    (
+        select sum(amount) from earmark.ledger
+        where book = 'available'
+    ), 1600.0, 'the ledger has it before it is posted'
 );
 select is((select available from earmark.withdraw(test.me(), 'all', 1600)), 0.0, 'it can be spent with no sweep');
-select isnt((select min(entry_id) from earmark.ledger where kind = 'dividend'), null, 'that call has posted it');
+select isnt((
+    select min(entry_id) from earmark.ledger
+    where kind = 'dividend'
+), null, 'that call has posted it');
 
 select books_test.always(
     $$books_test.place('buy', 30, 10), test.go(30)$$,

@@ -17,7 +17,11 @@ select is(books_test.price_now(), null, 'and the old one has none');
 select test.fill('f', 2, 9, 11);
 select is(books_test.books(), '18; ~.N 38 at 5, 8', 'a later fill of an earlier order is in the new symbol');
 select is(
-    (select symbol from earmark.activity where reference = 'f'), books_test.symbol('.N'), 'in the activity too'
+    (
+        select symbol from earmark.activity
+        where reference = 'f'
+    ), books_test.symbol('.N'
+    ), 'in the activity too'
 );
 select books_test.price(7, suffix => '.N');
 select books_test.price(100);

@@ -34,15 +34,19 @@ select test.incidents_are('', 'closes it');
 select test.start(1);
 select test.go(30);
 select is(pg_temp.state('all', 30, 700, 60, account => null), 'differs', 'a venue''s statement is of the sum');
-select is((select count(*) from earmark.breaks where account_id is null), 1::bigint, 'only the shares differ');
+select is((
+    select count(*) from earmark.breaks
+    where account_id is null
+), 1::bigint, 'only the shares differ');
 select earmark.record_split('split', 'XYZ', test.at(25), 2, 1);
 select earmark.sweep();
 select earmark.sweep();
 select is_empty('select from earmark.incidents where resolved_at is null', 'a split that is recorded late explains it');
 
-select test.refuses(
-    format($$earmark.report_balances('broker', 'bad', test.at(0), 0, %L)$$, positions), 'MK001', positions
-)
+select
+    test.refuses(
+        format($$earmark.report_balances('broker', 'bad', test.at(0), 0, %L)$$, positions), 'MK001', positions
+    )
 from unnest(array['[]', '{"A": "ten"}', '{"A": null}', '{"A": 1, "a": 2}', '{"": 1}', '{"A": 1e20}']) as positions;
 select test.refuses($$pg_temp.state('ahead', 3600, 0, 0)$$, 'MK001', 'a statement of the future');
 select test.refuses(

@@ -58,14 +58,16 @@ select test.start(0);
 select books_test.own(10, 3);
 select books_test.split(2, 1, 10);
 select test.go(10);
-select is(
-    array_agg(b.outcome), '{accepted,rejected}', 'so does a batch'
-)
+select
+    is(
+        array_agg(b.outcome), '{accepted,rejected}', 'so does a batch'
+    )
 from earmark.batch((
-    select jsonb_agg(jsonb_build_object(
-        'call', 'place_order', 'account_id', test.me(), 'order_id', n::text, 'symbol', books_test.symbol(),
-        'side', 'sell', 'quantity', 20
-    ))
+    select
+        jsonb_agg(jsonb_build_object(
+            'call', 'place_order', 'account_id', test.me(), 'order_id', n::text, 'symbol', books_test.symbol(),
+            'side', 'sell', 'quantity', 20
+        ))
     from generate_series(1, 2) as n
 )) as b;
 

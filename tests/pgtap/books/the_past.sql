@@ -30,7 +30,10 @@ select results_eq(
     'a correction is a further row, effective when its fill was'
 );
 select is(
-    (select acted_by from earmark.activity where kind = 'correction'), session_user::text collate "default",
+    (
+        select acted_by from earmark.activity
+        where kind = 'correction'
+    ), session_user::text collate "default",
     'with the login behind it'
 );
 select is_empty($$select from earmark.positions_at(test.me(), test.at(-1))$$, 'nothing was held before');

@@ -48,7 +48,7 @@ cross join
                 when a.actions_version < now.actions_version or a.next_action_at <= now.clock
                     then earmark_private.unposted_books(a.account_id, now.clock)
             end as books
-        offset 0  -- noqa: AM09
+        offset 0  -- noqa: AM09, PRS
     ) as unposted;
 
 comment on view earmark_private.current_accounts is

@@ -17,12 +17,12 @@ select
 from earmark_private.current_accounts as a
 left join lateral (
     select * from earmark_private.positions as stored  -- noqa: AM04, LT09
-    where stored.account_id = a.account_id and (stored.symbol = any((a.books).symbols)) is not true
+    where stored.account_id = a.account_id and (stored.symbol = any((a.books).symbols)) is not true  -- noqa: RF03
     union all
     select * from earmark_private.positions_in(a.books)  -- noqa: AM04, LT09
     where (a.books).account_id is not null
 ) as p on true
-left join lateral (
+left join lateral (  -- noqa: ST05
     -- earmark.prices reads the clock for itself, and an action could take effect between the two readings. So around
     -- the time of one, the price goes by the same clock as the shares.
     select
@@ -46,7 +46,7 @@ left join lateral (
                 limit 1
             )
         end as price
-    offset 0  -- noqa: AM09
+    offset 0  -- noqa: AM09, PRS
 ) as priced on true;
 
 comment on view earmark_private.holdings is

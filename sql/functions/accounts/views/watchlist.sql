@@ -14,14 +14,15 @@ select
     coalesce((held.by_symbol -> p.symbol -> 'market_value')::numeric, 0.00) as market_value,
     coalesce((held.by_symbol -> p.symbol -> 'unrealized_pnl')::numeric, 0.00) as unrealized_pnl
 from earmark_private.accounts as a
-cross join lateral (
-    select
-        jsonb_object_agg(h.symbol, jsonb_build_object(
-            'quantity', h.quantity, 'market_value', h.market_value, 'unrealized_pnl', h.unrealized_pnl
-        )) as by_symbol
-    from earmark.positions as h
-    where h.account_id = a.account_id
-) as held
+cross join
+    lateral (
+        select
+            jsonb_object_agg(h.symbol, jsonb_build_object(
+                'quantity', h.quantity, 'market_value', h.market_value, 'unrealized_pnl', h.unrealized_pnl
+            )) as by_symbol
+        from earmark.positions as h
+        where h.account_id = a.account_id
+    ) as held
 cross join earmark.prices as p
 left join lateral (
     -- For a live price, the stored close stands in only if it came before, and was not stale by then.

@@ -88,20 +88,23 @@ cross join
         -- A fence, so that each fill looks up its own order.
         offset 0  -- noqa: AM09
     ) as o
-cross join lateral (
-    select
-        o.side as kind,
-        case o.side when 'buy' then 1 else -1 end * f.booked_quantity - coalesce(f.booked_fee_quantity, 0) as quantity,
-        -earmark_private.cost_of(o.side, f.booked_quantity, f.booked_price, f.booked_fee, f.booked_value) as cash,
-        f.booked_fee as fee,
-        f.received_at as posted_at,
-        f.report_id::text collate "default" as reference,
-        null as acted_by
-    where not o.corrected
-    union all
-    select * from earmark_private.changes_of_fill(f.account_id, f.order_id, f.report_id, o.side)  -- noqa: AM04, LT09
-    where o.corrected
-) as change
+cross join
+    lateral (
+        select
+            o.side as kind,
+            case o.side when 'buy' then 1 else -1 end * f.booked_quantity
+            - coalesce(f.booked_fee_quantity, 0) as quantity,
+            -earmark_private.cost_of(o.side, f.booked_quantity, f.booked_price, f.booked_fee, f.booked_value) as cash,
+            f.booked_fee as fee,
+            f.received_at as posted_at,
+            f.report_id::text collate "default" as reference,
+            null as acted_by
+        where not o.corrected
+        union all
+        select *  -- noqa: AM04
+        from earmark_private.changes_of_fill(f.account_id, f.order_id, f.report_id, o.side)
+        where o.corrected
+    ) as change
 where f.kind = 'fill' and f.status = 'applied'
 union all
 select

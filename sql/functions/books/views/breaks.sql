@@ -50,13 +50,14 @@ from (
         given.account_id
     from earmark_private.statements as given
 ) as s
-cross join lateral (
-    select n as statement  -- noqa: RF02, RF03
-    from earmark_private.statements as n
-    where n.venue = s.venue and n.account_id = s.account_id
-    order by n.as_of desc, n.statement_id desc
-    limit 1
-) as newest
+cross join
+    lateral (
+        select n as statement  -- noqa: RF02, RF03
+        from earmark_private.statements as n
+        where n.venue = s.venue and n.account_id = s.account_id
+        order by n.as_of desc, n.statement_id desc
+        limit 1
+    ) as newest
 cross join earmark_private.breaks_in(newest.statement) as b;
 
 comment on view earmark.breaks is
