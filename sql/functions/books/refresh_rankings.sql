@@ -32,7 +32,16 @@ where r.due_at is not null;
 create or replace function earmark_private.do_ranking(context earmark_private.config, venue text)
 returns boolean language plpgsql as $$
 begin
-    -- It never counts as done, so that whoever sweeps until nothing is left comes to an end.
+    -- It never counts as done, so that whoever sweeps until nothing is left comes to an end. An account that is
+    -- behind the corporate actions is slow to read, so it waits while the sweep has many of those to bring up.
+    if exists (
+        select from earmark_private.due_changed_actions
+        union all
+        select from earmark_private.due_action_times as a where a.due_at <= context.clock
+        offset 1000
+    ) then
+        return false;
+    end if;
     perform from earmark_private.rankings as r
     where r.venue = $2 collate "C" and r.due_at <= context.clock
     for update skip locked;

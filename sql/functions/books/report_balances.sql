@@ -3,6 +3,7 @@ returns jsonb language plpgsql stable as $$
 declare
     given record;
     symbol text;
+    argument text;
     symbols text[] := array[]::text[];
     quantities numeric[] := array[]::numeric[];
 begin
@@ -14,17 +15,16 @@ begin
     end if;
     for given in select * from jsonb_each_text(positions) loop
         symbol := earmark_private.checked_symbol(given.key);
+        argument := 'the quantity of ' || earmark_private.quoted(symbol);
         if (given.value collate "C" ~ '^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?$' and length(given.value) < 100)
             is not true
         then
             perform earmark_private.invalid(
-                'the quantity of ' || earmark_private.quoted(symbol), 'a number', earmark_private.quoted(given.value),
-                'Give positions such as {"AAPL": 10}.'
+                argument, 'a number', earmark_private.quoted(given.value), 'Give positions such as {"AAPL": 10}.'
             );
         end if;
         symbols := symbols || symbol;
-        quantities := quantities
-            || earmark_private.checked_signed('the quantity of ' || earmark_private.quoted(symbol), given.value::numeric);
+        quantities := quantities || earmark_private.checked_signed(argument, given.value::numeric);
     end loop;
 
     select s into symbol from unnest(symbols) as s group by s having count(*) > 1;
@@ -87,7 +87,8 @@ begin
     from earmark_private.statements as s
     where s.venue = statement.venue and s.account_id = statement.account_id and s.statement_id = statement.statement_id;
     if found then
-        if (earlier.as_of, earlier.cash, earlier.positions) <> (statement.as_of, statement.cash, statement.positions) then
+        if (earlier.as_of, earlier.cash, earlier.positions) <> (statement.as_of, statement.cash, statement.positions)
+        then
             perform earmark_private.id_conflict('statement_id', statement_id, format(
                 'a statement as of %s, with %s in cash', earmark_private.iso(earlier.as_of), earlier.cash
             ));

@@ -8,7 +8,7 @@ declare
     name text;
     plan json;
 begin
-    foreach name in array array['accounts', 'positions', 'portfolios', 'watchlist', 'ledger', 'activity', 'rankings'] loop
+    foreach name in array '{accounts,positions,portfolios,watchlist,ledger,activity,rankings}'::text[] loop
         execute format('explain (format json) select * from earmark.%I where account_id = ''ann''', name) into plan;
         if (plan -> 0 -> 'Plan' ->> 'Total Cost')::numeric > current_setting('jit_above_cost')::numeric then
             return next name;

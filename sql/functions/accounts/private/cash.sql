@@ -75,7 +75,8 @@ begin
         from (
             select
                 '' as symbol,
-                earmark_private.as_money(-earmark_private.net_cash(a.funded, a.spent, a.reserved)) || ' in cash' as words
+                earmark_private.as_money(-earmark_private.net_cash(a.funded, a.spent, a.reserved))
+                || ' in cash' as words
             from earmark_private.accounts as a
             where a.account_id = account_id and earmark_private.lacks_cash(a)
             union all

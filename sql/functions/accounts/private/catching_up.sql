@@ -114,7 +114,8 @@ begin
         from earmark_private.families_of(array(
             select x.symbol
             from (
-                select * from earmark_private.actions as a where coalesce(a.voided_version, a.recorded_version) > version
+                select * from earmark_private.actions as a
+                where coalesce(a.voided_version, a.recorded_version) > version
                 union all
                 select * from earmark_private.actions as a where a.effective_at between since and through
                 union all

@@ -66,7 +66,9 @@ declare
     filled numeric := earmark_private.filled_across_splits(o);
 begin
     -- For when its splits, or a fill's time, may have changed. What was booked stays, even if it is now too much.
-    o.split_excess := nullif(filled > o.ordered_quantity and (o.split_excess is true or filled > o.filled_quantity), false);
+    o.split_excess := nullif(
+        filled > o.ordered_quantity and (o.split_excess is true or filled > o.filled_quantity), false
+    );
     o.filled_quantity := filled;
     return o;
 end;

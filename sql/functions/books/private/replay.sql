@@ -30,7 +30,9 @@ returns table (
         union all
         select moment.at, moment.rank, null, null, x.action_id, moment.kind, x.symbol, null, null, null, x
         from earmark_private.actions as x
-        cross join lateral (values (x.effective_at, x.rank, x.kind), (x.pay_at, 5, 'payment')) as moment (at, rank, kind)
+        cross join lateral (
+            values (x.effective_at, x.rank, x.kind), (x.pay_at, 5, 'payment')
+        ) as moment (at, rank, kind)
         where x.symbol = any(symbols) and earmark_private.applies_to(x, account)
             and moment.at <= account.actions_through
         union all
@@ -192,7 +194,9 @@ begin
                     entry.quantity := holding.quantity;
                     entries := entries || entry;
                     heir := array_position(symbols, entry.symbol::text collate "default");
-                    positions[heir] := earmark_private.fenced(earmark_private.joined(positions[heir], holding), event.at);
+                    positions[heir] := earmark_private.joined(
+                        earmark_private.fenced(positions[heir], event.at), holding
+                    );
                     owed_slots := array_replace(owed_slots, slot, heir);
                     holding := earmark_private.empty_position(account.account_id, event.symbol);
                 end if;
