@@ -13,7 +13,9 @@ begin
     amendment.limit_price := earmark_private.optional_positive('limit_price', limit_price);
     amendment.stop_price := earmark_private.optional_positive('stop_price', stop_price);
     if coalesce(quantity, limit_price, stop_price) is null then
-        perform earmark_private.invalid('quantity, limit_price or stop_price', 'given', null, 'Name what should change.');
+        perform earmark_private.invalid(
+            'quantity, limit_price or stop_price', 'given', null, 'Name what should change.'
+        );
     end if;
     return earmark_private.new_request('amend_order', account_id, order_id, expected_version, amendment => amendment);
 end;

@@ -25,7 +25,9 @@ from earmark.fills as f where f.account_id = test.me();
 select is(pg_temp.fill(100.01, 0.003), 'held', 'another value is other content');
 select is(pg_temp.fill(100, 0), 'held', 'and so is another fee_quantity');
 select test.correct('f', 'bust', 0);
-select is_empty('select from earmark.positions where account_id = test.me() and quantity <> 0', 'a bust takes both back');
+select is_empty(
+    'select from earmark.positions where account_id = test.me() and quantity <> 0', 'a bust takes both back'
+);
 
 select is(
     pg_temp.outcomes('pg_temp.fill(100, 0.003)', 'pg_temp.correct(null, 0.006)', 'pg_temp.correct(100.01, 0.006)'),

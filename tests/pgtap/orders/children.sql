@@ -39,13 +39,13 @@ select test.start(), test.go(100);
 select test.buy();
 select earmark.place_order(test.me(), 'stop', 'XYZ', 'sell', stop_price => 9, parent_order_id => 'a');
 select linked_test.price(8, 101), test.fill('f', 100, at => 102), paper_test.drain();
-select test.order_is('reserved_quantity=100 triggered_at=null', 'a price before the parent''s end does not count', 'stop');
+select test.order_is('reserved_quantity=100 triggered_at=null', 'a price before the buy''s end is too early', 'stop');
 select linked_test.price(8, 103);
 select is(test.claim(), 'submit', 'a later one does');
 
 select test.start(), test.go(200);
 select test.buy();
-select earmark.place_order(test.me(), 'late', 'XYZ', 'sell', 10, 12, expires_at => test.at(201), parent_order_id => 'a');
+select earmark.place_order(test.me(), 'late', 'XYZ', 'sell', 1, 12, expires_at => test.at(201), parent_order_id => 'a');
 select linked_test.child('child', 10), earmark.amend_order(test.me(), 'child', 'm', 500, 13);
 select test.fill('f', 100, at => 202);
 select test.order_is('state=cancelled reason=expired', 'one that has expired is not sent, even before a sweep', 'late');

@@ -60,7 +60,7 @@ select test.order_is('state=cancelled triggered_at=null reserved_quantity=0', 'a
 select test.start(), test.go(5500), test.own();
 select linked_test.stop('a', 9, 100);
 select earmark.set_price('XYZ', 9, test.past(5501)), earmark.set_price('XYZ', 11, test.past(5502)), test.amend('m', 50);
-select is((test.the_order()).triggered_at, test.at(5501), 'an amendment erases no trigger that the sweep has yet to see');
+select is((test.the_order()).triggered_at, test.at(5501), 'an amendment erases no trigger that no sweep has seen');
 
 select test.start(), test.go(6000), test.own();
 select earmark.place_order(test.me(), 'a', 'XYZ', 'sell', 10, stop_price => 9, expires_at => test.at(6010));

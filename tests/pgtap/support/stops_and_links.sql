@@ -11,7 +11,8 @@ $$;
 
 create function linked_test.child(id text, quantity numeric, limit_price numeric default 12, parent text default 'a')
 returns text language sql as $$
-    select state from earmark.place_order(test.me(), id, 'XYZ', 'sell', quantity, limit_price, parent_order_id => parent);
+    select state
+    from earmark.place_order(test.me(), id, 'XYZ', 'sell', quantity, limit_price, parent_order_id => parent);
 $$;
 
 -- A price at a second, and the sweeps that follow it.

@@ -46,7 +46,8 @@ begin
         select min(greatest(
             t.quantity,
             earmark_private.total_now(ord, t.booked_quantity) + earmark_private.in_order_shares(
-                ord, booking.quantity - (earmark_private.figures_at(booking.fill, booking.corrections, t.venue_time)).quantity,
+                ord,
+                booking.quantity - (earmark_private.figures_at(booking.fill, booking.corrections, t.venue_time)).quantity,
                 (booking.fill).venue_time
             )
         ))

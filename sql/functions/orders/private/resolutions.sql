@@ -89,8 +89,8 @@ begin
                 or earmark_private.has_off_value(f))
     loop
         fill.time_accepted := fill.time_accepted or (fill.venue_time > o.cancelled_at) is true;
-        fill.price_accepted := fill.price_accepted or earmark_private.is_beyond_limit(o, fill.booked_price, fill.venue_time)
-            or earmark_private.has_off_value(fill);
+        fill.price_accepted := fill.price_accepted or earmark_private.has_off_value(fill)
+            or earmark_private.is_beyond_limit(o, fill.booked_price, fill.venue_time);
         accepted := accepted || fill;
     end loop;
     perform earmark_private.store_reports(context, accepted);

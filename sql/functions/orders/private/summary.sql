@@ -119,7 +119,9 @@ begin
     end if;
     select
         coalesce(bool_or(f.venue_time > o.cancelled_at and not f.time_accepted), false),
-        coalesce(bool_or(earmark_private.is_beyond_limit(o, f.booked_price, f.venue_time) and not f.price_accepted), false),
+        coalesce(
+            bool_or(earmark_private.is_beyond_limit(o, f.booked_price, f.venue_time) and not f.price_accepted), false
+        ),
         nullif(bool_or(earmark_private.has_off_value(f) and not f.price_accepted), false)
     into o.booked_after_cancel, o.booked_beyond_limit, o.booked_off_value
     from earmark_private.reports as f
