@@ -49,7 +49,7 @@ $$;
 create or replace function earmark_private.checked_context(context jsonb)
 returns jsonb language sql stable as $$
     select case
-        when context is null or context = 'null' then null
+        when context = 'null' then null
         when jsonb_typeof(context) = 'object' then earmark_private.checked_payload('context', context)
         else earmark_private.invalid(
             'context', 'a JSON object', 'a JSON ' || jsonb_typeof(context), 'For example: {"traceparent": "00-..."}.'
@@ -72,7 +72,9 @@ declare
 begin
     business_id := earmark_private.checked_id('business_id', business_id);
     input := earmark_private.checked_payload('input', coalesce(input, '{}'));
-    context := earmark_private.checked_context(context);
+    if context is not null then
+        context := earmark_private.checked_context(context);
+    end if;
     if definition.version is null then
         perform earmark_private.not_found('name', name, 'earmark.define_saga defines a saga.');
     elsif version <> definition.version then

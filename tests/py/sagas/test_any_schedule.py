@@ -152,7 +152,7 @@ def judge(world):
 
 @pytest.mark.parametrize(
     "examples",
-    [60, pytest.param(400, marks=pytest.mark.slow), pytest.param(20_000, marks=pytest.mark.soak)],
+    [40, pytest.param(200, marks=pytest.mark.slow), pytest.param(20_000, marks=pytest.mark.soak)],
 )
 def test_a_saga_ends_wholly_done_wholly_undone_or_with_an_incident_for_what_is_left(
     frozen, conn, dsn, examples

@@ -3,7 +3,7 @@ select
     case
         when m.owner_kind = 'saga'
             then (
-                -- to_jsonb of a row costs half as much as jsonb_build_object.
+                -- Speed: to_jsonb of a row costs half as much as jsonb_build_object, and less with short keys first.
                 select
                     case
                         when m.fields is null and m.payload is null and s.failure is null then to_jsonb(p)
@@ -20,6 +20,7 @@ select
                             m.subject as step,
                             s.input,
                             earmark_private.phase(m.subject, m.item_index, m.kind) as phase,
+                            s.context,
                             case
                                 when m.result_count = 0 then coalesce(m.fields -> 'results', '{}')
                                 else (
@@ -34,7 +35,6 @@ select
                             end as results,
                             s.saga_id,
                             s.business_id,
-                            s.context,
                             coalesce(m.idempotency_key, m.message_id) as idempotency_key
                     ) as p
                 where s.saga_id = m.key

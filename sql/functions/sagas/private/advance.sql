@@ -11,7 +11,9 @@ declare
     facts jsonb;
 begin
     -- A stage is begun only when nothing is under way, and then all of it.
-    while place <= cardinality(steps) and (step.stage = (steps[place]).stage or not saga.progress && '{sent,bad}') loop
+    while place <= cardinality(steps) and (
+        step.stage = (steps[place]).stage or 'sent' <> all(saga.progress) and 'bad' <> all(saga.progress)
+    ) loop
         step := steps[place];
         if step.condition is null and step.is_elaborate is null then
             saga.progress[place] := 'sent';

@@ -1,7 +1,7 @@
 -- Counts that last. Each is the sum of some rows, and a transaction adds to any that nobody else has locked. Above
 -- READ COMMITTED it adds a row, because one that another saga had just used would fail to serialize.
 
-create or replace function earmark_private.tally_sagas(name text, completed integer, compensated integer)
+create or replace function earmark_private.tally_name(name text, completed integer, compensated integer)
 returns void language plpgsql as $$
 #variable_conflict use_variable
 begin
@@ -17,6 +17,24 @@ begin
     if not found then
         insert into earmark_private.saga_tallies (name, completed, compensated) values (name, completed, compensated);
     end if;
+end;
+$$;
+
+create or replace function earmark_private.tally_sagas(completed text[], compensated text[])
+returns void language plpgsql as $$
+declare
+    name text;
+begin
+    -- Each array has a saga's name once for each that has ended so.
+    loop
+        name := coalesce(completed[1], compensated[1]);
+        exit when name is null;
+        perform earmark_private.tally_name(
+            name, cardinality(array_positions(completed, name)), cardinality(array_positions(compensated, name))
+        );
+        completed := array_remove(completed, name);
+        compensated := array_remove(compensated, name);
+    end loop;
 end;
 $$;
 

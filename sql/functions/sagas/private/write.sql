@@ -152,6 +152,7 @@ declare
     ended earmark_private.saga_history[];
     ended_ids uuid[];
     sent earmark_private.outgoing_step[];
+    woken text;
     has_unusual boolean;
     has_elaborate boolean;
 begin
@@ -184,6 +185,9 @@ begin
         if change.sent is not null then
             foreach message in array change.sent loop
                 sent := sent || message;
+                if message.channel is distinct from woken then
+                    woken := earmark_private.waking(message.channel);
+                end if;
             end loop;
         end if;
         if num_nonnulls(change.answered_late, change.held, change.retried_id, change.incidents, change.failed_undo) > 0 then
@@ -210,16 +214,12 @@ begin
         ) overriding system value
         select
             o.message_id, o.ordinal, context.clock, o.deliver_at, o.answer_due_at, 'saga', o.saga_id,
-            earmark_private.waking(o.channel), o.step, o.kind, o.result_count, o.idempotency_key, o.item_index,
+            o.channel, o.step, o.kind, o.result_count, o.idempotency_key, o.item_index,
             o.fields, o.results_before, o.expires_at, o.retry
         from unnest(sent) as o;
     end if;
     if coalesce(completed, compensated) is not null then
-        perform earmark_private.tally_sagas(
-            n.name, coalesce(cardinality(array_positions(completed, n.name)), 0),
-            coalesce(cardinality(array_positions(compensated, n.name)), 0)
-        )
-        from (select distinct unnest(completed || compensated)) as n (name);
+        perform earmark_private.tally_sagas(coalesce(completed, '{}'), coalesce(compensated, '{}'));
     end if;
     if has_elaborate then
         perform earmark_private.write_elaborate(context, c)
