@@ -1,5 +1,6 @@
 """The two clients. Their methods are declared once, by subject, in `api`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import psycopg
@@ -10,6 +11,7 @@ from earmark.client.api.books import BookMethods
 from earmark.client.api.halts import HaltMethods
 from earmark.client.api.health import HealthMethods
 from earmark.client.api.markets import MarketMethods
+from earmark.client.api.nodes import NodeMethods
 from earmark.client.api.operations import OperationMethods
 from earmark.client.api.orders import OrderMethods
 from earmark.client.api.outbox import OutboxMethods
@@ -17,6 +19,7 @@ from earmark.client.api.paper import PaperMethods
 from earmark.client.api.reports import ReportMethods
 from earmark.client.api.sagas import SagaMethods
 from earmark.client.gathering import gatherer_of
+from earmark.client.logins import with_login
 from earmark.client.methods import FunctionCall
 from earmark.client.sessions import AsyncSession, Query, Row, Session
 
@@ -33,6 +36,7 @@ class Methods(
     PaperMethods,
     SagaMethods,
     HealthMethods,
+    NodeMethods,
 ):
     """A method for each public SQL function, and readers of the main views."""
 
@@ -42,7 +46,20 @@ class Earmark(Methods, Session):
 
     On a connection, a call is part of the caller's transaction, and Earmark never commits.
     On a pool, each call borrows a connection and is a transaction of its own.
+    Through a cluster's router a write commits by itself, so inside a transaction it is refused.
     """
+
+    def node_dsns(self) -> list[str]:
+        """Each node's connection string, with this login and password. A single installation is one node."""
+        addresses: Sequence[str | None]
+        addresses = [node.dsn for node in self.nodes()] if self.is_router() else [None]
+        with self._borrowed() as conn:
+            return [with_login(address, conn.info) for address in addresses]
+
+    def node_dsn(self, key: str) -> str:
+        """Where to connect for a transaction of your own on this account, or the saga of this business id."""
+        node = self.node_of(key) if self.is_router() else 0
+        return self.node_dsns()[node]
 
 
 class AsyncEarmark(Methods, AsyncSession):
@@ -63,6 +80,18 @@ class AsyncEarmark(Methods, AsyncSession):
                     "gather=True needs an AsyncConnectionPool: a call on a connection is in your transaction"
                 )
             self._gatherer = gatherer_of(connection, Methods)
+
+    async def node_dsns(self) -> list[str]:
+        """Each node's connection string, with this login and password. A single installation is one node."""
+        addresses: Sequence[str | None]
+        addresses = [node.dsn for node in await self.nodes()] if await self.is_router() else [None]
+        async with self._borrowed() as conn:
+            return [with_login(address, conn.info) for address in addresses]
+
+    async def node_dsn(self, key: str) -> str:
+        """Where to connect for a transaction of your own on this account, or the saga of this business id."""
+        node = await self.node_of(key) if await self.is_router() else 0
+        return (await self.node_dsns())[node]
 
     async def fetch(self, query: Query) -> list[Row]:
         if self._gatherer is not None and isinstance(query, FunctionCall):

@@ -3,6 +3,9 @@
 A batch waits for no account. The calls of one that is locked are set aside, and so is a call that has to be
 made singly. Only half of the pool's connections ever wait for a lock; what finds none of those free asks
 again from time to time. So there is always a connection for the accounts that are not locked.
+
+A router can hold no lock and pass on no `lock_timeout`. So there a locked account's calls always ask again,
+and a call that is made singly waits on any connection.
 """
 
 import asyncio
@@ -92,6 +95,7 @@ class Gatherer:
         self._accounts, self._prices = _Line(), _Line()
         self._locked: dict[str | None, _Line] = {}
         self._waiting_connections = 0
+        self._is_routed: bool | None = None
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def fetch(self, call: FunctionCall) -> list[Row]:
@@ -145,6 +149,8 @@ class Gatherer:
         """Send the head of the line as one batch, and answer its callers."""
         with _failing_together(line):
             async with self._pool.connection() as conn, _without_begin(conn):
+                if self._is_routed is None:
+                    self._is_routed = await AsyncSession(conn).is_router()
                 calls = line.send(most)
                 rows = await _try_batch(AsyncSession(conn), calls)
                 zone = conn.info.timezone
@@ -184,7 +190,7 @@ class Gatherer:
     async def _wait_for_account(self, first: _Call, line: _Line) -> None:
         """Queue for the lock, or else pause. Then the account's calls, if any are left, rejoin the others."""
         try:
-            if self._may_wait():
+            if self._may_wait() and not self._is_routed:
                 with self._waiting():
                     await self._send_when_free(first.account_id, line)
             else:
@@ -210,9 +216,12 @@ class Gatherer:
     async def _singly(self, query: Query) -> list[Row]:
         """Make a call that may have to wait for a lock."""
         pause = _FIRST_PAUSE
-        while not self._may_wait():
+        while not (self._may_wait() or self._is_routed):
             with suppress(psycopg.errors.LockNotAvailable):
                 async with self._pool.connection() as conn, conn.transaction():
+                    self._is_routed = await AsyncSession(conn).is_router()
+                    if self._is_routed:
+                        break
                     await AsyncSession(conn).fetch(_DO_NOT_WAIT)
                     return await AsyncSession(conn).fetch(query)
             await asyncio.sleep(pause)
@@ -221,8 +230,7 @@ class Gatherer:
             return await self._plainly(query)
 
     async def _plainly(self, query: Query) -> list[Row]:
-        async with self._pool.connection() as conn:
-            return await AsyncSession(conn).fetch(query)
+        return await AsyncSession(self._pool).fetch(query)
 
     def _may_wait(self) -> bool:
         return self._waiting_connections < self._pool.max_size // 2

@@ -3,7 +3,8 @@
 Nothing here commits, prepares a statement or changes a session, so it is safe behind a transaction pooler.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary, proxy
@@ -11,13 +12,13 @@ from weakref import WeakKeyDictionary, proxy
 import psycopg
 from psycopg.abc import Buffer
 from psycopg.adapt import Loader
-from psycopg.pq import Format
+from psycopg.pq import Format, TransactionStatus
 from psycopg.rows import dict_row
 from psycopg.types.numeric import NumericBinaryLoader
 from psycopg_pool import AsyncConnectionPool, ConnectionPool
 
 from earmark.client.values import from_json
-from earmark.errors import SchemaError, translated
+from earmark.errors import SchemaError, WrongState, translated
 from earmark.schema import sources
 
 Row = dict[str, Any]
@@ -30,14 +31,25 @@ class Query(NamedTuple):
     sql: str
     parameters: Mapping[str, object]
 
+    @property
+    def function(self) -> str | None:
+        """The name of the function, if the query is one call of one."""
+        return None
+
 
 # The catalog is asked first, because calling a missing function would abort the caller's transaction.
 _INSTALLED = Query(
-    "select 1 from pg_catalog.pg_proc as p join pg_catalog.pg_namespace as n on n.oid = p.pronamespace"
+    "select pg_catalog.to_regnamespace('earmark_router') is not null as is_router"
+    " from pg_catalog.pg_proc as p join pg_catalog.pg_namespace as n on n.oid = p.pronamespace"
     " where n.nspname = 'earmark' and p.proname = 'schema_version'",
     {},
 )
 _VERSIONS = Query("select earmark.version(), earmark.schema_version()", {})
+_WRITERS = Query(
+    "select p.proname::text from pg_catalog.pg_proc as p"
+    " where p.pronamespace = 'earmark'::pg_catalog.regnamespace and p.provolatile = 'v'",
+    {},
+)
 _MOST_CURSORS = 64
 
 
@@ -80,6 +92,7 @@ class _Cursors(Generic[C]):
         # A cursor holds on to its connection, and these must not keep it alive.
         self._conn: Any = proxy(conn)
         self._idle: dict[object, C] = {}
+        self.routed_writes: Collection[object] = ()  # On a router, the functions that write.
 
     def take(self, sql: str) -> tuple[object, C]:
         """Return a cursor, and the key under which to put it back."""
@@ -105,6 +118,14 @@ class _Cursors(Generic[C]):
         return cursor
 
 
+def _refuse_in_transaction(conn: psycopg.BaseConnection[Any], query: Query) -> None:
+    if not conn.autocommit or conn.info.transaction_status != TransactionStatus.IDLE:
+        raise WrongState(
+            f"{query.function} through a router commits by itself, so it cannot be part of your transaction",
+            "Call it in autocommit or on a pool. For a transaction, connect to node_dsn(the owner's id).",
+        )
+
+
 # The connections whose schema has been found recent enough.
 _checked: WeakKeyDictionary[object, _Cursors[Any]] = WeakKeyDictionary()
 
@@ -123,13 +144,28 @@ class Session:
         """Return the query's rows, once the schema is known to be recent enough."""
         source = self.connection
         if isinstance(source, psycopg.Connection):
-            return self._run(_checked.get(source) or self._check(source), query)
+            cursors = _checked.get(source) or self._check(source)
+            if cursors.routed_writes and query.function in cursors.routed_writes:
+                _refuse_in_transaction(source, query)
+            return self._run(cursors, query)
         with source.connection() as conn:
             return self._run(_checked.get(conn) or self._check(conn), query)
 
+    def is_router(self) -> bool:
+        """Whether the database is a cluster's router. Only a connection's first call asks the server."""
+        with self._borrowed() as conn:
+            return bool((_checked.get(conn) or self._check(conn)).routed_writes)
+
+    def _borrowed(self) -> AbstractContextManager[psycopg.Connection[Any]]:
+        source = self.connection
+        return nullcontext(source) if isinstance(source, psycopg.Connection) else source.connection()
+
     def _check(self, conn: psycopg.Connection[Any]) -> _Cursors[psycopg.Cursor[Row]]:
         cursors = _Cursors(psycopg.Cursor[Row], conn)
-        _require_schema(self._run(cursors, _INSTALLED) and self._run(cursors, _VERSIONS))
+        installed = self._run(cursors, _INSTALLED)
+        _require_schema(installed and self._run(cursors, _VERSIONS))
+        if installed[0]["is_router"]:
+            cursors.routed_writes = {row["proname"] for row in self._run(cursors, _WRITERS)}
         _checked[conn] = cursors
         return cursors
 
@@ -159,13 +195,28 @@ class AsyncSession:
         """Return the query's rows, once the schema is known to be recent enough."""
         source = self.connection
         if isinstance(source, psycopg.AsyncConnection):
-            return await self._run(_checked.get(source) or await self._check(source), query)
+            cursors = _checked.get(source) or await self._check(source)
+            if cursors.routed_writes and query.function in cursors.routed_writes:
+                _refuse_in_transaction(source, query)
+            return await self._run(cursors, query)
         async with source.connection() as conn:
             return await self._run(_checked.get(conn) or await self._check(conn), query)
 
+    async def is_router(self) -> bool:
+        """Whether the database is a cluster's router. Only a connection's first call asks the server."""
+        async with self._borrowed() as conn:
+            return bool((_checked.get(conn) or await self._check(conn)).routed_writes)
+
+    def _borrowed(self) -> AbstractAsyncContextManager[psycopg.AsyncConnection[Any]]:
+        source = self.connection
+        return nullcontext(source) if isinstance(source, psycopg.AsyncConnection) else source.connection()
+
     async def _check(self, conn: psycopg.AsyncConnection[Any]) -> _Cursors[psycopg.AsyncCursor[Row]]:
         cursors = _Cursors(psycopg.AsyncCursor[Row], conn)
-        _require_schema(await self._run(cursors, _INSTALLED) and await self._run(cursors, _VERSIONS))
+        installed = await self._run(cursors, _INSTALLED)
+        _require_schema(installed and await self._run(cursors, _VERSIONS))
+        if installed[0]["is_router"]:
+            cursors.routed_writes = {row["proname"] for row in await self._run(cursors, _WRITERS)}
         _checked[conn] = cursors
         return cursors
 

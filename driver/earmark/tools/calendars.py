@@ -7,6 +7,7 @@ import psycopg
 
 from earmark import Earmark, InvalidInput
 from earmark.tools.extras import needs_extra
+from earmark.tools.together import together
 
 with needs_extra("calendars"):
     import exchange_calendars  # type: ignore[import-untyped]
@@ -41,7 +42,7 @@ def sessions_of(
 
 def store_sessions(conn: psycopg.Connection[Any], calendar: str, sessions: list[dict[str, Any]]) -> None:
     """Replace the calendar over the span of the sessions, however many they are."""
-    with conn.transaction():
+    with together(conn):
         # Each part begins with the last day of the one before, so that no day between them is spared.
         for start in range(0, len(sessions), _SESSIONS_A_CALL - 1):
             Earmark(conn).set_sessions(calendar, sessions[start : start + _SESSIONS_A_CALL])

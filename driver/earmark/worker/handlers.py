@@ -22,16 +22,24 @@ class Handler(ABC):
     # For a channel whose keys are accounts: ``shift.renew`` raises rather than wait long for one's lock, and
     # the worker serves the others before it hands over that message again.
     passes_over_locked_accounts: bool = False
+    # Given a router, one worker stays there, and the handler goes to the nodes through ``shift.nodes``.
+    stays_on_router: bool = False
 
     @abstractmethod
     def handle(self, message: Message, shift: Shift) -> Awaitable[None] | None:
         """Answer through ``shift.earmark``, which is in autocommit. Raise to get the message again."""
 
-    def check_channel(self, channel: str) -> None:  # noqa: B027 - optional
+    def check_channel(self, channel: str) -> Awaitable[None] | None:
         """Raise if it must not serve this channel. Called before anything is claimed."""
+        return None
 
-    def check_channel_in_database(self, shift: Shift) -> None:  # noqa: B027 - optional
+    def check_channel_in_database(self, shift: Shift) -> Awaitable[None] | None:
         """Raise ``EarmarkError`` to refuse the channel. Called before each claim until it has passed."""
+        return None
+
+    def for_node(self) -> "Handler":
+        """Given a router: the handler for one more node. If that is this one, the nodes take turns on it."""
+        return self
 
     def room(self) -> int | None:
         """How many messages it can take now, if that is limited by more than the batch size."""

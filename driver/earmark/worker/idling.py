@@ -51,7 +51,7 @@ class Idler:
         self._waits = Backoff(_SHORTEST_WAIT, longest)
         # What keeps it from listening is most often a message that has just come.
         self._waits_while_busy = Backoff(_SHORTEST_WAIT, longest)
-        self._may_listen = True
+        self._may_listen = not shift.earmark.is_router()
 
     def reset(self) -> None:
         """There was work, so more may follow."""

@@ -6,18 +6,21 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 
 import psycopg
 
-from earmark import Earmark, EarmarkError, Message
+from earmark import Earmark, EarmarkError, Message, WrongState
 from earmark.worker.connections import Connection, connect
 from earmark.worker.coroutines import awaited
 from earmark.worker.faults import Backoff, TryAgain, describe, is_passing
+from earmark.worker.fleet import Fleet
 from earmark.worker.handlers import BatchHandler, Handler, refuse_generators, run_batch
 from earmark.worker.idling import Bell, Idler
 from earmark.worker.locks import AccountBusy
+from earmark.worker.nodes import NodeDown, RoutedNodes
 from earmark.worker.shift import Hook, Run, Shift
 
 log = logging.getLogger("earmark.worker")
@@ -58,6 +61,9 @@ class Worker:
             driver,
             handler.passes_over_locked_accounts,
         )
+        self._hook, self._driver = hook, driver
+        self._fleet: Fleet | None = None
+        self._claims = 0
         self._channel_is_checked = False
         self._stopping = threading.Event()
         self._give_up_at: float | None = None
@@ -68,6 +74,8 @@ class Worker:
     @property
     def counters(self) -> Counter[str]:
         """What has happened so far, by name."""
+        if self._fleet is not None:
+            return sum((worker.counters.copy() for worker in self._fleet.workers), Counter())
         return self._shift.counters
 
     def step(self, connection: Connection) -> int:
@@ -76,8 +84,7 @@ class Worker:
             raise ValueError("a worker commits each step itself, so its connection needs autocommit=True")
         self._shift.attach(connection)
         if not self._channel_is_checked:
-            awaited(self._handler.check_channel_in_database(self._shift))
-            self._channel_is_checked = True
+            self._check_channel()
         room = self._handler.room()
         count = self._batch_size if room is None else min(room, self._batch_size)
         resumed = self._resume(count)
@@ -87,25 +94,20 @@ class Worker:
     def run(self, dsn: str = "") -> None:
         """Work until stopped. The first connection must succeed; a lost one is made again.
 
+        Given a cluster's router, it serves every node.
         Raises ``EarmarkError`` if it has to stop with something that the database could not take.
         """
-        bell = Bell()
-        self._shift.run = Run(dsn, self._batch_size, self._stopping, bell)
         try:
-            connection: Connection | None = connect(dsn)
-            backoff = Backoff(0.1, 5)
-            while connection is not None:
-                with connection:
-                    if self._work(connection, backoff, bell):
-                        break
-                connection = self._reconnect(dsn, backoff)
-            if unsaved := self._handler.unsaved():
-                raise EarmarkError(
-                    f"the worker stopped with {unsaved} report(s) that the database could not take",
-                    "The log has each in full. Check that the next worker gets them from the venue again.",
-                )
+            with closing(connect(dsn)) as connection:
+                router = Earmark(connection)
+                if self._handler.stays_on_router or not router.is_router():
+                    self._run_on(dsn, connection)
+                    return
+                nodes = router.node_dsns()
+            with ThreadPoolExecutor(1, "earmark handler") as turns:
+                self._fleet = Fleet(lambda: self._for_node(turns), self._stopping)
+                self._fleet.run(dsn, nodes)
         finally:
-            bell.close()
             awaited(self._handler.close())
             self._summarise()
 
@@ -115,11 +117,62 @@ class Worker:
         if self._shift.run is not None:
             self._shift.run.bell.ring()
 
+    def _for_node(self, turns: Executor) -> "Worker":
+        handler, shift = self._handler.for_node(), self._shift
+        worker = _NodeWorker(
+            shift.channel,
+            handler,
+            batch_size=self._batch_size,
+            lease=shift.lease,
+            clock=shift.clock,
+            hook=self._hook,
+            driver=self._driver,
+        )
+        worker.turns = turns if handler is self._handler else None
+        return worker
+
+    def _check_channel(self) -> None:
+        shift = self._shift
+        if shift.earmark.is_router():
+            if not self._handler.stays_on_router:
+                raise WrongState(
+                    "a pass needs a node's connection, not the router's", "Worker.run takes a router."
+                )
+            shift.nodes = RoutedNodes(shift)
+        awaited(self._handler.check_channel_in_database(shift))
+        self._channel_is_checked = True
+
+    def _run_on(self, dsn: str, connection: Connection | None) -> None:
+        """With no connection, it waits for the database."""
+        bell, backoff = Bell(), Backoff(0.1, 5)
+        self._shift.run = Run(dsn, self._batch_size, self._stopping, bell)
+        with closing(bell):
+            try:
+                while connection := connection or self._reconnect(dsn, backoff):
+                    with connection:
+                        if self._work(connection, backoff, bell):
+                            break
+                    connection = None
+            finally:
+                self._shift.nodes.close()
+        if unsaved := self._handler.unsaved():
+            raise EarmarkError(
+                f"the worker stopped with {unsaved} report(s) that the database could not take",
+                "The log has each in full. Check that the next worker gets them from the venue again.",
+            )
+
+    def _finish(self) -> None:
+        self._poll()
+        self._catch_up(stopping=True)
+        for message in list(self._shift.put_off.values()):
+            self._shift.give_back(message, _STOPPED)
+        self._shift.give_back_waiting()
+
     def _work(self, connection: Connection, backoff: Backoff, bell: Bell) -> bool:
         """True after a clean stop. False if the database failed, or has not taken all that it should."""
-        idle = Idler(self._shift, bell, self._handler.longest_idle.total_seconds())
         self._shift.attach(connection)
         try:
+            idle = Idler(self._shift, bell, self._handler.longest_idle.total_seconds())
             while not self._stopping.is_set():
                 if self.step(connection):
                     idle.reset()
@@ -128,11 +181,7 @@ class Worker:
                 backoff.reset()
                 if self._shift.clock() >= self._next_summary:
                     self._summarise()
-            self._poll()
-            self._catch_up(stopping=True)
-            for message in list(self._shift.put_off.values()):
-                self._shift.give_back(message, _STOPPED)
-            self._shift.give_back_waiting()
+            self._finish()
         except Exception as error:
             if not (isinstance(error, psycopg.Error) and (is_passing(error) or connection.closed)):
                 with suppress(psycopg.Error):
@@ -166,7 +215,7 @@ class Worker:
         shift = self._shift
         shift.give_back_waiting()
         waiting = list(shift.put_off.values())
-        keys = shift.locks.worth_trying(shift.earmark, {message.key for message in waiting})
+        keys = shift.worth_trying({message.key for message in waiting})
         ready = [message for message in waiting if message.key in keys or not shift.holds(message)]
         self._handle_singly(ready[: max(count, 0)], locked=set())
         return len(waiting) - len(shift.put_off)
@@ -181,6 +230,16 @@ class Worker:
         return len(messages)
 
     def _claim(self, count: int) -> list[Message]:
+        """From the first node that has any. Each claim begins at the next, so that none is starved."""
+        nodes = self._shift.nodes.numbers()
+        self._claims += 1
+        for turn in range(self._claims, self._claims + len(nodes)):
+            with suppress(NodeDown), self._shift.nodes.at(nodes[turn % len(nodes)]):
+                if messages := self._claim_here(count):
+                    return messages
+        return []
+
+    def _claim_here(self, count: int) -> list[Message]:
         with self._shift.connection.transaction():
             messages = self._shift.claim(count)
             if messages:
@@ -283,6 +342,30 @@ class Worker:
         if +self.counters != self._summarised:
             self._summarised = +self.counters
             log.info("so far: %s", " ".join(f"{name}={n}" for name, n in sorted(self._summarised.items())))
+
+
+class _NodeWorker(Worker):
+    """One of a fleet. Its node may be down from the start."""
+
+    turns: Executor | None = None  # The one thread of a handler that the nodes share.
+
+    def run(self, dsn: str = "") -> None:
+        connection = None
+        with suppress(psycopg.OperationalError):
+            connection = connect(dsn)
+        try:
+            self._run_on(dsn, connection)
+        finally:
+            if self.turns is None:
+                awaited(self._handler.close())
+
+    def step(self, connection: Connection) -> int:
+        return (
+            self.turns.submit(super().step, connection).result() if self.turns else super().step(connection)
+        )
+
+    def _finish(self) -> None:
+        return self.turns.submit(super()._finish).result() if self.turns else super()._finish()
 
 
 @contextmanager

@@ -3,8 +3,8 @@
 import logging
 import threading
 from collections import Counter
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Literal, NamedTuple
 from uuid import UUID
@@ -16,6 +16,7 @@ from earmark.worker.faults import TryAgain, describe
 from earmark.worker.idling import Bell
 from earmark.worker.locks import AccountBusy, AccountLocks
 from earmark.worker.logs import named
+from earmark.worker.nodes import NodeDown, Nodes
 
 log = logging.getLogger("earmark.worker")
 
@@ -64,6 +65,7 @@ class Shift:
         self.clock = clock
         self.counters: Counter[str] = Counter()
         self.locks = AccountLocks(clock)
+        self.nodes = Nodes()
         self.put_off: dict[UUID, Message] = {}  # Claimed, and not handled because their account was locked.
         # Still being worked on after ``handle`` has returned. The handler renews, counts and lets go of them.
         self.in_hand: set[UUID] = set()
@@ -89,9 +91,21 @@ class Shift:
         if self._hook is not None:
             self._hook(boundary, subject)
 
-    def holding(self, account_id: str) -> AbstractContextManager[None]:
+    @contextmanager
+    def holding(self, account_id: str) -> Iterator[None]:
         """A transaction in which the account is locked. Raises ``AccountBusy`` rather than wait long."""
-        return self.locks.hold(self.connection, self.earmark, account_id)
+        with self.nodes.at_owner(account_id), self.locks.hold(self.connection, self.earmark, account_id):
+            yield
+
+    def worth_trying(self, account_ids: Collection[str]) -> set[str]:
+        """Those of the accounts that are free now, or may be waited for."""
+        nodes, worth = self.nodes.of(account_ids), set[str]()
+        for node in set(nodes.values()):
+            with suppress(NodeDown), self.nodes.at(node):
+                worth |= self.locks.worth_trying(
+                    self.earmark, [each for each in nodes if nodes[each] == node]
+                )
+        return worth
 
     def claim(self, max_count: int) -> list[Message]:
         """Claim messages in the open transaction, forgetting earlier ones unless they are not done with."""
@@ -112,7 +126,7 @@ class Shift:
 
     def renew(self, message: Message) -> bool:
         """Start the lease anew. False if it has ended or the message is answered: then leave it alone."""
-        return self._renew(message.message_id, self.earmark)
+        return self._renew(message.message_id)
 
     def needs_renewal(self, message: Message) -> bool:
         """Whether the lease still runs, and is half gone."""
@@ -128,7 +142,7 @@ class Shift:
         waiting = [each for each in self._deadlines if each not in self.in_hand]
         for message_id in filter(self._is_half_gone, waiting):
             with suppress(AccountBusy):
-                self._renew(message_id, self.earmark)
+                self._renew(message_id)
 
     def let_go(self, message: Message) -> None:
         """Stop renewing the lease. Unless it is answered, the message comes again when the lease ends."""
@@ -167,8 +181,17 @@ class Shift:
         for message, why in list(self._to_give_back.values()):
             self.give_back(message, why)
 
-    def _owner_of(self, message_id: UUID) -> AbstractContextManager[None]:
-        return self.holding(self._keys[message_id]) if self._passes_over_locked_accounts else nullcontext()
+    @contextmanager
+    def _owner_of(self, message_id: UUID) -> Iterator[None]:
+        if not self._passes_over_locked_accounts:
+            yield
+            return
+        try:
+            with self.holding(self._keys[message_id]):
+                yield
+        except NodeDown as error:
+            # Its messages wait as a locked account's do, and the others go on.
+            raise AccountBusy(str(error)) from None
 
     def _remaining(self, message_id: UUID) -> float:
         return self._deadlines[message_id] - self.clock() if message_id in self._deadlines else 0
@@ -176,12 +199,12 @@ class Shift:
     def _is_half_gone(self, message_id: UUID) -> bool:
         return self._remaining(message_id) < self.lease.total_seconds() / 2
 
-    def _renew(self, message_id: UUID, earmark: Earmark) -> bool:
+    def _renew(self, message_id: UUID, earmark: Earmark | None = None) -> bool:
         deadline = self.clock() + self.lease.total_seconds()
         extended = False
         if self._remaining(message_id) > 0:
             with self._owner_of(message_id):
-                extended = earmark.extend_lease(message_id, self.lease)
+                extended = (earmark or self.earmark).extend_lease(message_id, self.lease)
         # Asked again, because the call may have waited for a lock until after the old lease's end.
         if extended and self._remaining(message_id) > 0:
             self._deadlines[message_id] = deadline

@@ -2,8 +2,10 @@
 
 import secrets
 import time
+from contextlib import suppress
 from typing import Annotated, NamedTuple
 
+import psycopg
 import typer
 
 from earmark import Earmark, Halt, NotFound, Order, WrongState
@@ -73,11 +75,20 @@ def _standing(earmark: Earmark) -> list[Halt]:
 def _halt(earmark: Earmark, halt_id: str | None, scope: Scope, cancel: bool, note: str) -> Halt:
     if halt_id is None:
         # Running the command again goes on waiting, and leaves no second halt to be lifted.
-        same = (
-            each.halt_id for each in _standing(earmark) if (Scope.of(each), each.cancel) == (scope, cancel)
-        )
+        standing = []
+        with suppress(
+            psycopg.errors.ConnectionFailure
+        ):  # A node that is down must not keep the others trading.
+            standing = _standing(earmark)
+        same = (each.halt_id for each in standing if (Scope.of(each), each.cancel) == (scope, cancel))
         halt_id = next(same, f"halt-{secrets.token_hex(4)}")
-    halt = earmark.halt(halt_id, note, *scope, cancel)
+    try:
+        halt = earmark.halt(halt_id, note, *scope, cancel)
+    except psycopg.errors.ConnectionFailure as error:
+        error.add_note(
+            f"The nodes that are up are halted. When all are, run this again with the id {halt_id}."
+        )
+        raise
     if halt.lifted_at is not None:
         raise WrongState(
             f"nothing is halted: {halt_id!r} is a halt that was lifted", "Give a new id, or none."

@@ -35,7 +35,9 @@ def command(
     dsn: Dsn = "",
 ) -> None:
     """Print an account's opening and closing books, the activity between, and its equity. Days are in UTC."""
-    with connect(dsn) as conn:
+    with connect(dsn) as entry:
+        owners_node = Earmark(entry).node_dsn(account_id)
+    with connect(owners_node) as conn:
         # One snapshot, so that the parts add up while the account trades.
         conn.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
         with conn.transaction():

@@ -3,13 +3,14 @@
 import json
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from datetime import datetime
 from decimal import Decimal
 from itertools import groupby
-from typing import Annotated
+from typing import Annotated, TypeVar
 
+import psycopg
 import typer
 from rich.text import Text
 
@@ -17,9 +18,10 @@ from earmark import Earmark, HealthCheck, Metric
 from earmark.client.sessions import Row
 from earmark.tools.cli import incidents
 from earmark.tools.cli._listing import Filters, table
-from earmark.tools.cli._shared import Dsn, connect, console, safe
+from earmark.tools.cli._shared import Dsn, complain, connect, console, describe, safe
 from earmark.tools.prometheus import exposition
 
+T = TypeVar("T")
 _STYLES = {"ok": "green", "warning": "yellow", "critical": "bold red"}
 _INCIDENTS_SHOWN = 10
 
@@ -34,8 +36,11 @@ def command(
         raise typer.BadParameter("give --json or --prometheus, not both")
     with connect(dsn) as conn:
         earmark = Earmark(conn)
-        health, metrics = earmark.health(), earmark.metrics()
-        opened, now = incidents.open_ones(earmark, Filters(), _INCIDENTS_SHOWN + 1), earmark.clock()
+        health, now = earmark.health(), earmark.clock()
+        metrics = _unless_a_node_is_down("metrics", earmark.metrics)
+        opened = _unless_a_node_is_down(
+            "incidents", lambda: incidents.open_ones(earmark, Filters(), _INCIDENTS_SHOWN + 1)
+        )
     healthy = all(check.verdict == "ok" for check in health)
     if as_json:
         report = {"ok": healthy, "health": [*map(asdict, health)], "metrics": [*map(asdict, metrics)]}
@@ -50,6 +55,18 @@ def command(
         if healthy:
             console.print("Every check is ok.", style="green")
     raise typer.Exit(0 if healthy else 1)
+
+
+def _unless_a_node_is_down(what: str, read: Callable[[], list[T]]) -> list[T]:
+    """That is when the health checks are needed most, and one of them names the node."""
+    try:
+        return read()
+    except (
+        psycopg.errors.ConnectionFailure,
+        psycopg.errors.SqlclientUnableToEstablishSqlconnection,
+    ) as error:
+        complain(f"The {what} are left out: {describe(error)}")
+        return []
 
 
 def _number(value: Decimal) -> int | float:

@@ -1,7 +1,11 @@
 """`earmark sweep`."""
 
+import queue
+import threading
 import time
-from typing import Annotated
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Annotated, TypeVar
 
 import psycopg
 import typer
@@ -9,6 +13,9 @@ import typer
 from earmark import Earmark, SweepResult
 from earmark.tools import cron, sweeper
 from earmark.tools.cli._shared import CronDatabase, Dsn, complain, connect, console, describe, safe
+from earmark.worker.nodes import REFRESH_SECONDS
+
+T = TypeVar("T")
 
 
 def command(
@@ -34,13 +41,42 @@ def command(
     if every is not None and not schedule:
         raise typer.BadParameter("--every goes with --schedule; for --loop, give --max-pause")
     if schedule:
-        console.print(safe(_schedule(dsn, cron_database, f"{5 if every is None else every} seconds")))
+        for node, words in _on_each_node(
+            dsn, _schedule, cron_database, f"{5 if every is None else every} seconds"
+        ):
+            console.print(safe(node + words))
     elif unschedule:
-        console.print(
-            "The sweep is unscheduled." if _unschedule(dsn, cron_database) else "No sweep was scheduled."
-        )
+        for node, was in _on_each_node(dsn, _unschedule, cron_database):
+            console.print(node + ("The sweep is unscheduled." if was else "No sweep was scheduled."))
+    elif loop:
+        _keep_sweeping(dsn, max_count, max_pause)
     else:
-        _sweep(dsn, loop, max_count, max_pause)
+        failed = 0
+        for node, result in _on_each_node(dsn, _drain, max_count):
+            _report(node, result)
+            failed += result.failed
+        raise typer.Exit(1 if failed else 0)
+
+
+def _nodes(dsn: str) -> dict[str, str]:
+    """A router's nodes, by the words that begin their lines of output. Any other database is the only one."""
+    with connect(dsn) as conn:
+        earmark = Earmark(conn)
+        if not earmark.is_router():
+            return {"": dsn}
+        return {f"node {number}: ": each for number, each in enumerate(earmark.node_dsns())}
+
+
+def _on_each_node(dsn: str, work: Callable[..., T], *arguments: object) -> Iterator[tuple[str, T]]:
+    """A node that is down fails the command, but only after the others are done."""
+    down = []
+    for node, node_dsn in _nodes(dsn).items():
+        try:
+            yield node, work(node_dsn, *arguments)
+        except psycopg.OperationalError as error:
+            down.append(node + describe(error))
+    if down:
+        raise psycopg.OperationalError("; ".join(down))
 
 
 def _schedule(dsn: str, cron_database: str | None, every: str) -> str:
@@ -60,30 +96,53 @@ def _unschedule(dsn: str, cron_database: str | None) -> bool:
             return cron.unschedule(elsewhere, cron.job_names(conn))
 
 
-def _sweep(dsn: str, loop: bool, max_count: int, max_pause: float) -> None:
+def _drain(dsn: str, max_count: int) -> SweepResult:
     with connect(dsn) as conn:
-        result = sweeper.drain(Earmark(conn), max_count)
-    _report(result)
-    while loop:
+        return sweeper.drain(Earmark(conn), max_count)
+
+
+def _keep_sweeping(dsn: str, max_count: int, max_pause: float) -> None:
+    nodes = _nodes(dsn)
+    if "" in nodes:
+        _report("", _drain(dsn, max_count))
+        _sweep_for_ever("", dsn, max_count, max_pause)
+    errors: queue.Queue[Exception] = queue.Queue()
+    swept: set[str] = set()
+
+    def sweep_node(node: str, node_dsn: str) -> None:
         try:
-            _sweep_for_ever(dsn, max_count, max_pause)
+            _sweep_for_ever(node, node_dsn, max_count, max_pause)
+        except Exception as error:
+            errors.put(error)
+
+    while True:
+        for node, node_dsn in nodes.items():
+            if node_dsn not in swept:
+                swept.add(node_dsn)
+                threading.Thread(target=sweep_node, args=(node, node_dsn), daemon=True).start()
+        with suppress(queue.Empty):
+            raise errors.get(timeout=REFRESH_SECONDS)
+        with suppress(psycopg.OperationalError):  # The nodes are swept without the router.
+            nodes = _nodes(dsn)  # A split adds some.
+
+
+def _sweep_for_ever(node: str, dsn: str, max_count: int, max_pause: float) -> None:
+    while True:
+        try:
+            with connect(dsn) as conn:
+                for result, pause in sweeper.passes(Earmark(conn), max_count, max_pause):
+                    if result.done or result.failed:
+                        _report(node, result)
+                    time.sleep(pause)
         except (psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction) as error:
             # A restart or a failover must not stop the clock for good.
-            complain(f"{describe(error)}; trying again")
+            complain(f"{node}{describe(error)}; trying again")
             time.sleep(max_pause)
-    raise typer.Exit(1 if result.failed else 0)
 
 
-def _sweep_for_ever(dsn: str, max_count: int, max_pause: float) -> None:
-    with connect(dsn) as conn:
-        for result, pause in sweeper.passes(Earmark(conn), max_count, max_pause):
-            if result.done or result.failed:
-                _report(result)
-            time.sleep(pause)
-
-
-def _report(result: SweepResult) -> None:
+def _report(node: str, result: SweepResult) -> None:
     due = result.next_due_at.isoformat(" ", "seconds") if result.next_due_at else None
     console.print(
-        f"{result.done:,} done, {result.failed:,} failed, " + (f"next due {due}" if due else "nothing due")
+        f"{node}{result.done:,} done, {result.failed:,} failed, "
+        + (f"next due {due}" if due else "nothing due")
     )

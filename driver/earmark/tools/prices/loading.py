@@ -5,6 +5,7 @@ import json
 import shutil
 import sqlite3
 import tempfile
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ from earmark.client.values import JsonText
 from earmark.tools.prices.dating import Dating
 from earmark.tools.prices.files import Options, PriceFile
 from earmark.tools.prices.reading import FileReader
+from earmark.tools.together import together
 
 _CLOSES_A_CALL = 5000
 
@@ -59,7 +61,7 @@ def load(
     names: list[str] = []
     loaded: dict[str, Loaded] = {}
     # With no name, SQLite keeps its table and does its sorting in a temporary file.
-    with conn.transaction(), closing(sqlite3.connect("")) as stage:
+    with together(conn), closing(sqlite3.connect("")) as stage:
         # `earmark calendar xnys` stores XNYS.
         if options.calendar and not earmark.sessions(options.calendar):
             options = replace(options, calendar=options.calendar.upper())
@@ -73,11 +75,13 @@ def load(
             )
         symbols = [symbol for (symbol,) in stage.execute("select distinct symbol from closes order by 1")]
         _check_symbol(options, symbols)
+        if earmark.is_router():
+            # Nothing could be rolled back, so two closes for one day are looked for first.
+            deque(_each_once(_in_order(stage), names, {}), maxlen=0)
         if options.calendar:
             _set_calendar(earmark, options.calendar, symbols, dating)
 
-        rows = map(_Staged._make, stage.execute("select * from closes order by symbol, as_of, file, line"))
-        closes = _each_once(rows, names, loaded)
+        closes = _each_once(_in_order(stage), names, loaded)
         stored = 0
         while part := list(itertools.islice(closes, _CLOSES_A_CALL)):
             calls = [{"symbol": row.symbol, "as_of": row.as_of, "price": row.price} for row in part]
@@ -85,6 +89,10 @@ def load(
             stored += len(part)
             progress(stored, stage.total_changes)
     return list(loaded.values())
+
+
+def _in_order(stage: sqlite3.Connection) -> Iterator[_Staged]:
+    return map(_Staged._make, stage.execute("select * from closes order by symbol, as_of, file, line"))
 
 
 def _closes_of(

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import psycopg
 
+from earmark.worker import TryAgain
 from earmark.worker.alpaca.api import Api
 from earmark.worker.alpaca.backfill import Backfill
 from earmark.worker.alpaca.balances import Balances
@@ -74,8 +75,8 @@ class AlpacaVenue:
         # A value that is out of range is no use, and the books judge the figures themselves.
         if not CENT <= exact < 10**15 or (billed := exact.quantize(CENT)) == exact:
             return report
-        # A lost database must not cost the report. Where it comes again with its value, that one counts.
-        with suppress(psycopg.Error):
+        # A lost database or node must not cost the report. Where it comes again with its value, that one counts.
+        with suppress(psycopg.Error, TryAgain):
             if self._settings.balances_minutes or ((order := self._books.find(report.ref)) and order.amount):
                 return replace(report, value=billed)
         return report

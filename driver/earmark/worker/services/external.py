@@ -52,6 +52,9 @@ class External(Handler):
         self._watchdog = watchdog
         self._calls: dict[UUID, _Call] = {}
 
+    def for_node(self) -> Handler:
+        return self._service.handler()
+
     def room(self) -> int | None:
         if self._service.concurrency == 1:
             return None

@@ -126,6 +126,9 @@ class _ServiceHandler(Handler, Generic[Argument, Result]):
         self._service = service
         self._watchdog = watchdog
 
+    def for_node(self) -> Handler:
+        return self._service.handler()
+
     def close(self) -> None:
         self._watchdog.close()
 

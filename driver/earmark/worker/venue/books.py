@@ -1,5 +1,6 @@
 """What an adapter may read of Earmark's books, and what it may tell them that is about no order."""
 
+import heapq
 from collections.abc import Mapping
 from datetime import datetime
 from decimal import Decimal
@@ -9,33 +10,50 @@ from earmark.worker import Shift
 
 
 class Books:
-    """The orders of one venue channel. Use it only inside the venue's own methods, on their thread."""
+    """The orders of one venue channel. Use it only inside the venue's own methods, on their thread.
+
+    In a cluster, what depends on a node that is down raises ``TryAgain``. ``unsettled`` leaves it out.
+    """
 
     def __init__(self, shift: Shift) -> None:
         self._shift = shift
 
     def find(self, ref: str) -> Order | None:
         """The order that has this ref or venue order id."""
-        return self._shift.earmark.find_order(self._shift.channel, ref)
+        shift = self._shift
+        found, down = shift.nodes.each(lambda: shift.earmark.find_order(shift.channel, ref))
+        if down and not any(found):
+            raise down
+        return max(filter(None, found), key=lambda order: order.placed_at, default=None)
 
     def fills(self, order: Order) -> list[Fill]:
         """The order's booked fills, as corrected."""
-        return self._shift.earmark.fills(order.account_id, order.order_id)
+        with self._shift.nodes.at_owner(order.account_id):
+            return self._shift.earmark.fills(order.account_id, order.order_id)
 
     def unsettled(self) -> list[Order]:
         """The orders that the venue has acknowledged and may have more to say about, oldest first."""
-        orders = self._shift.earmark.unsettled_orders(self._shift.channel)
+        shift = self._shift
+        found, _ = shift.nodes.each(lambda: shift.earmark.unsettled_orders(shift.channel))
+        orders = heapq.merge(*found, key=lambda order: order.placed_at)
         return [order for order in orders if order.venue_order_id is not None]
 
     def last_fill_at(self) -> datetime | None:
         """When the newest booked fill was executed: where to take up the venue's history after a start."""
-        return self._shift.earmark.last_fill_at(self._shift.channel)
+        shift = self._shift
+        # Without a node it is earlier, if anything, and so misses nothing.
+        found, down = shift.nodes.each(lambda: shift.earmark.last_fill_at(shift.channel))
+        if down and not any(found):
+            raise down
+        return max(filter(None, found), default=None)
 
     def dividends(self, symbol: str) -> list[CorporateAction]:
         """The symbol's recorded dividends that pay this channel's accounts."""
         return [
             action
-            for action in self._shift.earmark.corporate_actions(symbol=symbol)
+            for action in self._shift.nodes.first(
+                lambda: self._shift.earmark.corporate_actions(symbol=symbol)
+            )
             if action.kind == "dividend"
             and not action.voided_at
             and action.venue in (None, self._shift.channel)
@@ -65,6 +83,8 @@ class Books:
         effective_at = effective_at and min(effective_at, earmark.clock())
         with self._shift.holding(account_id):
             if amount > 0:
-                earmark.record_income(account_id, transfer_id, amount, symbol, reason, effective_at)
+                self._shift.earmark.record_income(
+                    account_id, transfer_id, amount, symbol, reason, effective_at
+                )
             else:
-                earmark.charge_fee(account_id, transfer_id, -amount, reason, effective_at)
+                self._shift.earmark.charge_fee(account_id, transfer_id, -amount, reason, effective_at)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 from earmark.client.sessions import Query
@@ -43,7 +44,7 @@ class DeferredReports:
                 {"report_id": _id_of(payload), "payload": payload, "error": errors[each]}
                 for each, payload in zip(part, payloads, strict=True)
             ]
-            shift.earmark.defer_reports(shift.channel, rows)
+            shift.nodes.first(partial(_defer, rows, shift))
             for each, row in zip(part, rows, strict=True):
                 shift.counters["reports_deferred"] += each.deferred_id is None
                 # If it was recalled under another id, that copy is no longer needed.
@@ -61,20 +62,28 @@ class DeferredReports:
     def clear(self, shift: Shift) -> None:
         """Remove the copies of what is stored. After a crash before this, they come again as repeats."""
         if self._stored:
-            shift.earmark.clear_deferred_reports(shift.channel, sorted(self._stored))
+            # A node that is down keeps its copies, which come again as repeats too.
+            shift.nodes.each(
+                lambda: shift.earmark.clear_deferred_reports(shift.channel, sorted(self._stored))
+            )
             self._stored.clear()
 
     def recall(self, shift: Shift) -> list[Pending]:
         """What other workers have deferred, oldest first. They may have stopped; a repeat is harmless."""
-        known = [*self._waiting, *self._stored]
+        query = Query(_OTHERS, {"venue": shift.channel, "known": [*self._waiting, *self._stored]})
+        found, _ = shift.nodes.each(lambda: shift.earmark.fetch(query))
         recalled = []
-        for row in shift.earmark.fetch(Query(_OTHERS, {"venue": shift.channel, "known": known})):
+        for row in {row["report_id"]: row for rows in found for row in rows}.values():
             pending = _pending_of(row["report_id"], row["payload"], shift.clock())
             pending.deferred_id = row["report_id"]
             pending.waits_because = pending.deferred_because = row["error"]
             self._waiting.add(row["report_id"])
             recalled.append(pending)
         return recalled
+
+
+def _defer(rows: object, shift: Shift) -> None:
+    shift.earmark.defer_reports(shift.channel, rows)
 
 
 def _payload_of(report: Report) -> dict[str, str | None]:

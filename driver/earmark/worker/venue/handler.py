@@ -32,6 +32,7 @@ class VenueHandler(Handler):
     lease = timedelta(seconds=30)
     longest_idle = timedelta(milliseconds=100)
     passes_over_locked_accounts = True
+    stays_on_router = True
 
     def __init__(self, venue: Venue, *, unknown_orders_to: str | None = None) -> None:
         self._venue = venue
@@ -46,7 +47,8 @@ class VenueHandler(Handler):
             raise _is_paper(channel)
 
     def check_channel_in_database(self, shift: Shift) -> None:
-        if any(venue.channel == shift.channel for venue in shift.earmark.paper_venues()):
+        venues = shift.nodes.first(lambda: shift.earmark.paper_venues())
+        if any(venue.channel == shift.channel for venue in venues):
             raise _is_paper(shift.channel)
 
     def room(self) -> int | None:
@@ -124,13 +126,13 @@ class VenueHandler(Handler):
             self._failing_since = shift.clock()
         elif self._failed_polls >= 3 and shift.clock() - self._failing_since >= _POLL_INCIDENT_AFTER_SECONDS:
             self._may_have_poll_incident = True
-            shift.earmark.set_poll_error(shift.channel, describe(error))
+            shift.nodes.first(lambda: shift.earmark.set_poll_error(shift.channel, describe(error)))
 
     def _note_poll(self, shift: Shift) -> None:
         self._failed_polls = 0
         if self._may_have_poll_incident:
-            shift.earmark.set_poll_error(shift.channel)
-            self._may_have_poll_incident = False
+            _, down = shift.nodes.each(lambda: shift.earmark.set_poll_error(shift.channel))
+            self._may_have_poll_incident = down is not None
 
 
 def _is_paper(channel: str) -> EarmarkError:

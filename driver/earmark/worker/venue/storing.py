@@ -8,13 +8,14 @@ that fails keeps its own order's later reports behind it.
 import json
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from earmark import InvalidInput, LimitExceeded
 from earmark.client.values import JsonText
 from earmark.worker import Shift
 from earmark.worker.faults import describe
 from earmark.worker.locks import AccountBusy
+from earmark.worker.nodes import NodeDown
 from earmark.worker.venue.deferring import DeferredReports
 from earmark.worker.venue.pending import Address, Pending, as_arguments
 from earmark.worker.venue.recording import place, record
@@ -83,11 +84,15 @@ class ReportQueue:
 
     def _store_queue(self, shift: Shift) -> None:
         try:
-            for pending, refusal in place(self._queue, shift, self._unknown_orders_to):
-                self._refuse(pending, refusal, shift)
+            for pending, reason in place(self._queue, shift, self._unknown_orders_to):
+                if isinstance(reason, NodeDown):
+                    pending.address = None
+                    self._fail(pending, reason, shift)
+                else:
+                    self._refuse(pending, reason, shift)
             named = {each.account_id for each in self._queue}
             busy = [account_id for account_id in self._busy if account_id in named]
-            worth_trying = shift.locks.worth_trying(shift.earmark, busy)
+            worth_trying = shift.worth_trying(busy)
         except Exception as error:
             for pending in self._queue:
                 self._fail(pending, error, shift)
@@ -107,7 +112,13 @@ class ReportQueue:
         retries_end = shift.clock() + _SECONDS_FOR_RETRIES
         for start in range(0, len(reports), _BATCH_SIZE):
             part = [each for each in reports[start : start + _BATCH_SIZE] if self._is_ready(each, shift)]
-            self._store_together(part, {each.account_id for each in part if each.goes_alone}, shift, wait_for)
+            apart = {each.account_id for each in part if each.goes_alone}
+            nodes = shift.nodes.of({each.account_id for each in part if each.account_id is not None})
+            for node in sorted(set(nodes.values())):
+                # After a failure they are tried singly, below.
+                with suppress(NodeDown), shift.nodes.at(node):
+                    there = [each for each in part if each.account_id and nodes[each.account_id] == node]
+                    self._store_together(there, apart, shift, wait_for)
             for each in part:
                 if each.retry_at is not None and shift.clock() > retries_end:
                     self._failing.add(each.address)
@@ -115,7 +126,7 @@ class ReportQueue:
                     self._store_alone(each, shift)
 
     def _is_ready(self, pending: Pending, shift: Shift) -> bool:
-        if pending.is_stored:
+        if pending.is_stored or not (pending.address or isinstance(pending.report, Unreadable)):
             return False
         if pending.retry_at is not None and shift.clock() < pending.retry_at:
             self._failing.add(pending.address)
@@ -157,9 +168,12 @@ class ReportQueue:
     def _store_alone(self, pending: Pending, shift: Shift) -> None:
         account_id = pending.account_id
         try:
-            with shift.connection.transaction() if account_id is None else shift.holding(account_id):
-                outcome = record(pending, shift)
-                shift.reach("before_report_commit", pending.report)
+            if account_id is None:
+                outcome = shift.nodes.first(
+                    lambda: _record_in(shift.connection.transaction(), pending, shift)
+                )
+            else:
+                outcome = _record_in(shift.holding(account_id), pending, shift)
         except AccountBusy as error:
             self._busy[str(pending.account_id)] = None
             pending.waits_because = describe(error)
@@ -217,6 +231,13 @@ class ReportQueue:
             self._deferred.add(errors, shift)
             self._deferred.clear(shift)
             self._next_deferral = shift.clock()
+
+
+def _record_in(transaction: AbstractContextManager[object], pending: Pending, shift: Shift) -> str:
+    with transaction:
+        outcome = record(pending, shift)
+        shift.reach("before_report_commit", pending.report)
+    return outcome
 
 
 def _run_batch(batch: Sequence[Pending], shift: Shift, wait_for: str | None) -> list[str]:
