@@ -8,6 +8,7 @@ from earmark.client.api.books import *
 from earmark.client.api.halts import *
 from earmark.client.api.health import *
 from earmark.client.api.markets import *
+from earmark.client.api.nodes import *
 from earmark.client.api.operations import *
 from earmark.client.api.orders import *
 from earmark.client.api.outbox import *
