@@ -5,6 +5,7 @@ from zoneinfo import available_timezones
 
 import django.db
 import psycopg
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils import timezone
@@ -20,6 +21,12 @@ _AWAY = (
     django.db.OperationalError,
     django.db.InterfaceError,
 )
+
+
+def address_of(request: HttpRequest) -> str:
+    """Return the visitor's address. The proxy adds it last, after any that the visitor has made up."""
+    forwarded = request.headers.get("X-Forwarded-For", "") if settings.BEHIND_PROXY else ""
+    return forwarded.rpartition(",")[2].strip() or str(request.META["REMOTE_ADDR"])
 
 
 class GameMiddleware:

@@ -23,21 +23,25 @@ if _address.scheme not in ("http", "https") or not _address.hostname:
     raise ImproperlyConfigured(f"GAME_URL must be like https://game.example.org, got {_address.geturl()}")
 ALLOWED_HOSTS = [_address.hostname, "localhost"]
 CSRF_TRUSTED_ORIGINS = [f"{_address.scheme}://{_address.netloc}"]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _address.scheme == "https"
+BEHIND_PROXY = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _address.scheme == "https"
 # Other programs on the same host, whatever their port, share its cookies.
 SESSION_COOKIE_NAME = "game_session"
 CSRF_COOKIE_NAME = "game_csrf"
 
 CONNECT_TIMEOUT = 3
 _database = {"connect_timeout": CONNECT_TIMEOUT} | conninfo_to_dict(_required("GAME_DSN"))
+_kept_open = {
+    "ENGINE": "django.db.backends.postgresql",
+    "NAME": _database.pop("dbname", ""),
+    "CONN_MAX_AGE": None,
+    "CONN_HEALTH_CHECKS": True,
+}
+# Planning a screen's queries takes longer than running them, so they are prepared. They have a connection of
+# their own, because psycopg forgets its prepared statements at a rollback, which ends each ticket's preview.
+_prepared = {"prepare_threshold": 0, "options": "-c plan_cache_mode=force_generic_plan -c jit=off"}
 DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.postgresql",
-        "NAME": _database.pop("dbname", ""),
-        "OPTIONS": _database,
-        "CONN_MAX_AGE": None,
-        "CONN_HEALTH_CHECKS": True,
-    }
+    "default": {**_kept_open, "OPTIONS": _database},
+    "screens": {**_kept_open, "OPTIONS": _database | _prepared},
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -93,6 +97,7 @@ AUTH_PASSWORD_VALIDATORS = [
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
 # By name and address together, because a whole class may share an address.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_CLIENT_IP_CALLABLE = "examples.paper_game.middleware.address_of"
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=5)
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False

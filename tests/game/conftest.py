@@ -9,9 +9,9 @@ from datetime import timedelta
 import django
 import psycopg
 import pytest
-import waitress
 from django.conf import settings
 from django.core.management import call_command
+from django.core.servers.basehttp import ThreadedWSGIServer, WSGIRequestHandler
 from django.core.wsgi import get_wsgi_application
 from django.db import connections
 from playwright.sync_api import expect, sync_playwright
@@ -75,10 +75,12 @@ def host(world):
 
 @pytest.fixture(scope="session")
 def site(cluster):
-    """The address of the site, on the server that `make play` uses."""
-    server = waitress.create_server(get_wsgi_application(), host="127.0.0.1", port=0)
-    threading.Thread(target=server.run, daemon=True).start()
-    return f"http://127.0.0.1:{server.effective_port}"
+    """The address of the site."""
+    with ThreadedWSGIServer(("127.0.0.1", 0), WSGIRequestHandler) as server:
+        server.set_app(get_wsgi_application())
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
 
 
 @pytest.fixture(scope="session")

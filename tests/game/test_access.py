@@ -7,6 +7,7 @@ import re
 import psycopg
 import pytest
 from django.core.management import call_command
+from django.test import override_settings
 from django.urls import get_resolver
 
 from earmark import Earmark, PermissionDenied
@@ -71,6 +72,18 @@ def test_five_wrong_passwords_lock_that_name_at_that_address_alone(ann):
     assert "Too many tries" in text(Visitor().sign_in("ann"))
     assert Visitor().sign_in("bob").status_code == 302
     assert Visitor().sign_in("ann", REMOTE_ADDR="127.0.0.2").status_code == 302
+
+
+@pytest.mark.parametrize(("behind_proxy", "elsewhere"), [(False, 429), (True, 302)])
+def test_only_the_proxy_is_believed_about_an_address(ann, behind_proxy, elsewhere):
+    def sign_in(password, forwarded):
+        return Visitor().sign_in("ann", password, headers={"X-Forwarded-For": forwarded}).status_code
+
+    with override_settings(BEHIND_PROXY=behind_proxy):
+        for nth in range(5):
+            sign_in("guess", f"127.0.1.{nth}, 127.0.0.2")
+        assert sign_in(PASSWORD, "127.0.1.9, 127.0.0.2") == 429
+        assert sign_in(PASSWORD, "127.0.0.3") == elsewhere
 
 
 def test_the_host_gives_a_locked_out_player_a_new_password(ann, host):

@@ -5,6 +5,7 @@ import os
 import secrets
 import signal
 import socket
+import subprocess
 import sys
 import threading
 import time
@@ -16,9 +17,7 @@ from typing import Annotated
 import django
 import psycopg
 import typer
-import waitress
 from django.core.management import call_command
-from django.core.wsgi import get_wsgi_application
 
 from earmark import Earmark, EarmarkError
 from earmark.tools.cluster import OWNER, Cluster
@@ -81,14 +80,23 @@ def _serve(cluster: Cluster, listener: socket.socket, data: Path, *, made_up: bo
         if made_up:
             _repeat(Market(secret).tick, cluster.dsn(database.NAME, "game_feed"), stopping.wait)
             first_run.ensure_practice()
-        server = waitress.create_server(
-            get_wsgi_application(), sockets=[listener], connection_limit=1000, asyncore_use_poll=True
-        )
         print(f"\n  Play at  {url}\n  Host at  {url}/host/  (name: {first_run.HOST}, password: {password})")
         print("\nCtrl-C stops it.", flush=True)
-        server.run()
+        _run_site(listener)
     finally:
         stopping.set()
+
+
+def _run_site(listener: socket.socket) -> None:
+    """Run the server that README.md has for a real game."""
+    options = ["--config", "python:examples.paper_game.server", "--bind", f"fd://{listener.fileno()}"]
+    site = subprocess.Popen([sys.executable, "-m", "gunicorn", *options], pass_fds=[listener.fileno()])
+    try:
+        if site.wait() != 0:
+            sys.exit("The site has failed. The cause is above.")
+    finally:
+        site.send_signal(signal.SIGINT)
+        site.wait()
 
 
 def _kept(path: Path, size: int) -> str:

@@ -14,6 +14,7 @@ from examples.paper_game.engine import Row
 from examples.paper_game.models import Player
 from examples.paper_game.views.screens import is_poll, page_of, playing, screen
 
+_POSITIONS = "select * from earmark.positions where account_id = %s order by quantity = 0, symbol"
 _CURVE = "select day, equity from earmark.equity_curve(%s, %s, %s) order by day"
 _ACTIVITY = "select * from earmark.activity where account_id = %s order by effective_at desc, posted_at desc"
 _STANDINGS = "select * from earmark.rankings where venue = %s order by rank, account_id"
@@ -22,7 +23,7 @@ _COLUMNS = ("effective_at", "kind", "symbol", "quantity", "cash", "fee", "order_
 
 @playing
 def portfolio(request: HttpRequest, player: Player) -> HttpResponse:
-    positions = engine.site().positions(player.account_id)
+    positions = engine.rows(_POSITIONS, player.account_id)
     chart = None if is_poll(request) else _equity_curve(player)
     return screen(request, player, "portfolio", {"positions": positions, "chart": chart})
 

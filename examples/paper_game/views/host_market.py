@@ -12,7 +12,6 @@ from django.views.decorators.http import require_POST
 
 from earmark import Earmark, EarmarkError, IdConflict, InvalidInput
 from earmark.tools import prices as price_files
-from earmark.tools.calendars import exchange_named, sessions_of, store_sessions
 from examples.paper_game import engine
 from examples.paper_game.fields import Figure, Token
 from examples.paper_game.views.host import Connection, hosting
@@ -67,6 +66,9 @@ class Upload(forms.Form):
 
     def load(self, conn: Connection, notes: list[str]) -> list[price_files.Loaded] | None:
         """Load all the files or none. With none, the form has the reason."""
+        # Here, because it brings pandas, which takes seconds to load and which no player's page needs.
+        from earmark.tools.calendars import exchange_named, sessions_of, store_sessions
+
         asked = self.cleaned_data
         try:
             calendar = exchange_named(asked["calendar"]) if asked["calendar"] else None

@@ -23,6 +23,7 @@ _MATCHES = """
 select * from earmark.watchlist where account_id = %s and (strpos(symbol, %s) > 0 or symbol = any(%s))
 order by symbol <> %s, symbol
 """
+_HELD = "select * from earmark.positions where account_id = %s and symbol = %s and quantity <> 0"
 _CLOSES = """
 select as_of, price from earmark.closes where symbol = %s and as_of <= earmark.clock()
 order by as_of desc limit %s
@@ -70,7 +71,7 @@ def symbol_page(request: HttpRequest, player: Player, symbol: str) -> HttpRespon
         engine.site().paper_step(player.account_id)
         return redirect("order", player.season_id, order.order_id)
 
-    held = [each for each in engine.site().positions(player.account_id, symbol) if each.quantity]
+    held = engine.rows(_HELD, player.account_id, symbol)
     context = {"quote": quote, "held": held[0] if held else None}
     if is_poll(request):
         return screen(request, player, "symbol", context)

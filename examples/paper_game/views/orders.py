@@ -17,7 +17,7 @@ from examples.paper_game.views.screens import PAGE_SIZE, page_of, playing, scree
 _NAMED = "select * from earmark.orders where account_id = %s and order_id = any(%s)"
 _LIVE = "select * from earmark.orders where account_id = %s and live"
 _STEPS = """
-select order_id, event, summary, received_at, received_at > earmark.clock() - interval '15 seconds' as recent
+select order_id, event, summary, received_at, received_at > earmark.clock() - interval '10 seconds' as recent
 from earmark.timeline where account_id = %s and order_id = any(%s) order by version
 """
 _FINISHED = """

@@ -19,7 +19,7 @@ from examples.paper_game.models import Player, User
 
 P = ParamSpec("P")
 
-POLL_SECONDS = 4
+POLL_SECONDS = 5
 POLL_SECONDS_IN_MOTION = 1
 PAGE_SIZE = 50
 
