@@ -31,6 +31,11 @@ def test_a_player_has_one_account_in_each_season_however_often_they_join(world, 
     assert ann.read("/seasons/2/leaderboard/").count("ann You") == 1
 
 
+def test_the_link_to_a_season_fills_in_its_code_for_a_visitor_and_for_a_player(ann):
+    for each in (Visitor(), ann):
+        assert 'value="ABC123"' in each.get("/sign-up/?code=ABC123", follow=True).text
+
+
 def test_with_no_open_season_signing_up_needs_a_code(world):
     model("Season").update(needs_code=True)
     assert "Enter your host's code" in error_beside(Visitor().sign_up("ann"), "code")
@@ -51,9 +56,9 @@ def test_the_leaderboard_and_the_header_rank_by_equity(world, ann):
         (YAHOO, {}, "symbol", "Type the symbol here"),
         (YAHOO, {"symbol": "NEW", "calendar": "NOWHERE"}, "calendar", "NOWHERE"),
         ("Date,Close\n01/02/2026,10\n02/02/2026,11\n", {"symbol": "NEW"}, "day_first", "which comes first"),
-        (YAHOO + "2026-02-27,1,1,1,oops,1,1\n", {"symbol": "NEW"}, "files", "line 4"),
-        (b"PK\x03\x04\x00\xff\xfe", {"symbol": "NEW"}, "files", "Nothing was loaded"),
-        ("", {"symbol": "NEW"}, "files", "empty"),
+        (YAHOO + "2026-02-27,1,1,1,oops,1,1\n", {"symbol": "NEW"}, "closes", "line 4"),
+        (b"PK\x03\x04\x00\xff\xfe", {"symbol": "NEW"}, "closes", "Nothing was loaded"),
+        ("", {"symbol": "NEW"}, "closes", "empty"),
     ],
 )
 def test_a_file_that_cannot_be_read_loads_nothing_and_says_why(world, host, content, fields, field, words):

@@ -100,7 +100,7 @@ class Visitor(Client):
 
     def upload(self, content, **fields):
         file = SimpleUploadedFile("closes.csv", content.encode() if isinstance(content, str) else content)
-        return self.post("/host/prices/", {"files": file, **fields})
+        return self.post("/host/prices/", {"closes": file, **fields})
 
 
 def sign_up(page, name, code=""):

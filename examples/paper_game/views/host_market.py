@@ -5,7 +5,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -38,7 +37,7 @@ class _FilesInput(forms.FileInput):
 class _Files(forms.FileField):
     widget = _FilesInput
 
-    def clean(self, data: Any, initial: Any = None) -> list[UploadedFile]:
+    def clean(self, data: Any, initial: Any = None) -> list[Any]:
         return [forms.FileField.clean(self, each) for each in data or [None]]
 
 
@@ -48,7 +47,8 @@ def _either(label: str, yes: str, no: str) -> forms.NullBooleanField:
 
 
 class Upload(forms.Form):
-    files = _Files(
+    closes = _Files(
+        label="Files",
         help_text="Daily closes as CSV, from Yahoo, Nasdaq.com, Stooq or a spreadsheet.",
         error_messages={"required": "Choose a file.", "empty": "That file is empty."},
     )
@@ -81,7 +81,7 @@ class Upload(forms.Form):
             day_first=asked["day_first"],
             decimal_comma=asked["decimal_comma"],
         )
-        files = [price_files.PriceFile(each.name, each.file) for each in asked["files"]]
+        files = [price_files.PriceFile(each.name, each.file) for each in asked["closes"]]
         try:
             with conn.transaction():
                 if calendar:
@@ -89,7 +89,7 @@ class Upload(forms.Form):
                 return price_files.load(conn, files, options, passed_over=notes.append)
         except InvalidInput as error:
             named = (_OPTIONS[option] for option in _OPTIONS if option in (error.hint or ""))
-            field, advice = next(named, ("files", error.hint or ""))
+            field, advice = next(named, ("closes", error.hint or ""))
             self.add_error(
                 field, f"Nothing was loaded: {error.message}. {advice} Then choose the file again."
             )

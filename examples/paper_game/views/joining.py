@@ -47,7 +47,7 @@ class Join(forms.Form):
 
 
 class SignUp(Join, UserCreationForm):  # type: ignore[type-arg]
-    class Meta(UserCreationForm.Meta):  # type: ignore[misc,name-defined]
+    class Meta(UserCreationForm.Meta):
         model = User
 
     def __init__(self, *args: Any, **options: Any) -> None:
@@ -58,7 +58,8 @@ class SignUp(Join, UserCreationForm):  # type: ignore[type-arg]
         self.order_fields(["username", "password1", "password2", "code"])
 
     def validate_password_for_user(self, user: User, password_field_name: str = "password1") -> None:
-        super().validate_password_for_user(user, "password1")
+        """Put a weak password's faults beside it, and not beside its repeat."""
+        super().validate_password_for_user(user, "password1")  # type: ignore[misc]  # not in the stubs
 
 
 class SignIn(AuthenticationForm):
@@ -85,6 +86,8 @@ def start(request: HttpRequest) -> HttpResponse:
 
 
 def sign_up(request: HttpRequest) -> HttpResponse:
+    if request.user.is_authenticated:  # and so has followed a host's link to another season
+        return redirect(reverse("seasons", query=request.GET))
     form = SignUp(posted(request), initial={"code": request.GET.get("code")})
     if form.is_valid():
         try:
@@ -100,7 +103,7 @@ def sign_up(request: HttpRequest) -> HttpResponse:
 
 @login_required
 def seasons(request: HttpRequest) -> HttpResponse:
-    user, form = signed_in(request), Join(posted(request))
+    user, form = signed_in(request), Join(posted(request), initial={"code": request.GET.get("code")})
     if form.is_valid():
         return _welcome(request, form.cleaned_data["code"].admit(user))
     if form.open_season and form.open_season.player_set.filter(user=user).exists():

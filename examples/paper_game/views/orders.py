@@ -28,7 +28,7 @@ order by placed_at desc, order_id
 
 def _cards(player: Player, orders: Sequence[Row]) -> list[Row]:
     """Add its steps to each order, and whether the venue is likely to say more in a moment."""
-    cards = {order["order_id"]: order | {"steps": [], "moving": False} for order in orders}
+    cards: dict[str, Row] = {order["order_id"]: order | {"steps": [], "moving": False} for order in orders}
     for order in orders:
         if order["live"] and order["oco_with"] in cards:
             cards[order["oco_with"]]["has_stop_loss"] = True
