@@ -1,5 +1,6 @@
 """Accounts and prices: the calls, and the balances that transfers and orders imply."""
 
+import math
 from dataclasses import dataclass, field
 from datetime import timedelta
 from fractions import Fraction
@@ -11,8 +12,9 @@ from model.values import START, about, cut, require
 class Account:
     venue: str
     cash: Fraction
+    currency: str | None = None
     transfers: dict = field(default_factory=dict)  # Id to (kind, *terms).
-    acquired: dict = field(default_factory=dict)  # The time of each deposit of shares.
+    acquired: dict = field(default_factory=dict)  # The time of each deposit or withdrawal of shares.
     orders: dict = field(default_factory=dict)
     strays: dict = field(default_factory=dict)  # The reports for each order id that was unknown.
 
@@ -21,10 +23,12 @@ class Account:
 
     def row(self):
         funded = self.cash + self.moved("deposit") - self.moved("withdraw")
+        proceeds = sum(terms[3] or 0 for terms in self.transfers.values() if terms[0] == "shares out")
         spent = self.moved("fee") + sum(order.spent for order in self.orders.values())
+        spent -= self.moved("income") + proceeds
         reserved = sum(order.holds for order in self.orders.values() if order.side == "buy")
         net = funded - spent - reserved
-        balances = {"funded": funded, "spent": spent, "reserved": reserved}
+        balances = {"funded": funded, "spent": spent, "reserved": reserved, "income": self.moved("income")}
         return {"venue": self.venue, "available": max(net, 0), "shortfall": max(-net, 0), **balances}
 
     @property
@@ -32,18 +36,27 @@ class Account:
         deposited = {self.transfers[name][1] for name in self.acquired}
         return deposited | {order.symbol for order in self.orders.values()}
 
-    def trades(self, symbol):
-        """The signed quantity and cost of each trade: by time, and then as the orders were placed."""
+    def trades(self, symbol, until=None):
+        """The signed quantity and cost of each trade: by time, and then as the orders were placed.
+
+        Shares that leave at cost have None for it.
+        """
         trades = []
         for name, at in self.acquired.items():
-            _, deposited, quantity, price = self.transfers[name]
-            if deposited == symbol:
-                trades.append((at, 0, name, "", quantity, cut(quantity * price)))
+            kind, moved, quantity, money = self.transfers[name]
+            if (kind, moved) == ("shares", symbol):
+                trades.append((at, 0, name, "", quantity, cut(quantity * money)))
+            elif moved == symbol:
+                trades.append((at, math.inf, name, "", -quantity, money and -money))
         for rank, (name, order) in enumerate(self.orders.items(), start=1):
             sign = 1 if order.side == "buy" else -1
             for fill, figures in order.fills if order.symbol == symbol else []:
-                trades.append((fill.at, rank, name, fill.id, sign * figures.quantity, order.cost(figures)))
-        return [trade[-2:] for trade in sorted(trades)]
+                shares = sign * figures.quantity - figures.fee_quantity
+                trades.append((fill.at, rank, name, fill.id, shares, order.cost(figures)))
+        return [trade[-2:] for trade in sorted(trades) if not until or trade[0] <= until]
+
+    def held(self, symbol, at=None):
+        return sum(quantity for quantity, _ in self.trades(symbol, at))
 
     def reserved_shares(self, symbol):
         return sum(o.holds for o in self.orders.values() if (o.side, o.symbol) == ("sell", symbol))
@@ -52,7 +65,7 @@ class Account:
         """What a new order of that side can still reserve."""
         if side == "buy":
             return self.row()["available"]
-        return sum(quantity for quantity, _ in self.trades(symbol)) - self.reserved_shares(symbol)
+        return self.held(symbol) - self.reserved_shares(symbol)
 
     @property
     def short(self):
@@ -62,6 +75,8 @@ class Account:
         held = cost = realized = turnover = Fraction(0)
         for quantity, paid in self.trades(symbol):
             closed = min(abs(quantity), abs(held)) if quantity * held < 0 else 0
+            if paid is None:
+                paid = -cost * closed / held if closed else 0
             gain = -(cost * closed / abs(held) + paid * closed / abs(quantity)) if closed else 0
             held, cost, realized = held + quantity, cost + paid + gain, realized + gain
             turnover += abs(quantity)
@@ -82,6 +97,7 @@ class Accounts:
         self.now = START
         self.accounts = {}
         self.prices = {}
+        self.quotes = {}  # Each symbol's (as_of, price), with those that have been replaced.
         self.settings = {
             "late_fill_window": timedelta(seconds=30),
             "live_price_max_age": timedelta(minutes=5),
@@ -120,27 +136,49 @@ class Accounts:
         self.settings[name] = timedelta(seconds=int(value.split()[0])) if is_time else Fraction(value)
         return {"name": name}
 
-    def open_account(self, account_id, venue, cash=0):
+    def open_account(self, account_id, venue, cash=0, currency=None):
         require(venue in self.paused, "MK002")
-        account = self.accounts.setdefault(account_id, Account(venue, cash))
-        require((account.venue, account.cash) == (venue, cash), "MK003")
+        account = self.accounts.setdefault(account_id, Account(venue, cash, currency))
+        require((account.venue, account.cash, account.currency) == (venue, cash, currency), "MK003")
         return account.row()
 
-    def deposit(self, account_id, transfer_id, amount):
+    def effective(self, at):
+        require(at is None or at <= self.now, "MK001")
+        return at or self.now
+
+    def deposit(self, account_id, transfer_id, amount, reason=None, effective_at=None):
+        self.effective(effective_at)
         return self.transfer(account_id, transfer_id, "deposit", amount)
 
     def withdraw(self, account_id, transfer_id, amount):
         if self.is_new(account_id, transfer_id, "withdraw", amount):
+            self.check_withdrawal(account_id)
             require(amount <= self.accounts[account_id].row()["available"], "MK005")
         return self.transfer(account_id, transfer_id, "withdraw", amount)
 
     def charge_fee(self, account_id, transfer_id, amount, reason=None):
         return self.transfer(account_id, transfer_id, "fee", amount)
 
+    def record_income(self, account_id, transfer_id, amount, symbol=None, reason=None, effective_at=None):
+        self.effective(effective_at)
+        return self.transfer(account_id, transfer_id, "income", amount, symbol)
+
+    def withdraw_shares(self, account_id, transfer_id, symbol, quantity, proceeds=None, effective_at=None):
+        at, terms = self.effective(effective_at), ("shares out", symbol, quantity, proceeds)
+        if self.is_new(account_id, transfer_id, *terms) and proceeds is None:
+            self.check_withdrawal(account_id)
+            account = self.accounts[account_id]
+            require(quantity <= min(account.free("sell", symbol), account.held(symbol, at)), "MK005")
+        return self.move_shares(account_id, transfer_id, terms, at)
+
     def deposit_shares(self, account_id, transfer_id, symbol, quantity, price, acquired_at=None):
-        self.transfer(account_id, transfer_id, "shares", symbol, quantity, price)
-        account = self.accounts[account_id]
-        account.acquired.setdefault(transfer_id, acquired_at or self.now)
+        terms = "shares", symbol, quantity, price
+        return self.move_shares(account_id, transfer_id, terms, acquired_at or self.now)
+
+    def move_shares(self, account_id, transfer_id, terms, at):
+        self.transfer(account_id, transfer_id, *terms)
+        account, symbol = self.accounts[account_id], terms[1]
+        account.acquired.setdefault(transfer_id, at)
         return account.position(symbol, (self.price(symbol) or {}).get("price"))[0]
 
     def set_price(self, symbol, price, as_of=None, kind="live", previous_close=None, valid_until=None):
@@ -153,8 +191,11 @@ class Accounts:
         quote = {"price": price, "kind": kind, "as_of": as_of, "valid_until": valid_until}
         quote["previous_close"] = previous_close
         # A symbol has one live price, and a close for each time.
-        stored = self.prices.setdefault(symbol, {})
+        stored, quotes = self.prices.setdefault(symbol, {}), self.quotes.setdefault(symbol, [])
+        quotes.append((as_of, price))
         if kind == "end_of_day":
+            if as_of in stored:
+                quotes.remove((as_of, stored[as_of]["price"]))
             stored[as_of] = quote
         elif "live" not in stored or not as_of < stored["live"]["as_of"] <= self.now:
             stored["live"] = quote

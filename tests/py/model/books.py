@@ -3,6 +3,7 @@
 It is written from the public contract, without sight of the SQL, so that the two do not share a mistake.
 """
 
+import copy
 import functools
 import inspect
 
@@ -32,6 +33,13 @@ class Books(Outbox):
     def run(self, call):
         """The result of a call, which is written as for `batch`, or its SQLSTATE."""
         name, arguments = call["call"], {}
+        # A request on a stop first tries the prices on it, and takes that back if it is refused.
+        target, before = (call.get("account_id"), call.get("order_id")), None
+        stop = self.orders().get(target) if name in ("amend_order", "cancel_order") else None
+        if stop and self.trigger_time(stop):
+            before = copy.deepcopy(vars(self))
+            self.trigger(*target)
+            self.review(*target)
         try:
             for argument, value in call.items():
                 if value is None:
@@ -40,6 +48,7 @@ class Books(Outbox):
                     arguments[argument] = checked(name, argument, value, self.now)
             result = getattr(self, name)(**arguments)
         except Refused as refusal:
+            vars(self).update(before or {})
             return refusal.args[0]
         account = self.accounts.get(call.get("account_id"))
         if account and call.get("order_id") in account.orders:
@@ -52,7 +61,10 @@ class Books(Outbox):
     def review(self, account_id, order_id):
         order = self.order(account_id, order_id)
         order.overdue &= any(self.window_passed(at) for at in order.unmet)
-        self.post(account_id, order_id)
+        self.follow(account_id)
+        for name, each in self.accounts[account_id].orders.items():
+            if name == order_id or each.parent or each.leader or "oco" in each.cancels:
+                self.post(account_id, name)
 
     def orders(self):
         return {
@@ -73,6 +85,10 @@ class Books(Outbox):
                 order.overdue = True
                 self.end_if_due(name, order)
                 self.review(*name)
+        for name in self.orders():
+            if account_id in (None, name[0]):
+                self.trigger(*name)
+                self.review(*name)
         for name, message in self.messages.items():
             if account_id in (None, name[0]) and message.due_since:
                 message.unanswered |= (
@@ -87,20 +103,34 @@ class Books(Outbox):
         releases = [order.waits_since + window for order in orders if order.awaits_window]
         return releases + [o.expires_at for o in orders if o.expires_at and o.live and not o.cancels]
 
+    def ends(self, order):
+        """When the sweep asks for its cancel, by reason."""
+        ends = {"expired": min(filter(None, (order.expires_at, self.end_of_day(order))), default=None)}
+        if order.term(1, order.limit) is None and not order.waits_for and not order.is_native_stop:
+            span = self.settings["market_order_deadline"]
+            ends["deadline"] = self.after_trading_for(order.symbol, order.sent_at, span)
+        return ends
+
     def end_if_due(self, name, order):
-        deadlines = {"expired": order.expires_at}
-        if order.term(1, order.limit) is None:
-            deadlines["deadline"] = order.placed_at + self.settings["market_order_deadline"]
-        passed = [reason for reason, at in deadlines.items() if at and at <= self.now]
-        if not passed or not order.live or order.cancel_pending:
+        passed = [reason for reason, at in self.ends(order).items() if at and at <= self.now]
+        stops = (other for other in self.accounts[name[0]].orders.values() if other.leader is order)
+        passed += ["oco"] * any(stop.triggered_at for stop in stops)
+        if not order.live or order.cancel_pending:
+            return
+        coming = self.coming.get("orders", {}).get(name, {})
+        if self.is_cancelling(name[0], order.symbol) and (
+            len(order.cancels) < 3 or coming.get("state") == "cancel_requested"  # Then it backs off.
+        ):
+            passed.append("halted")
+        if not passed:
             return
         for refusal in order.applied("cancel_rejected"):
-            if refusal.id == len(order.cancels):
+            if refusal.id == len(order.cancels) and "halted" not in passed:
                 again = backoff(max(refusal.received_at, order.asked_at), refusal.id)
                 asked = (*name, "cancel", refusal.id + 1) in self.coming.get("messages", {})
                 if self.now < (again.low if asked else again.high):
                     return
-        self.ask_to_cancel(*name, passed[0])
+        self.ask_to_cancel(*name, coming["reason"] if coming.get("reason") in passed else passed[0])
 
     def close_order(self, account_id, order_id, note):
         order = self.order(account_id, order_id)

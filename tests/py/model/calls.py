@@ -5,6 +5,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 from model.books import ACTIONS, nullable
+from model.order import stated
 from model.values import IDS, NOT_NEGATIVE, PAST, POSITIVE, SCALE, SECOND, VENUE, cut, decimal
 
 SYMBOLS = ("ACME", "BOLT")
@@ -34,6 +35,16 @@ CALLED = {
     "correction_to_a_copy": "report_correction",
     "wait_a_little": "set_clock",
     "give_up": "resolve_incident",
+    **dict.fromkeys(("place_stop", "place_amount", "place_child", "place_oco"), "place_order"),
+    **dict.fromkeys(("place_limit_sale", "place_small_buy", "place_for_the_day"), "place_order"),
+    "ring_the_bell": "set_clock",
+    "sleep_until_the_open": "set_clock",
+    "remove_limit": "set_limit",
+    "ease_the_instrument": "set_instrument",
+    "end_the_leader": "report_cancelled",
+    "reach_a_stop": "set_price",
+    "state_the_quantity": "report_amended",
+    "bill_a_fill": "report_fill",
 }
 # What to call instead, when a call has nothing to act on yet. By default an order is placed.
 FIRST = {
@@ -46,6 +57,13 @@ FIRST = {
     "report_amend_rejected": "amend_order",
     "cancel_order": "report_accepted",
     "resolve_incident": "sweep",
+    "place_oco": "place_limit_sale",
+    "place_child": "place_small_buy",
+    "ring_the_bell": "set_clock",
+    "reach_a_stop": "place_stop",
+    "end_the_leader": "report_cancelled",
+    "state_the_quantity": "place_amount",
+    "bill_a_fill": "report_fill",
 }
 
 
@@ -85,9 +103,16 @@ class Calls:
         (name,) = self.rng.choices(list(weights), list(weights.values()))
         try:
             arguments = getattr(self, name)()
+            if CALLED.get(name, name).startswith("report") and self.was_never_sent(arguments):
+                raise Premature
         except Premature:
             return self.draw({FIRST.get(name, "place_order"): 1})
         return call(CALLED.get(name, name), **{k: v for k, v in arguments.items() if v is not None})
+
+    def was_never_sent(self, names):
+        """No venue can know an order that Earmark has held back."""
+        order = self.books.accounts[names["account_id"]].orders.get(names["order_id"])
+        return bool(order and order.waits_for)
 
     def repeat(self, earlier):
         """An earlier call again: as it was, with other times, or with other content."""
@@ -234,7 +259,7 @@ class Calls:
 
     def amend_order(self):
         names, order = self.target(lambda o: o.live and not o.pending_amendment and not o.cancel_pending)
-        amend_id = f"a{len(order.amendments) if order else 0}"
+        amend_id = f"a{len(order.amendments) + len(order.amended_here) if order else 0}"
         return {
             **names,
             "amend_id": amend_id,
@@ -258,7 +283,7 @@ class Calls:
 
     def report_fill(self):
         names, order = self.target(lambda order: order.holds or (order.ended_at and not order.rejected))
-        rest = (order and order.quantity - order.filled) or 20
+        rest = (order and stated(order.quantity - order.filled)) or 20
         count = sum(report.kind == "fill" for report in order.reports) if order else self.pick(0, 1)
         quantity = self.near(rest, 100) if self.rng.random() < 0.35 else number(self.rng, Fraction(rest, 2))
         terms = {"quantity": quantity, "price": self.price(order), "fee": self.fee()}
@@ -269,7 +294,10 @@ class Calls:
         names, order = self.target(lambda order: order.released)
         if not order or not order.released:
             raise Premature
-        terms = {"quantity": number(self.rng, Fraction(order.quantity, 4)), "price": self.price(order)}
+        terms = {
+            "quantity": number(self.rng, Fraction(stated(order.quantity) or 20, 4)),
+            "price": self.price(order),
+        }
         return {**names, "fill_id": f"late{len(order.reports)}", **terms, "executed_at": order.ended_at}
 
     def copy(self):
@@ -281,6 +309,7 @@ class Calls:
         figures = self.pick(*order.family(fill, order.arrived("correction"))[-2:])
         quantity = self.maybe(figures.quantity, 0.7) or number(self.rng, 20)
         terms = {"quantity": quantity, "price": figures.price or fill.price, "fee": figures.fee}
+        terms["fee_quantity"] = figures.fee_quantity or None
         return {**names, "fill_id": fill.id, **terms, "executed_at": self.time(order)}
 
     def correction_to_a_copy(self):
@@ -290,6 +319,7 @@ class Calls:
             raise Premature
         copy, count = self.pick(*copies[-3:]), sum(r.kind == "correction" for r in order.reports)
         terms = {"quantity": copy.quantity, "price": copy.price, "fee": copy.fee}
+        terms["fee_quantity"] = copy.fee_quantity or None
         ids = {"fill_id": copy.id, "correction_id": f"c{count}"}
         return {**names, **ids, **terms, "corrected_at": self.time(order)}
 
@@ -301,7 +331,9 @@ class Calls:
             **names,
             "fill_id": self.pick(*known * 4, "f0", "f1", f"c{count + 1}"),
             "correction_id": f"c{count}",
-            "quantity": self.pick(0, number(self.rng, 20), number(self.rng, order.quantity if order else 50)),
+            "quantity": self.pick(
+                0, number(self.rng, 20), number(self.rng, (order and stated(order.quantity)) or 50)
+            ),
             "price": self.price(order),
             "fee": self.fee(),
             "corrected_at": self.time(order),

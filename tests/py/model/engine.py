@@ -24,6 +24,7 @@ KEYS = {
 }
 COUNTED = ("incidents", "held_reports")  # The model says how many rows share a key.
 TIMES = ("_at", "as_of", "valid_until", "venue_time")
+JSON = ("venue_options", "sessions")
 NO_SUCH = {"message_id": UUID(int=0), "incident_id": 2**62}
 
 
@@ -33,8 +34,9 @@ def _with_times(row):
 
 def message_name(row):
     payload = row["payload"]
-    which = payload.get({"amend": "amend_id", "cancel": "request"}.get(row["kind"]))
-    return payload["account_id"], payload["order_id"], row["kind"], which
+    kind = row["kind"].partition("_")[0]
+    which = payload.get({"amend": "amend_id", "cancel": "request"}.get(kind))
+    return payload["account_id"], payload["order_id"], kind, which
 
 
 def as_json(calls):
@@ -68,7 +70,7 @@ class Engine:
     def run(self, call):
         """The result of a call, or the SQLSTATE of one of Earmark's own errors."""
         name = call["call"]
-        arguments = {k: Jsonb(v) if isinstance(v, dict) else v for k, v in call.items() if k != "call"}
+        arguments = {k: Jsonb(v, as_json) if v and k in JSON else v for k, v in call.items() if k != "call"}
         named = ", ".join(f'"{argument}" => %({argument})s' for argument in arguments)
         try:
             with self.conn.transaction(), self.conn.cursor(row_factory=dict_row) as cursor:

@@ -1,7 +1,8 @@
 """One order: its facts, and what they imply. Nothing is kept that can be recomputed."""
 
+import math
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from fractions import Fraction
 
 from model.values import about, cut
@@ -10,6 +11,12 @@ FINISHED = {"filled", "rejected", "cancelled"}
 REFUSALS = {"cancel_rejected", "amend_rejected"}
 TRADES = {"fill", "correction"}
 STANDING = {"applied", "held"}
+# The quantity of an amount that the venue has not stated, and of a child that takes all that its parent buys.
+UNSTATED = math.inf
+
+
+def stated(quantity):
+    return None if quantity == UNSTATED else quantity
 
 
 @dataclass(eq=False)
@@ -23,6 +30,8 @@ class Report:
     corrects: str | None = None
     venue_id: str | None = None
     reason: str | None = None
+    value: Fraction | None = None
+    fee_quantity: Fraction | None = None
     received_at: datetime | None = None
     status: str = "held"  # Or applied, or dismissed, or the duplicate of a corrected fill.
     incident: str = "unknown_order"  # Why it is held.
@@ -31,13 +40,29 @@ class Report:
     void: bool = False  # A refusal of nothing that was dismissed: it answers no request that is made later.
 
     def pairs(self, other):
-        names = "kind", "id", "quantity", "price", "fee", "corrects", "venue_id"
+        names = "kind", "id", "quantity", "price", "fee", "fee_quantity", "corrects", "venue_id"
         return [(getattr(self, name), getattr(other, name)) for name in names]
 
     def covers(self, other):
         """Whether the other report says nothing that this one does not."""
         may_omit = self.kind == "accepted" and self.status == "applied"
-        return all(mine == theirs or (may_omit and theirs is None) for mine, theirs in self.pairs(other))
+        same = all(mine == theirs or (may_omit and theirs is None) for mine, theirs in self.pairs(other))
+        return same and self.is_billed_as(other)
+
+    def is_billed_as(self, other):
+        return self.value == other.value or None in (self.value, other.value)
+
+    def has_figures_of(self, other):
+        return self.trade == other.trade and self.is_billed_as(other)
+
+    @property
+    def is_off_value(self):
+        product = cut(self.quantity * self.price)
+        return self.value is not None and abs(self.value - product) > max(product / 100, 1)
+
+    @property
+    def billed(self):
+        return cut(self.quantity * self.price) if self.value is None or self.is_off_value else self.value
 
     @property
     def known_at(self):
@@ -46,14 +71,14 @@ class Report:
 
     @property
     def trade(self):
-        return self.quantity, self.price, self.fee
+        return self.quantity, self.price, self.fee, self.fee_quantity
 
     @trade.setter
     def trade(self, figures):
-        self.quantity, self.price, self.fee = figures
+        self.quantity, self.price, self.fee, self.fee_quantity = figures
 
 
-@dataclass
+@dataclass(eq=False)
 class Order:
     symbol: str
     side: str
@@ -64,6 +89,20 @@ class Order:
     placed_at: datetime
     terms: tuple
     expires_at: datetime | None = None
+    time_in_force: str = "gtc"
+    amount: Fraction | None = None
+    stop: Fraction | None = None
+    margin: Fraction | None = None  # A stop buy at market has its cap this far above its stop price.
+    parent: "Order | None" = None
+    oco_with: str | None = None
+    leader: "Order | None" = None  # The limit order that `oco_with` names.
+    waits_for: str | None = None  # While it is held back: its parent, a price, or its leader's end (oco).
+    prices_after: datetime | None = None
+    triggered_at: datetime | None = None
+    sent_at: datetime | None = None
+    was_cut: bool = False  # It is a child, and took less than its quantity.
+    amended_here: dict = field(default_factory=dict)  # While it was held back: id to the terms.
+    new_stops: dict = field(default_factory=dict)  # The stop price of each amendment that the venue gets.
     adopted: bool = False
     released: bool = False  # The wait for late fills is over.
     overdue: bool = False  # A sweep has found that missing fills are past their window.
@@ -111,7 +150,8 @@ class Order:
             one, other = (
                 replace(r, quantity=r.quantity or quantity, price=r.price or limit) for r in (one, other)
             )
-        return any(None not in pair and pair[0] != pair[1] for pair in one.pairs(other))
+        pairs = [*one.pairs(other), (one.value, other.value)]
+        return any(None not in pair and pair[0] != pair[1] for pair in pairs)
 
     # Fills and corrections
 
@@ -140,7 +180,7 @@ class Order:
     def corrected_to(self, copy):
         """Whether the venue has corrected a fill to this copy's figures."""
         corrections = self.family(copy, [r for r in self.reports if r.kind == "correction"])[1:]
-        return any(c.trade == copy.trade for c in corrections)
+        return any(c.has_figures_of(copy) for c in corrections)
 
     def may_give_way(self, fill):
         """Whether it can take another copy's figures without changing what is booked."""
@@ -163,19 +203,27 @@ class Order:
         if copies and self.may_give_way(fill):
             original = max([fill, *copies], key=lambda r: (not self.corrected_to(r), r.trade))
             fill.trade, original.trade = original.trade, fill.trade
+            fill.value, original.value = original.value, fill.value
 
     def restore_originals(self):
         for fill in self.applied("fill"):
             self.restore_original(fill)
 
-    def figures(self, fill, corrections, at=None):
+    def winner(self, fill, corrections, at=None):
         """The member of a fill's family whose figures count: now, or as things stood at a time."""
         members = [c for c in self.family(fill, corrections)[1:] if at is None or c.at <= at]
         last = [c for c in members if all(other.corrects != c.id for other in members)]
         return max(last, key=lambda c: (c.at, c.id), default=fill)
 
+    def figures(self, fill, corrections):
+        """Figures without a value take that of a copy of the fill which has the same ones."""
+        figures = self.winner(fill, corrections)
+        copies = [fill, *(r for r in self.reports if r.id == fill.id and r.status == "duplicate")]
+        values = [copy.value for copy in copies if copy.value and copy.trade == figures.trade]
+        return replace(figures, value=min(values)) if values and figures.value is None else figures
+
     def total(self, among, at=None):
-        return sum(self.figures(fill, self.applied("correction"), at).quantity for fill in among("fill"))
+        return sum(self.winner(fill, self.applied("correction"), at).quantity for fill in among("fill"))
 
     @property
     def fills(self):
@@ -188,7 +236,11 @@ class Order:
         return self.total(self.applied)
 
     def cost(self, figures):
-        return cut(figures.quantity * figures.price) * (1 if self.side == "buy" else -1) + figures.fee
+        return figures.billed * (1 if self.side == "buy" else -1) + figures.fee
+
+    @property
+    def fee_quantity(self):
+        return sum(figures.fee_quantity for _, figures in self.fills)
 
     @property
     def spent(self):
@@ -204,10 +256,34 @@ class Order:
             for stated in zip(*versions, (quantity, limit, None), strict=True)
         ]
 
-    def term(self, index, otherwise):
+    @property
+    def latest_amendments(self):
         reports = sorted(self.applied("amended"), key=lambda r: r.at, reverse=True)
-        latest_first = sorted({r.id: r for r in reports}.values(), key=lambda r: (r.at, r.id), reverse=True)
-        return next(filter(None, (self.amended_terms(r)[index] for r in latest_first)), otherwise)
+        return sorted({r.id: r for r in reports}.values(), key=lambda r: (r.at, r.id), reverse=True)
+
+    def term(self, index, otherwise):
+        return next(filter(None, (self.amended_terms(r)[index] for r in self.latest_amendments)), otherwise)
+
+    @property
+    def stop_price(self):
+        return next(filter(None, (self.new_stops.get(r.id) for r in self.latest_amendments)), self.stop)
+
+    def cap_at(self, limit=None, stop=None):
+        """The most that a share may cost, with these terms in the place of those in force."""
+        limit = limit or self.term(1, self.limit)
+        if limit or self.margin is None:
+            return limit or self.cap
+        return cut((stop or self.stop_price) * (1 + self.margin))
+
+    @property
+    def asked_quantity(self):
+        return self.amendments.get(self.pending_amendment, (None, None))[0] or 0
+
+    @property
+    def pending_cap(self):
+        return self.cap_at(
+            self.amendments[self.pending_amendment][1], self.new_stops.get(self.pending_amendment)
+        )
 
     @property
     def quantity(self):
@@ -285,7 +361,7 @@ class Order:
         while report.kind == "correction" and self.objection(report, filled, ordered):
             corrections = self.applied("correction")
             [fill] = [f for f in self.applied("fill") if report in self.family(f, self.arrived("correction"))]
-            self.figures(fill, corrections).status = "held"
+            self.winner(fill, corrections).status = "held"
 
     def together(self, report):
         """The held reports that stand or fall with this one, or none if it corrects an unknown fill."""
@@ -316,6 +392,8 @@ class Order:
     def objection(self, report, filled_before, ordered_before):
         """The incident that a report causes, given that it is applied."""
         if report.kind in TRADES:
+            if self.side == "sell" and self.fee_quantity:
+                return "contradiction"
             if self.filled <= filled_before:
                 return None
             if self.rejected:
@@ -391,8 +469,7 @@ class Order:
 
     @property
     def state(self):
-        asked, _ = self.amendments.get(self.pending_amendment, (None, None))
-        increasing = (asked or 0) > self.quantity
+        increasing = self.asked_quantity > self.quantity
         rows = {
             "filled": self.filled == self.quantity and not increasing,
             "rejected": self.rejected,
@@ -408,11 +485,33 @@ class Order:
     def live(self):
         return self.state not in FINISHED
 
+    @property
+    def settled(self):
+        return not self.live and not self.holds
+
+    @property
+    def is_native_stop(self):
+        return bool(self.stop and not self.triggered_at and not self.waits_for)
+
+    @property
+    def may_sell_more(self):
+        """Or may prove to have sold more than is booked."""
+        return not self.settled or self.unmet or any(report.kind in TRADES for report in self.held())
+
+    @property
+    def finished_at(self):
+        """At the venue, however late that was heard."""
+        times = [report.at for report in self.applied("fill", "amended")]
+        return max(filter(None, (self.ended_at, *times)), default=datetime.max.replace(tzinfo=UTC))
+
+    def send(self, now):
+        self.waits_for, self.sent_at = None, now
+
     def share(self, quantity, limit=None):
         """What a quantity reserves: cash for a buy, shares for a sale."""
         if self.side == "sell":
             return quantity
-        return cut(quantity * (limit or self.term(1, self.cap) or 0) * (1 + self.fee_rate))
+        return cut(quantity * (limit or self.cap_at() or 0) * (1 + self.fee_rate))
 
     @property
     def awaits_window(self):
@@ -426,19 +525,28 @@ class Order:
     @property
     def holds(self):
         unfilled = self.quantity - self.filled
+        if self.waits_for == "parent" or (self.leader and self.waits_for):
+            return max(unfilled - self.leader.holds, 0) if self.live and self.triggered_at else 0
+        if self.amount:
+            missing = self.state == "cancelled" and any(
+                self.missing(t, self.applied) for t in self.totals("cancelled")
+            )
+            return max(self.amount - self.spent, 0) if self.live or self.awaits_window or missing else 0
         if self.live or self.awaits_window:
             amounts = [self.share(unfilled)]
             if self.side == "buy" and not self.applied("amended"):
                 amounts.append(self.share(self.quantity) - self.spent)
             if self.pending_amendment:
-                quantity, limit = self.amendments[self.pending_amendment]
-                amounts.append(self.share((quantity or self.quantity) - self.filled, limit))
+                quantity, _ = self.amendments[self.pending_amendment]
+                amounts.append(self.share((quantity or self.quantity) - self.filled, self.pending_cap))
             return max(amounts)
         if self.state == "cancelled":
             missing = max((self.missing(t, self.applied) for t in self.totals("cancelled")), default=0)
-            asked, limit = self.amendments.get(self.pending_amendment, (None, None))
-            room = max(max(self.quantity, asked or 0) - self.filled - self.given_up, 0)
-            return max(self.share(min(missing, room), cap) for cap in (None, limit))
+            room = max(max(self.quantity, self.asked_quantity) - self.filled - self.given_up, 0)
+            return max(
+                self.share(min(missing, room), cap)
+                for cap in (None, self.pending_amendment and self.pending_cap)
+            )
         return 0
 
     @property
@@ -454,6 +562,8 @@ class Order:
                 found.add(("later than the cancel", fill.id, figures.trade))
             if self.limit and all(sign * figures.price > sign * limit for limit in limits if limit):
                 found.add(("worse than the limit", fill.id, figures.trade))
+            if figures.is_off_value:
+                found.add(("far from its value", fill.id, figures.trade))
         return found
 
     @property
@@ -473,23 +583,29 @@ class Order:
             ("amend", self.pending_amendment): self.pending_amendment,
             ("cancel", len(self.cancels)): self.cancel_pending,
         }
-        return [command for command, is_wanted in wanted.items() if is_wanted] if self.live else []
+        return (
+            [command for command, is_wanted in wanted.items() if is_wanted]
+            if self.live and not self.waits_for
+            else []
+        )
 
     def row(self):
         state, filled, holds = self.state, self.filled, self.holds
-        unfilled = self.quantity - filled
-        reason = {"rejected": self.refusal, "cancel_requested": self.cancels and self.cancels[-1]}.get(state)
-        value = sum(cut(figures.quantity * figures.price) for _, figures in self.fills)
+        unfilled = stated(self.quantity - filled)
+        asked = self.cancels and self.cancels[-1]
+        unsent = self.waits_for and asked
+        reason = {"rejected": self.refusal, "cancel_requested": asked, "cancelled": unsent}.get(state)
+        value = sum(figures.billed for _, figures in self.fills)
         return {
             "symbol": self.symbol,
             "side": self.side,
             "state": state,
-            "quantity": self.quantity,
+            "quantity": stated(self.quantity),
             "filled_quantity": filled,
             "open_quantity": 0 if state in FINISHED else unfilled,
-            "cancelled_quantity": unfilled if state in FINISHED else 0,
+            "cancelled_quantity": (unfilled or 0) if state in FINISHED else 0,
             "limit_price": self.term(1, self.limit),
-            "price_cap": self.term(1, self.cap) if self.side == "buy" else None,
+            "price_cap": self.cap_at() if self.side == "buy" else None,
             "average_price": about(value / filled, 1 / filled / 10**9) if filled else None,
             "reserved": holds if self.side == "buy" else 0,
             "reserved_quantity": holds if self.side == "sell" else 0,
@@ -497,5 +613,10 @@ class Order:
             "venue_order_id": self.venue_id,
             "placed_at": self.placed_at,
             "expires_at": self.expires_at,
+            "stop_price": self.stop_price,
+            "triggered_at": self.triggered_at,
+            "amount": self.amount,
+            "oco_with": self.oco_with,
+            "fees": sum(self.figures(fill, self.applied("correction")).fee for fill in self.applied("fill")),
             **({"reason": reason} if reason else {}),
         }

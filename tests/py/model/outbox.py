@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from model.orders import Orders
+from model.holding_back import HoldingBack
 from model.values import SECOND, VENUE, Between, backoff, require
 
 
@@ -20,7 +20,7 @@ class Message:
     )
 
 
-class Outbox(Orders):
+class Outbox(HoldingBack):
     """A message is named (account_id, order_id, kind, the amend_id or the number of the request)."""
 
     def __init__(self):
@@ -69,7 +69,15 @@ class Outbox(Orders):
             terms |= {"quantity": quantity or row["quantity"], "limit_price": limit or row["limit_price"]}
         else:
             terms |= {term: row[term] for term in ("quantity", "limit_price", "price_cap")}
+        if kind != "cancel" and order.is_native_stop:
+            terms["stop_price"] = order.new_stops.get(which) or order.stop_price
         return {"account_id": account_id, "order_id": order_id, **terms}
+
+    def command(self, name):
+        """A stop or an amount has a kind of its own, which a worker that does not know it refuses."""
+        order, kind = self.order(*name[:2]), name[2]
+        form = "_stop" if order.is_native_stop else "_amount" if order.amount else ""
+        return kind if kind == "cancel" else kind + form
 
     def pause_channel(self, channel):
         require(channel in self.paused, "MK002")
@@ -95,15 +103,29 @@ class Outbox(Orders):
                 "attempt"
             ) == message.attempt
 
-        claimed = [] if self.paused[channel] else sorted(due, key=age)[:max_count]
+        claimed = sorted(filter(self.may_leave, due), key=age)[:max_count]
         for name in claimed:
             self.messages[name].attempt += 1
             self.messages[name].unsent, self.messages[name].leased_until = False, self.now + lease
             self.post(*name[:2])
             self.delay(name, backoff(self.now, self.messages[name].attempt), self.now + lease)
         return {
-            name: {"attempt": self.messages[name].attempt, "payload": self.payload(name)} for name in claimed
+            name: {
+                "kind": self.command(name),
+                "attempt": self.messages[name].attempt,
+                "payload": self.payload(name),
+            }
+            for name in claimed
         }
+
+    def may_leave(self, name):
+        account_id, order_id, kind, _ = name
+        symbol = self.order(account_id, order_id).symbol
+        if kind == "cancel":
+            return not self.paused[VENUE] or self.is_cancelling(account_id, symbol)
+        return not self.paused[VENUE] and (
+            self.messages[name].attempt or not self.halts_on(account_id, symbol)
+        )
 
     def claimed(self, name):
         message = self.messages.get(name)

@@ -9,9 +9,10 @@ import pytest
 
 from model import rare
 from model.books import Books
-from model.calls import ANSWERS, BATCHABLE, CLIENT, TRADES, Calls, call
+from model.calls import ANSWERS, BATCHABLE, CLIENT, TRADES, call
 from model.engine import as_json
 from model.lockstep import shortest, written
+from model.trader_calls import HELD_BACK, INSTRUMENTS, MORE_MONEY, RELIEF, RESTRICTIONS, TraderCalls
 from model.values import SECOND, VENUE
 
 VIEWS = (
@@ -27,7 +28,14 @@ TOPICS = [
     "incident.opened",
     "incident.resolved",
 ]
-NULL_IS_DEFAULT = {"fee", "request", "cash", "kind", "time_in_force"}  # In a batch, null means left out.
+NULL_IS_DEFAULT = {
+    "fee",
+    "fee_quantity",
+    "request",
+    "cash",
+    "kind",
+    "time_in_force",
+}  # In a batch, null means left out.
 LEASE = 600 * SECOND  # Longer than any backoff, so that jitter does not show.
 
 # A batch is made of runs, each of one of these kinds.
@@ -42,7 +50,9 @@ RUNS = [
     CLIENT,
     TRADES | ANSWERS,
     TRADES | ANSWERS,
-    BATCHABLE | {"adopt_order": 2},
+    BATCHABLE | MORE_MONEY | {"adopt_order": 2},
+    HELD_BACK | {"place_order": 3, "amend_order": 2, "reach_a_stop": 2},
+    HELD_BACK | {"report_fill": 8, "end_the_leader": 6, "state_the_quantity": 1, "bill_a_fill": 1},
 ]
 
 
@@ -66,7 +76,7 @@ def draw_batch(calls, size, faultless):
 def draw_script(rng, size):
     """Batches, and between them the claims, clock jumps and sweeps that show the deadlines they stored."""
     accounts = [f"a{index}" for index in range(rng.choice([1, 2, 3, size // 3]))]
-    calls = Calls(Books(), rng, accounts, orders=rng.choice([2, 8]))
+    calls = TraderCalls(Books(), rng, accounts, orders=rng.choice([2, 8]))
     script = list(calls.opening())
     for one in script:
         calls.books.run(one)
@@ -75,7 +85,9 @@ def draw_script(rng, size):
         script += draw_batch(calls, size, faultless)
         later = call("set_clock", at=calls.books.now + rng.choice([0, 31, 31, 1000]) * SECOND)
         claim = call("claim_messages", channel=VENUE, max_count=1000, lease=LEASE)
-        for one in [claim, later, call("sweep")][rng.choice([0, 0, 1]) :]:
+        for one in [claim, later, call("sweep"), calls.draw(RESTRICTIONS | RELIEF | INSTRUMENTS)][
+            rng.choice([0, 0, 1]) :
+        ]:
             calls.books.run(one)
             script.append(one)
     subscribe = call("create_channel", channel="audit", kind="subscriber", topics=TOPICS)
@@ -116,7 +128,7 @@ def record(engine, script, batched):
     outcomes, rows, waiting = [], Counter(), []
     with engine.trial():
         for index, one in enumerate([*script, call("sweep")]):
-            if one["call"] in BATCHABLE or one["call"] == "adopt_order":
+            if one["call"] in BATCHABLE | MORE_MONEY or one["call"] == "adopt_order":
                 waiting.append(one)
                 continue
             if waiting:
@@ -165,7 +177,7 @@ def test_a_batch_ends_as_the_single_calls_would(engine, seeds, size, may_miss):
         found, outcomes = departures(engine, script)
         if found:
             script = shortest(script, lambda calls: departures(engine, calls)[0])
-            problems = departures(engine, script)[0][:6]
+            problems = (departures(engine, script)[0] or found)[:6]
             pytest.fail("\n".join([f"seed {seed}", *problems, "after:", written(script)]), pytrace=False)
         tally.update(word for said in outcomes if isinstance(said, tuple) for word in said[:2])
         if all(said[0] != "error" for said in outcomes if isinstance(said, tuple)):

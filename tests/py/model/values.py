@@ -17,8 +17,18 @@ KEYWORDS = {
     "kind": {"live", "end_of_day"},
 }
 IDS = {"account_id", "order_id", "transfer_id", "fill_id", "correction_id", "amend_id", "venue_order_id"}
-POSITIVE = {"amount", "quantity", "price", "limit_price", "previous_close"}
-NOT_NEGATIVE = {"cash", "filled_quantity"}
+IDS |= {"parent_order_id", "oco_with"}
+POSITIVE = {
+    "amount",
+    "quantity",
+    "price",
+    "limit_price",
+    "previous_close",
+    "stop_price",
+    "tick_size",
+    "lot_size",
+}
+NOT_NEGATIVE = {"cash", "filled_quantity", "proceeds", "fee_quantity"}
 PAST = {"acquired_at", "as_of", "executed_at", "effective_at", "corrected_at"}
 
 
@@ -56,11 +66,13 @@ def checked(call, name, value, now):
         value = Fraction(value)
         may_be_zero = name in NOT_NEGATIVE or (call, name) == ("report_correction", "quantity")
         require(0 <= value < 10**15 and value == cut(value) and (value or may_be_zero), "MK001")
+    elif name == "value" and call != "configure":
+        value = Fraction(value)
     elif name == "fee":  # Below 0 it is a rebate.
         require(Decimal(value).is_finite(), "MK001")
         value = Fraction(value)
         require(abs(value) < 10**15 and value == cut(value), "MK001")
-    elif name in PAST:
+    elif name in PAST and call != "set_price":  # A close may be any span ahead of a frozen clock.
         require(value <= now + timedelta(days=1), "MK001")
     elif name == "request":
         require(value >= 1, "MK001")
