@@ -61,6 +61,10 @@ PLANTED = {
         ),
         "expected at least",
     ),
+    "a stop leaves before its limit order has ended": (
+        before("earmark_private.may_sell_more", "return false;"),
+        "-stop: expected [quantity=",
+    ),
     "a total raises": (on_arrival("report_status", "perform 1 / (filled_quantity * 0);"), "division by zero"),
 }
 

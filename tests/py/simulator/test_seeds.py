@@ -20,6 +20,8 @@ def test_seeds_pass_and_between_them_use_every_report_and_outcome(simulator, tmp
     assert all(counts[f"venue report_{name}"] for name in reports.split())
     assert all(counts[f"delivery {outcome}"] for outcome in ("applied", "duplicate", "held"))
     assert total(counts, "crash") and total(counts, "delay")
+    assert all(counts[f"venue {name}"] for name in ("Submit", "SubmitStop", "SubmitAmount", "triggers"))
+    assert all(counts[f"sent {name}"] for name in ("stops", "children", "stops of a pair"))
 
 
 def test_a_seed_gives_the_same_tape_whatever_ran_before_it(simulator, scratch):

@@ -1,16 +1,18 @@
 """What the books must say, given what the venue did and what the client was told. It applies no rule."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
 from earmark.tools.controls import Expectation
 from earmark.tools.simulator.recorder import Entry
 from earmark.tools.simulator.trading import VenueOrder
-from earmark.worker.venue import Rejected
+from earmark.worker.venue import Cancelled, Rejected
 
 _CASH_SIGNS = {"deposit": 1, "withdraw": -1, "charge_fee": -1}
+_LATE_FILL_WINDOW = timedelta(seconds=30)
 
 
 def while_running(orders: Iterable[VenueOrder]) -> Iterator[Expectation]:
@@ -26,7 +28,8 @@ def while_running(orders: Iterable[VenueOrder]) -> Iterator[Expectation]:
         if submit.side == "sell":
             shares[submit.account_id, submit.symbol] += order.open
         else:
-            cost = order.open * (order.limit_price or submit.price_cap or 0)
+            cap = order.limit_price or submit.price_cap or 0
+            cost = order.open * cap if order.amount is None else order.amount - order.paid
             yield Expectation("orders", _name(order), [{"reserved": cost}], at_least=True)
     for (account_id, symbol), quantity in shares.items():
         where = {"account_id": account_id, "symbol": symbol}
@@ -55,6 +58,8 @@ def at_rest(account_id: str, orders: Sequence[VenueOrder], calls: Sequence[Entry
         if quantity:
             holding = {"quantity": quantity, "reserved_quantity": 0}
             yield Expectation("positions", where | {"symbol": symbol}, [holding])
+    if not any(_is_beyond_knowing(order, calls) for order in orders):
+        yield from _sold_once(orders, made, shares)
     overdrawn = min([cash, *shares.values()]) < 0
     yield Expectation("open_incidents", where, [{"kind": "shortfall"}] if overdrawn else [])
     yield Expectation("messages", where, [])
@@ -66,13 +71,62 @@ def count_reports(calls: Iterable[Entry]) -> Counter[str]:
     return Counter(f"delivery {each.result}" for each in calls if each.call["call"].startswith("report_"))
 
 
+def count_linked(orders: Mapping[tuple[str, str], VenueOrder], calls: Iterable[Entry]) -> Counter[str]:
+    """How many orders of each kind that Earmark holds back have reached the venue."""
+    kinds = {"stop_price": "stops", "parent_order_id": "children", "oco_with": "stops of a pair"}
+    placed = {
+        (e.call["account_id"], e.call["order_id"]): e.call for e in calls if e.call["call"] == "place_order"
+    }
+    return Counter(f"sent {kinds[term]}" for key in orders for term in kinds if placed.get(key, {}).get(term))
+
+
+def _is_beyond_knowing(order: VenueOrder, calls: Sequence[Entry]) -> bool:
+    """Whether the venue changed a fill, or told of one too late after a cancel that gave no total."""
+    if order.corrections:
+        return True
+    if not isinstance(order.ending, Cancelled) or order.ending.filled_quantity is not None:
+        return False
+    untold = set(order.trades)
+    for call in (entry.call for entry in calls):
+        if call["call"] == "set_clock" and _time(call["at"]) >= order.ending.effective_at + _LATE_FILL_WINDOW:
+            break
+        if call["call"] == "report_fill" and _name(order).items() <= call.items():
+            untold.discard(call["fill_id"])
+    return bool(untold)
+
+
+def _time(at: datetime | str) -> datetime:
+    return datetime.fromisoformat(str(at))
+
+
+def _sold_once(
+    orders: Sequence[VenueOrder], made: Sequence[dict[str, Any]], shares: Mapping[str, Decimal]
+) -> Iterator[Expectation]:
+    """No holding is below 0, a child is for no more than was bought, and a stop for just what was left."""
+    at_venue = {order.submit.order_id: order for order in orders}
+    for call in {call["order_id"]: call for call in made if call["call"] == "place_order"}.values():
+        if not (order := at_venue.get(call["order_id"])):
+            continue
+        if order.submit.side == "sell" and shares[order.submit.symbol] < 0:
+            where = {"account_id": order.submit.account_id, "symbol": order.submit.symbol}
+            yield Expectation("positions", where, [{"quantity": 0}], at_least=True)
+        if parent_id := call.get("parent_order_id"):
+            bought = [{"filled_quantity": order.submit.quantity}]
+            yield Expectation("orders", _name(order) | {"order_id": parent_id}, bought, at_least=True)
+        if (limit := at_venue.get(call.get("oco_with", ""))) and order.quantity == order.submit.quantity:
+            yield Expectation("orders", _name(order), [{"quantity": limit.quantity - limit.filled}])
+
+
 def _name(order: VenueOrder) -> dict[str, str]:
     return {"account_id": order.submit.account_id, "order_id": order.submit.order_id}
 
 
 def _traded(order: VenueOrder) -> Iterator[Expectation]:
     state = "rejected" if isinstance(order.ending, Rejected) else "cancelled" if order.ending else "filled"
-    quantities = {"quantity": order.quantity, "filled_quantity": order.filled}
+    unstated = order.amount is not None and state == "rejected"
+    quantities = {"quantity": None if unstated else order.quantity, "filled_quantity": order.filled}
+    if order.stop_price is not None:
+        quantities["stop_price"] = order.stop_price
     cash = {"limit_price": order.limit_price, "spent": order.paid, "reserved": 0}
     yield Expectation("orders", _name(order), [{"state": state, **quantities, **cash}])
     fills = [
@@ -95,5 +149,5 @@ def _shares(transfers: Sequence[dict[str, Any]], orders: Sequence[VenueOrder]) -
         if call["call"] == "deposit_shares":
             shares[call["symbol"].strip().upper()] += Decimal(call["quantity"])
     for order in orders:
-        shares[order.submit.symbol] += order.filled if order.submit.side == "buy" else -order.filled
+        shares[order.submit.symbol] += order.shares
     return shares

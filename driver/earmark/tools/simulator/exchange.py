@@ -6,13 +6,15 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
+from decimal import Decimal
+from functools import partial
 from random import Random
 from typing import NamedTuple
 
 from earmark.tools.simulator.clock import Clock, earliest, moment
 from earmark.tools.simulator.scripts import Script, Step, draw_lag, draw_script
-from earmark.tools.simulator.trading import VenueOrder
-from earmark.worker.venue import Amend, Command, Report, Submit, TryAgain
+from earmark.tools.simulator.trading import Submission, VenueOrder
+from earmark.worker.venue import Amend, AmendStop, Command, Report, TryAgain
 
 # An order that is still open then is ended by the venue. It is past a market order's deadline.
 _LIFETIME = 1200
@@ -58,14 +60,19 @@ class Exchange:
             action()
         self._now = self.clock.now
 
+    def follow(self, prices: Iterable[tuple[int, Decimal]]) -> None:
+        """Try the stops that it holds on each of these prices, at its second."""
+        for at, price in prices:
+            self._plan(at - self._now, partial(self._try_stops, price))
+
     def receive(self, command: Command) -> VenueOrder:
         """Take a command, unless it has it already."""
         key = command.account_id, command.order_id
         if command.ref not in self.answers:
             self.answers[command.ref] = []
-            if isinstance(command, Submit) and key not in self.orders:
+            if isinstance(command, Submission) and key not in self.orders:
                 self._open(key, command)
-            elif isinstance(command, Submit) or key not in self.orders:
+            elif isinstance(command, Submission) or key not in self.orders:
                 raise LookupError(
                     f"{type(command).__name__} of {key} came under a new ref, or before its order"
                 )
@@ -76,21 +83,30 @@ class Exchange:
             self.catch_up()
         return self.orders[key]
 
-    def _open(self, key: tuple[str, str], submit: Submit) -> None:
+    def _open(self, key: tuple[str, str], submit: Submission) -> None:
         chance = Random(f"{self._seed} {key}")
         script = self._scripts.get(key) or draw_script(chance)
         order = self.orders[key] = VenueOrder(submit, script, chance, self._stamp)
         self._plan(0, lambda: self._answer(order, submit))
-        for step in (*script.steps, Step("cancel", _LIFETIME)):
+        self._plan(0, lambda: self._publish(order, order.state_quantity()))
+        for step in (*(() if order.awaits_trigger else script.steps), Step("cancel", _LIFETIME)):
             self._plan_step(order, step)
+        self.counts[f"venue {type(submit).__name__}"] += 1
+
+    def _try_stops(self, price: Decimal) -> None:
+        for order in self.orders.values():
+            if order.open and order.triggers_at(price):
+                self.counts["venue triggers"] += 1
+                for step in order.script.steps:
+                    self._plan_step(order, step)
 
     def _answer(self, order: VenueOrder, command: Command) -> None:
-        if isinstance(command, Submit):
+        if isinstance(command, Submission):
             answer = order.arrive()
-        elif isinstance(command, Amend):
+        elif isinstance(command, Amend | AmendStop):
             answer = order.amend(command)
         else:
-            for step in order.script.before_cancel:
+            for step in () if order.awaits_trigger else order.script.before_cancel:
                 self._publish(order, order.take(step), step.lag)
             answer = order.cancel(command)
         self.answers[command.ref].append(answer)
@@ -121,6 +137,8 @@ class Exchange:
 
 class SimulatedVenue:
     """One worker's session, which is a `Venue`. It gives a few reports a poll, so that workers share them."""
+
+    supports = frozenset({"stop", "amount"})
 
     def __init__(self, exchange: Exchange) -> None:
         self._exchange = exchange

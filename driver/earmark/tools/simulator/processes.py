@@ -185,6 +185,15 @@ class Outbox:
         [(at,)] = self._connection.execute(query, (self._channel,))
         self.next_delivery = second(at)
 
+    def resting_stops(self, accounts: list[str]) -> list[tuple[str, str]]:
+        """The account and id of each live stop."""
+        query = """
+            select account_id, order_id from earmark.orders
+            where account_id = any(%s) and live and stop_price is not null
+            order by account_id, order_id
+        """
+        return self._connection.execute(query, (accounts,)).fetchall()
+
     def overtaken_amendments(self) -> list[tuple[str, str, str, str]]:
         """The account, order, id and ref of each amendment that is not sent again, and has an incident."""
         query = """

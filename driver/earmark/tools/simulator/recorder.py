@@ -95,7 +95,8 @@ class RecordingEarmark(Earmark):
         try:
             rows = super().fetch(query)
         except Exception as error:
-            if not (isinstance(error, REFUSALS) and match[1] in _MAY_BE_REFUSED):
+            # The order that a stop names may have ended.
+            if not (isinstance(error, REFUSALS) and (match[1] in _MAY_BE_REFUSED or call.get("oco_with"))):
                 self._write(Entry(self._named(call), error=" ".join(str(error).split())))
             raise
         for entry in self._entries_of(call, rows):

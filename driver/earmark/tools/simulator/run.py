@@ -13,7 +13,7 @@ from earmark.tools.simulator.clock import Clock, earliest, moment
 from earmark.tools.simulator.exchange import Exchange
 from earmark.tools.simulator.faults import Injector
 from earmark.tools.simulator.options import Options
-from earmark.tools.simulator.plan import draw_plan
+from earmark.tools.simulator.plan import LAST_PRICES, draw_plan
 from earmark.tools.simulator.processes import (
     Outbox,
     OwnClient,
@@ -53,12 +53,15 @@ class Run:
         """Run to rest, and audit. Findings are in the journal's errors."""
         self._earmark.set_clock(moment(0))
         self._earmark.create_channel(self._plan.channel, "venue")
+        if self._plan.supports:
+            self._earmark.set_channel(self._plan.channel, self._plan.supports)
+        self._exchange.follow(self._plan.prices)
         for call in self._plan.opening:
             getattr(self._earmark, call["call"])(**{k: v for k, v in call.items() if k != "call"})
-        self._turn()
-        faults = None
-        while faults != (faults := sum(injector.counts.total() for injector in self._injectors)):
-            self._play_until(self._clock.now + _PATIENCE_SECONDS)
+        self._come_to_rest()
+        if not self.journal.errors and (stops := self._outbox.resting_stops(self._plan.accounts)):
+            self._end_stops(stops)
+            self._come_to_rest()
         self._refuse_lost_amendments()
         if not self.journal.errors:
             orders, calls = list(self._exchange.orders.values()), self.journal.acknowledged()
@@ -68,8 +71,25 @@ class Run:
     def counts(self) -> Counter[str]:
         """What the venue did, what became of the deliveries, and the faults, by name."""
         counts = self._exchange.counts + auditor.count_reports(self.journal.acknowledged())
+        counts += auditor.count_linked(self._exchange.orders, self.journal.acknowledged())
         counts["venue orders"] = len(self._exchange.orders)
         return sum((injector.counts for injector in self._injectors), counts)
+
+    def _come_to_rest(self) -> None:
+        self._turn()
+        faults = None
+        while faults != (faults := sum(injector.counts.total() for injector in self._injectors)):
+            self._play_until(self._clock.now + _PATIENCE_SECONDS)
+
+    def _end_stops(self, stops: Iterable[tuple[str, str]]) -> None:
+        """The last prices trigger the plan's. They may not reach those of a user's client."""
+        if self._options.client:
+            for account_id, order_id in stops:
+                self._earmark.cancel_order(account_id, order_id)
+            return
+        for price in LAST_PRICES:
+            self._move_clock(self._clock.now + 1)
+            self._earmark.set_price(self._plan.symbol, price)
 
     def _refuse_lost_amendments(self) -> None:
         """The runbook's step for an amendment that a cancel overtook and that never reached the venue."""

@@ -27,8 +27,9 @@ class Step:
 
 @dataclass(frozen=True)
 class Script:
-    """`steps` count from the order's arrival, and `before_cancel` come just before a cancel takes effect.
+    """`steps` count from the order's arrival, or from its trigger if it is a stop.
 
+    `before_cancel` come just before a cancel takes effect.
     A `plain` venue answers at once, agrees to all, trades at the limit with no fee, and gives no total.
     """
 
@@ -36,6 +37,8 @@ class Script:
     before_cancel: tuple[Step, ...] = ()
     rejects: bool = False
     plain: bool = False
+    bills_in_cents: bool = False
+    takes_fee_in_kind: bool = False
 
 
 def draw_lag(chance: Random) -> int:
@@ -51,7 +54,13 @@ def draw_script(chance: Random) -> Script:
     ]
     steps += [Step("copy", step.after + 1) for step in steps if step.kind == "correct"]
     last_fills = [Step("fill", share=chance.choice(_SHARES)) for _ in range(chance.choice((0, 0, 1, 1, 2)))]
-    return Script(tuple(steps), tuple(last_fills), rejects=chance.random() < 0.05)
+    return Script(
+        tuple(steps),
+        tuple(last_fills),
+        rejects=chance.random() < 0.05,
+        bills_in_cents=chance.random() < 0.3,
+        takes_fee_in_kind=chance.random() < 0.2,
+    )
 
 
 def race_script(chance: Random) -> Script:

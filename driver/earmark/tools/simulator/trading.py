@@ -1,10 +1,11 @@
 """One order as the venue holds it. This is the truth that the auditor compares the books with."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from decimal import ROUND_DOWN, ROUND_UP, Decimal
 from random import Random
+from typing import Any
 
 from earmark.tools.simulator.scripts import Script, Step
 from earmark.worker.venue import (
@@ -12,6 +13,7 @@ from earmark.worker.venue import (
     Amend,
     Amended,
     AmendRejected,
+    AmendStop,
     Cancel,
     Cancelled,
     CancelRejected,
@@ -21,10 +23,17 @@ from earmark.worker.venue import (
     Report,
     Status,
     Submit,
+    SubmitAmount,
+    SubmitStop,
 )
 
 MARKET_PRICE = Decimal(50)
 _FEES = tuple(map(Decimal, ("0", "0", "0.01", "1.25", "-0.02")))
+_CENT = Decimal("0.01")
+# An amount buys what it pays for at a price that no fill exceeds, with room for each fill's fee.
+_DEAREST, _ROOM_FOR_FEES = Decimal(55), Decimal(12)
+
+Submission = Submit | SubmitStop | SubmitAmount
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,18 @@ class Trade:
     price: Decimal
     fee: Decimal
     last_id: str
+    value: Decimal | None = None
+    fee_quantity: Decimal = Decimal(0)
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        """Those that a fill and a correction both state."""
+        return {name: value for name, value in asdict(self).items() if name != "last_id"}
+
+    @property
+    def billed(self) -> Decimal:
+        """Its value, without the fee."""
+        return self.quantity * self.price if self.value is None else self.value
 
 
 def _part(quantity: Decimal, share: Decimal) -> Decimal:
@@ -45,12 +66,18 @@ def _part(quantity: Decimal, share: Decimal) -> Decimal:
 class VenueOrder:
     """Each method changes the order, and returns the report that tells of it, if anything happened."""
 
-    def __init__(self, submit: Submit, script: Script, chance: Random, stamp: Callable[[], datetime]) -> None:
+    def __init__(
+        self, submit: Submission, script: Script, chance: Random, stamp: Callable[[], datetime]
+    ) -> None:
         self.submit = submit
         self.script = script
         self.chance = chance
-        self.quantity = submit.quantity
+        self.amount = submit.amount if isinstance(submit, SubmitAmount) else None
+        self.quantity = submit.quantity or _part((self.amount or 0) - _ROOM_FOR_FEES, 1 / _DEAREST)
         self.limit_price = submit.limit_price
+        self.stop_price = submit.stop_price if isinstance(submit, SubmitStop) else None
+        self.awaits_trigger = self.stop_price is not None
+        self.is_refused = script.rejects or self.quantity <= 0
         self.trades: dict[str, Trade] = {}
         self.fills: dict[str, Fill] = {}
         self.corrections = 0
@@ -72,9 +99,27 @@ class VenueOrder:
     def paid(self) -> Decimal:
         """The cash that the account has paid for it, which is negative for a sale."""
         sign = 1 if self.submit.side == "buy" else -1
-        return sum(
-            (sign * each.quantity * each.price + each.fee for each in self.trades.values()), Decimal(0)
-        )
+        return sum((sign * each.billed + each.fee for each in self.trades.values()), Decimal(0))
+
+    @property
+    def shares(self) -> Decimal:
+        """What it has added to the account's holding, which is negative for a sale."""
+        in_kind = sum(each.fee_quantity for each in self.trades.values())
+        return self.filled - in_kind if self.submit.side == "buy" else -self.filled
+
+    def triggers_at(self, price: Decimal) -> bool:
+        """Try a stop on the market's new price. It triggers once."""
+        if self.stop_price is None or not self.awaits_trigger:
+            return False
+        reached = price >= self.stop_price if self.submit.side == "buy" else price <= self.stop_price
+        self.awaits_trigger = not reached
+        return reached
+
+    def state_quantity(self) -> Report | None:
+        """Say how many shares an amount buys."""
+        if self.amount is None or self.is_refused:
+            return None
+        return Amended(self.submit.ref, self._stamp(), self.quantity, amend_id="quantity")
 
     def happens(self, rate: float) -> bool:
         """Whether one of the things happens that a plain venue never does."""
@@ -82,7 +127,7 @@ class VenueOrder:
 
     def arrive(self) -> Report:
         """Accept or reject the order."""
-        if self.script.rejects:
+        if self.is_refused:
             self.ending = Rejected(self.submit.ref, "refused by the simulator")
             return self.ending
         return Accepted(self.submit.ref, f"venue-{self.submit.account_id}-{self.submit.order_id}"[-128:])
@@ -96,7 +141,7 @@ class VenueOrder:
         if step.kind == "cancel":
             return self._end("cancelled by the venue") if self.open else None
         if step.kind == "status":
-            return None if self.script.rejects else Status(self.submit.ref, self.filled, self._stamp())
+            return None if self.is_refused else Status(self.submit.ref, self.filled, self._stamp())
         return self._correct(bust=step.kind == "bust")
 
     def cancel(self, command: Cancel) -> Report:
@@ -107,11 +152,13 @@ class VenueOrder:
             return CancelRejected(command.ref, "not now" if self.open else "too late")
         return self._end(None)
 
-    def amend(self, command: Amend) -> Report:
+    def amend(self, command: Amend | AmendStop) -> Report:
         """Answer an amendment. The quantity cannot go below what has traded."""
         if not self.open or self.happens(0.2):
             return AmendRejected(command.ref, "not now" if self.open else "too late")
         self.quantity, self.limit_price = max(command.quantity, self.filled), command.limit_price
+        if isinstance(command, AmendStop):
+            self.stop_price = command.stop_price
         if self.quantity == command.quantity and self.happens(0.5):
             return Amended(command.ref, self._stamp())
         return Amended(command.ref, self._stamp(), self.quantity, self.limit_price)
@@ -126,8 +173,8 @@ class VenueOrder:
         if not quantity:
             return None
         fill_id = f"f{len(self.trades) + 1}"
-        trade = self.trades[fill_id] = Trade(quantity, self._price(), self._fee(), fill_id)
-        self.fills[fill_id] = Fill(self.submit.ref, fill_id, quantity, trade.price, self._stamp(), trade.fee)
+        trade = self.trades[fill_id] = self._trade(quantity, self._price(), fill_id)
+        self.fills[fill_id] = Fill(self.submit.ref, fill_id, executed_at=self._stamp(), **trade.figures)
         return self.fills[fill_id]
 
     def _copy(self) -> Report | None:
@@ -136,7 +183,7 @@ class VenueOrder:
         if not corrected:
             return None
         trade = self.trades[fill_id := self.chance.choice(corrected)]
-        return replace(self.fills[fill_id], quantity=trade.quantity, price=trade.price, fee=trade.fee)
+        return replace(self.fills[fill_id], **trade.figures)
 
     def _correct(self, *, bust: bool) -> Report | None:
         standing = [fill_id for fill_id, trade in self.trades.items() if trade.quantity]
@@ -147,16 +194,22 @@ class VenueOrder:
         quantities = (_part(old.quantity, Decimal("0.5")), old.quantity, old.quantity + self.open)
         self.corrections += 1
         new = self.trades[fill_id] = (
-            replace(old, quantity=Decimal(0), fee=Decimal(0), last_id=f"c{self.corrections}")
+            Trade(Decimal(0), old.price, Decimal(0), f"c{self.corrections}")
             if bust
-            else Trade(
-                self.chance.choice(quantities), self._improved(old.price), self._fee(), f"c{self.corrections}"
+            else self._trade(
+                self.chance.choice(quantities), self._improved(old.price), f"c{self.corrections}"
             )
         )
         named = old.last_id if self._chains_corrections else fill_id
-        return Correction(
-            self.submit.ref, named, new.last_id, new.quantity, new.price, self._stamp(), new.fee
-        )
+        return Correction(self.submit.ref, named, new.last_id, corrected_at=self._stamp(), **new.figures)
+
+    def _trade(self, quantity: Decimal, price: Decimal, last_id: str) -> Trade:
+        trade = Trade(quantity, price, self._fee(), last_id)
+        if self.script.bills_in_cents:
+            trade = replace(trade, value=(quantity * price).quantize(_CENT, ROUND_DOWN) or None)
+        if self.script.takes_fee_in_kind and self.submit.side == "buy":
+            trade = replace(trade, fee=Decimal(0), fee_quantity=_part(quantity, Decimal("0.001")))
+        return trade
 
     def _price(self) -> Decimal:
         if self.limit_price is None:
