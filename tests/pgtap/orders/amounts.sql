@@ -38,10 +38,14 @@ select results_eq(
     array['filled 12.5 500.00 0.00'], 'it is filled once the venue has stated its quantity and the fills make that up'
 );
 
-select earmark.configure('paper_partial_rate', '0'), earmark.open_account('player', 500), earmark.set_price('XYZ', 40);
-select earmark.place_order('player', 'a', 'XYZ', 'buy', amount => 500), paper_test.drain();
+select earmark.configure('paper_partial_rate', '0');
+select earmark.open_account('player', 500);
+select earmark.set_price('XYZ', 40);
+select earmark.place_order('player', 'a', 'XYZ', 'buy', amount => 500);
+select paper_test.drain();
 select test.row_is(to_jsonb(o), 'state=filled quantity=12.5 spent=500', 'all of 500 buys 12.5 at 40 on paper')
-from earmark.orders as o where o.account_id = 'player';
+from earmark.orders as o
+where o.account_id = 'player';
 
 select test.finish();
 rollback;

@@ -9,7 +9,9 @@ create function pg_temp.noticed(damage text) returns text language sql as $$
 $$;
 
 select test.start();
-select test.buy(), linked_test.child('sale', 100), linked_test.stop('stop', 9, oco_with => 'sale');
+select test.buy();
+select linked_test.child('sale', 100);
+select linked_test.stop('stop', 9, oco_with => 'sale');
 select is(pg_temp.noticed($$delete from earmark_private.followers where order_id = 'sale'$$), 'sale', 'a lost link');
 select is(
     pg_temp.noticed($$update earmark_private.orders set has_followers = null where order_id = 'sale'$$), 'stop',

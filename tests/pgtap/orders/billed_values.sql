@@ -21,7 +21,8 @@ select is(
 );
 select test.order_is('state=filled filled_quantity=3 fees=0', 'the order counts the whole quantity');
 select test.row_is(to_jsonb(f), 'value=100 fee_quantity=0.003', 'the fill shows both')
-from earmark.fills as f where f.account_id = test.me();
+from earmark.fills as f
+where f.account_id = test.me();
 select is(pg_temp.fill(100.01, 0.003), 'held', 'another value is other content');
 select is(pg_temp.fill(100, 0), 'held', 'and so is another fee_quantity');
 select test.correct('f', 'bust', 0);
@@ -48,19 +49,28 @@ select test.incidents_are('contradiction', 'that is a contradiction');
 select pg_temp.correct(100);
 select test.incidents_are('', 'until the venue corrects it');
 
-select test.start(), test.buy(3, 34), pg_temp.fill(200), test.resolve('contradiction', 'dismiss');
+select test.start();
+select test.buy(3, 34);
+select pg_temp.fill(200);
+select test.resolve('contradiction', 'dismiss');
 select test.order_is('spent=99.999 needs_attention=false', 'or an operator dismisses it');
 
-select test.start(), test.buy();
+select test.start();
+select test.buy();
 select earmark.report_fill(test.me(), 'a', 'f', 100, 10, test.past(1), value => 1010);
 select test.order_is('spent=1010 needs_attention=false', 'a large fill''s value may be 1 % away');
 
-select test.start(), test.own(), test.sell(3, 33);
+select test.start();
+select test.own();
+select test.sell(3, 33);
 select is(pg_temp.fill(100, 0.003), 'held', 'a sale has no fee in kind');
 select test.refuses('pg_temp.fill(100, 3)', 'MK001', 'which is less than the quantity');
 select test.refuses('pg_temp.fill(-1)', 'MK001', 'a value is not below 0');
 
-select test.start(), test.own(), test.sell(3, 33), pg_temp.fill(100, fee => 2);
+select test.start();
+select test.own();
+select test.sell(3, 33);
+select pg_temp.fill(100, fee => 2);
 select test.order_is('spent=-98 fees=2', 'a sale gets its value, less the fee');
 
 select test.finish();

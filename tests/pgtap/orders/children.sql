@@ -4,12 +4,16 @@ select no_plan();
 
 select test.start();
 select test.buy();
-select linked_test.child('z', 50), linked_test.child('y', 50), linked_test.child('x', 50);
+select linked_test.child('z', 50);
+select linked_test.child('y', 50);
+select linked_test.child('x', 50);
 select test.order_is('state=accepted reserved_quantity=0', 'it reserves nothing', 'z');
 select is((test.the_order('z')).waiting_for, 'order a to buy the shares', 'and says why');
-select test.fill('f', 40), test.cancelled(5);
+select test.fill('f', 40);
+select test.cancelled(5);
 select is(test.claim(), '', 'it waits while a late fill can still come');
-select test.fill('g', 30, at => 2), test.sweep_at(35);
+select test.fill('g', 30, at => 2);
+select test.sweep_at(35);
 select test.order_is('quantity=50 reserved_quantity=50', 'the first placed takes its quantity', 'z');
 select test.order_is('quantity=20 reserved_quantity=20', 'the next what is left', 'y');
 select test.order_is('state=cancelled reason=parent_unfilled', 'and the last gets none', 'x');
@@ -21,32 +25,42 @@ select is(linked_test.story('y'), array[
 ], 'the timeline tells it');
 select test.own();
 select is(linked_test.child('w', 10), 'cancelled', 'shares from elsewhere are not the parent''s');
-select test.fill('f', 5, 12, 36, id => 'z'), test.cancelled(37, 5, 'z');
+select test.fill('f', 5, 12, 36, id => 'z');
+select test.cancelled(37, 5, 'z');
 select linked_test.child('v', null);
 select test.order_is('quantity=45', 'a later child can have what an earlier one gave up', 'v');
 
 select test.start();
-select test.buy(), linked_test.child('child', 100), test.fill('f', 60);
-select test.sell(25, 12, 'other'), test.cancelled(5, 60);
+select test.buy();
+select linked_test.child('child', 100);
+select test.fill('f', 60);
+select test.sell(25, 12, 'other');
+select test.cancelled(5, 60);
 select test.order_is('quantity=35', 'it takes only free shares', 'child');
 
 select test.start();
-select test.buy(), linked_test.child('child', null);
+select test.buy();
+select linked_test.child('child', null);
 select earmark.report_fill(test.me(), 'a', 'f', 100, 10, test.past(1), fee_quantity => 0.25);
 select test.order_is('quantity=99.75', 'with no quantity it takes all, less the fee in kind', 'child');
 
-select test.start(), test.go(100);
+select test.start();
+select test.go(100);
 select test.buy();
 select earmark.place_order(test.me(), 'stop', 'XYZ', 'sell', stop_price => 9, parent_order_id => 'a');
-select linked_test.price(8, 101), test.fill('f', 100, at => 102), paper_test.drain();
+select linked_test.price(8, 101);
+select test.fill('f', 100, at => 102);
+select paper_test.drain();
 select test.order_is('reserved_quantity=100 triggered_at=null', 'a price before the buy''s end is too early', 'stop');
 select linked_test.price(8, 103);
 select is(test.claim(), 'submit', 'a later one does');
 
-select test.start(), test.go(200);
+select test.start();
+select test.go(200);
 select test.buy();
 select earmark.place_order(test.me(), 'late', 'XYZ', 'sell', 1, 12, expires_at => test.at(201), parent_order_id => 'a');
-select linked_test.child('child', 10), earmark.amend_order(test.me(), 'child', 'm', 500, 13);
+select linked_test.child('child', 10);
+select earmark.amend_order(test.me(), 'child', 'm', 500, 13);
 select test.fill('f', 100, at => 202);
 select test.order_is('state=cancelled reason=expired', 'one that has expired is not sent, even before a sweep', 'late');
 select test.order_is('quantity=100 limit_price=13', 'an amendment counts', 'child');
@@ -60,7 +74,8 @@ select test.refuses(
     $$earmark.place_order(test.me(), 'x', 'XYZ', 'buy', 1, 1, parent_order_id => 'a')$$, 'MK001', 'a child is a sale'
 );
 
-select test.start(), test.go(300);
+select test.start();
+select test.go(300);
 select is(
     array(select outcome from earmark.batch((
         select jsonb_agg(jsonb_build_object('account_id', test.me()) || c)

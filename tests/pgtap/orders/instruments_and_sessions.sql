@@ -15,7 +15,8 @@ select earmark.set_sessions('X', '[
     {"day": "2030-01-08", "opens_at": "2030-01-08T14:30Z", "closes_at": "2030-01-08T21:00Z"},
     {"day": "2030-01-09", "opens_at": "2030-01-09T14:30Z", "closes_at": "2030-01-09T21:00Z"}
 ]');
-select earmark.set_instrument('XYZ', 'X', 'USD', 0.05, 10), test.own(25);
+select earmark.set_instrument('XYZ', 'X', 'USD', 0.05, 10);
+select test.own(25);
 select is(pg_temp.reason('buy', 10, 10.05), 'accepted', 'an account with no currency may trade any');
 select is(pg_temp.reason('buy', 10, 10.01), 'off_tick', 'a limit must be on a tick');
 select is(pg_temp.reason('buy', 10, null, 10.01), 'off_tick', 'and a stop');
@@ -26,13 +27,21 @@ select test.refuses($$test.amend('m', 15)$$, 'MK007', 'and of an amendment');
 select test.refuses($$test.amend('m', null, 10.01)$$, 'MK007', 'whose limit is on a tick');
 select is(pg_temp.reason('sell', 15, 10), 'accepted', 'but all free shares can always be sold');
 
-select test.start(), test.buy(), linked_test.child('sale', 100), test.fill('f', 33), test.cancelled(5, 33);
+select test.start();
+select test.buy();
+select linked_test.child('sale', 100);
+select test.fill('f', 33);
+select test.cancelled(5, 33);
 select is(linked_test.stop('stop', 9, 33, oco_with => 'sale'), 'accepted', 'and a quantity that Earmark set');
 
 select earmark.open_account('europe', 1000, 'broker', 'EUR');
 select is((earmark.place_order('europe', 'a', 'XYZ', 'buy', 10, 10)).reason, 'wrong_currency', 'currencies must agree');
 
-select test.start(), test.own(), test.go(6 * 3600 - 300), test.sell(10, null), test.accepted();
+select test.start();
+select test.own();
+select test.go(6 * 3600 - 300);
+select test.sell(10, null);
+select test.accepted();
 select test.sweep_at(23.5 * 3600 - 1);
 select is((test.the_order()).waiting_for, 'the market to open', 'at night an order says what it waits for');
 select test.sweep_at(23.5 * 3600 + 599);
@@ -40,8 +49,11 @@ select test.order_is('state=working', 'a market order''s deadline counts only ti
 select test.sweep_at(23.5 * 3600 + 600);
 select test.order_is('state=cancel_requested reason=deadline', '5 minutes before the bell, and 10 the next day');
 
-select test.start(), test.own(), test.go(6 * 3600);
-select earmark.place_order(test.me(), 'a', 'XYZ', 'sell', 10, null, 'day'), test.accepted();
+select test.start();
+select test.own();
+select test.go(6 * 3600);
+select earmark.place_order(test.me(), 'a', 'XYZ', 'sell', 10, null, 'day');
+select test.accepted();
 select test.amended('limit', null, 12, 6 * 3600);
 select earmark.place_order(test.me(), 'stop', 'XYZ', 'sell', 10, null, 'day', stop_price => 9);
 select test.sweep_at(30 * 3600 - 1);

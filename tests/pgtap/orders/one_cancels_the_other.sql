@@ -29,40 +29,57 @@ select test.fill('g', 20, 60, 9);
 select test.row_is((test.message('submit', 'stop')).payload, 'quantity=70', 'and then goes out for the rest');
 
 select pg_temp.pair(100);
-select linked_test.price(44, 101), test.cancelled(102), test.fill('late', 25, 60, 101), test.sweep_at(131);
+select linked_test.price(44, 101);
+select test.cancelled(102);
+select test.fill('late', 25, 60, 101);
+select test.sweep_at(131);
 select is(test.claim(), '', 'with no total it waits out the window for late fills');
 select test.sweep_at(132);
 select test.row_is((test.message('submit', 'stop')).payload, 'quantity=75', 'and counts them');
 
 select pg_temp.pair(200);
-select linked_test.price(44, 201), test.cancelled(202), test.fill('odd', 25, 60, 203), test.sweep_at(240);
+select linked_test.price(44, 201);
+select test.cancelled(202);
+select test.fill('odd', 25, 60, 203);
+select test.sweep_at(240);
 select is(test.claim(), '', 'a fill that is held may have sold shares, so it waits for the operator');
 select test.resolve('contradiction', 'book');
 select test.row_is((test.message('submit', 'stop')).payload, 'quantity=75', 'whose word counts');
 
 select pg_temp.pair(300);
-select test.cancel(), linked_test.price(44, 301), earmark.report_cancel_rejected(test.me(), 'a', 1), test.sweep_at(303);
+select test.cancel();
+select linked_test.price(44, 301);
+select earmark.report_cancel_rejected(test.me(), 'a', 1);
+select test.sweep_at(303);
 select test.order_is('state=cancel_requested reason=oco', 'a refused cancel is asked for again, whoever asked first');
 select test.fill('f', 100, 60, 304);
 select test.order_is('state=cancelled reason=oco', 'if the sale wins the race, the stop is cancelled', 'stop');
 select test.outbox_is('', 'unsent');
 
 select pg_temp.pair(350);
-select earmark.set_price('XYZ', 44, test.past(351)), test.cancelled(352, 0);
+select earmark.set_price('XYZ', 44, test.past(351));
+select test.cancelled(352, 0);
 select is(test.claim(), 'submit', 'a price that came before the sale ended counts, though no sweep has seen it');
 
 select pg_temp.pair(400);
-select test.fill('f', 100, 60, 401), test.correct('f', 'bust', 0, at => 402), linked_test.price(44, 403);
+select test.fill('f', 100, 60, 401);
+select test.correct('f', 'bust', 0, at => 402);
+select linked_test.price(44, 403);
 select test.order_is('state=cancelled reason=oco triggered_at=null', 'the sale''s end ends it for good', 'stop');
 select test.refuses($$linked_test.stop('x', 45, 99, oco_with => 'a')$$, 'MK001', 'a stop is never for less');
 select is(linked_test.stop('again', 43, oco_with => 'a'), 'accepted', 'another can take its place');
 select test.cancel('again');
 select test.order_is('state=working', 'the stop''s cancel leaves the sale');
 
-select test.start(), test.go(500);
-select test.buy(), linked_test.child('sale', 100), linked_test.stop('stop', 9, oco_with => 'sale');
+select test.start();
+select test.go(500);
+select test.buy();
+select linked_test.child('sale', 100);
+select linked_test.stop('stop', 9, oco_with => 'sale');
 select test.order_is('parent_order_id=a', 'in a bracket the stop has the sale''s parent', 'stop');
-select test.fill('f', 60, at => 501), test.cancelled(502, 60), linked_test.price(9, 503);
+select test.fill('f', 60, at => 501);
+select test.cancelled(502, 60);
+select linked_test.price(9, 503);
 select test.order_is('state=cancelled reason=oco', 'a sale that never left is cancelled at once', 'sale');
 select is(linked_test.story('stop'), array[
     'Order placed to sell 100 XYZ at market, on a price of 9.00 or less. It then takes the place of order sale.',
@@ -71,8 +88,11 @@ select is(linked_test.story('stop'), array[
     'The wait is over. The order goes to the venue, to sell 60 XYZ at market. 60 shares reserved.'
 ], 'the timeline tells it');
 
-select test.start(), test.go(600);
-select test.buy(), linked_test.child('sale', 100), linked_test.stop('stop', 9, oco_with => 'sale');
+select test.start();
+select test.go(600);
+select test.buy();
+select linked_test.child('sale', 100);
+select linked_test.stop('stop', 9, oco_with => 'sale');
 select earmark.report_rejected(test.me(), 'a');
 select test.order_is('state=cancelled reason=oco', 'a bracket whose buy fails ends whole', 'stop');
 

@@ -28,7 +28,8 @@ select is((linked_test.story('a'))[1:2], array[
     'A price of 9.00 reached the stop at 9.00. The order goes to the venue. 100 shares still reserved.'
 ], 'the timeline tells it');
 
-select test.start(), test.go(4000);
+select test.start();
+select test.go(4000);
 select linked_test.stop('a', 12, 100, 'buy');
 select test.order_is('price_cap=12.6 reserved=1260', 'a stop buy needs no fresh price: its cap comes from its stop');
 select earmark.amend_order(test.me(), 'a', 'm1', 50, stop_price => 20);
@@ -43,36 +44,52 @@ select paper_test.drain();
 select test.order_is('triggered_at=null reserved=925', 'a price from before the amendment does not count');
 select linked_test.price(18, 4002);
 select test.row_is((test.message('submit')).payload, 'quantity=50 limit_price=18.5', 'it goes out on the last terms');
-select test.accepted(), test.amend('m3', 60);
+select test.accepted();
+select test.amend('m3', 60);
 select is(
     (test.message('amend')).payload ->> 'previous_ref',
-    (select ref from earmark.order_refs where account_id = test.me() and kind = 'submit'),
+    (
+        select ref from earmark.order_refs
+        where account_id = test.me() and kind = 'submit'
+    ),
     'and the venue is never told of a ref that it did not see'
 );
 
-select test.start(), test.go(5000), test.own();
+select test.start();
+select test.go(5000);
+select test.own();
 select linked_test.stop('a', 9, 60);
 select is(linked_test.stop('b', 9, 60), 'rejected', 'two stops cannot share shares');
 select is(test.cancel(), 'cancelled', 'a stop is cancelled at once');
 select linked_test.price(1, 5001);
 select test.order_is('state=cancelled triggered_at=null reserved_quantity=0', 'and no price revives it');
 
-select test.start(), test.go(5500), test.own();
+select test.start();
+select test.go(5500);
+select test.own();
 select linked_test.stop('a', 9, 100);
-select earmark.set_price('XYZ', 9, test.past(5501)), earmark.set_price('XYZ', 11, test.past(5502)), test.amend('m', 50);
+select earmark.set_price('XYZ', 9, test.past(5501));
+select earmark.set_price('XYZ', 11, test.past(5502));
+select test.amend('m', 50);
 select is((test.the_order()).triggered_at, test.at(5501), 'an amendment erases no trigger that no sweep has seen');
 
-select test.start(), test.go(6000), test.own();
+select test.start();
+select test.go(6000);
+select test.own();
 select earmark.place_order(test.me(), 'a', 'XYZ', 'sell', 10, stop_price => 9, expires_at => test.at(6010));
 select earmark.place_order(test.me(), 'day', 'XYZ', 'sell', 10, stop_price => 0.5, time_in_force => 'day');
-select earmark.set_price('XYZ', 8, test.past(6009)), test.go(6010), paper_test.drain();
+select earmark.set_price('XYZ', 8, test.past(6009));
+select test.go(6010);
+select paper_test.drain();
 select test.order_is('state=cancelled reason=expired', 'one that has expired is not sent');
 select test.sweep_at(9 * 3600 - 1);
 select test.order_is('state=accepted', 'with no calendar its day lasts until midnight in UTC', 'day');
 select test.sweep_at(9 * 3600);
 select test.order_is('state=cancelled reason=expired', 'and no longer', 'day');
 
-select test.start(), test.go(40000), test.own();
+select test.start();
+select test.go(40000);
+select test.own();
 select linked_test.stop('a', 9, 100);
 select earmark.report_cancel_rejected(test.me(), 'a', 1);
 select is((test.the_order()).waiting_for, 'a price of 9.00 or less', 'a report that makes no sense leaves it armed');
@@ -82,12 +99,15 @@ select linked_test.price(8, 40002);
 select test.order_is('state=partially_filled reserved_quantity=60', 'a fill shows that the venue has it');
 select test.outbox_is('', 'so it is not sent again');
 
-select test.start(), test.go(50000), test.own();
+select test.start();
+select test.go(50000);
+select test.own();
 select is(
     array(select outcome from earmark.batch((
-        select jsonb_agg(
-            jsonb_build_object('account_id', test.me(), 'call', 'place_order', 'symbol', 'XYZ', 'side', 'sell') || c
-        )
+        select
+            jsonb_agg(
+                jsonb_build_object('account_id', test.me(), 'call', 'place_order', 'symbol', 'XYZ', 'side', 'sell') || c
+            )
         from jsonb_array_elements('[
             {"order_id": "a", "quantity": 60, "stop_price": 9}, {"order_id": "b", "quantity": 40, "stop_price": 7},
             {"order_id": "a", "quantity": 60, "stop_price": 9}, {"order_id": "b", "quantity": 40, "stop_price": 6}

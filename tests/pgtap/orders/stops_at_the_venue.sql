@@ -19,14 +19,17 @@ select test.order_is('stop_price=12 price_cap=12.6 reserved=1260', 'the confirma
 select test.cancel();
 select is(test.claim(), 'cancel', 'any worker can cancel it');
 
-select test.start(), test.go(6000);
+select test.start();
+select test.go(6000);
 select test.buy();
 select earmark.place_order(test.me(), 'child', 'XYZ', 'sell', 100, stop_price => 9, parent_order_id => 'a');
 select is(test.claim(), '', 'a child waits for its parent');
 select test.fill('f', 100, at => 6001);
 select is(test.claim(), 'submit_stop', 'and is then sent');
 
-select test.start(), test.go(7000), test.own();
+select test.start();
+select test.go(7000);
+select test.own();
 select test.sell(100, 12);
 select linked_test.stop('stop', 9, oco_with => 'a');
 select is(test.claim(), '', 'a stop that shares its shares stays here');

@@ -2,6 +2,8 @@
 
 create or replace function earmark_private.wait_in_words(o earmark_private.orders)
 returns text language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    calendar text;
 begin
     if not o.live then
         return case
@@ -19,11 +21,12 @@ begin
             else earmark_private.reach_in_words(case o.side when 'buy' then 'sell' else 'buy' end, o.limit_price)
         end;
     end if;
+    select i.calendar into calendar from earmark_private.instruments as i where i.symbol = o.symbol;
     return case
         when o.pending_amend_id is not null and o.cancel_pending then 'the venue to answer the amendment and the cancel'
         when o.pending_amend_id is not null then 'the venue to answer the amendment'
         when o.cancel_pending then 'the venue to answer the cancel'
-        when not earmark_private.is_in_session((earmark_private.instrument_of(o.symbol)).calendar, earmark.clock())
+        when calendar is not null and not earmark_private.is_in_session(calendar, earmark.clock())
             then 'the market to open'
         when o.stop_price is not null and o.triggered_at is null and o.filled_quantity = 0
             then earmark_private.reach_in_words(o.side, o.stop_price)
@@ -37,8 +40,11 @@ returns text language sql stable
 return case
     when o.live and not (o.heard or o.adopted) and o.waits_for is null and o.next_price is null
         then 'the venue to acknowledge the order'
-    when o.live or o.cancelled_at is not null and (o.cancel_total is null and not o.window_passed
-        or o.reserved + o.reserved_quantity > 0)
+    when
+        o.live or o.cancelled_at is not null and (
+            o.cancel_total is null and not o.window_passed
+            or o.reserved + o.reserved_quantity > 0
+        )
         then earmark_private.wait_in_words(o)
 end;
 comment on function earmark_private.waiting_for is 'A new order and most finished ones are spared the call.';

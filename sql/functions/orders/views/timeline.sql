@@ -10,7 +10,7 @@ select
         ' ',
         earmark_private.what_happened(t.step, o, coalesce((t.step).filled_quantity, 0)),
         earmark_private.what_moved(t.step, t.reserved, t.shares_freed)
-    ) collate "C" as summary,
+    ) collate "C" as summary,  -- noqa: RF02
     earmark_private.as_money(t.reserved) as reserved,
     earmark_private.as_money(t.spent) as spent,
     earmark_private.as_money((t.step).available) as available
