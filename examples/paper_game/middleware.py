@@ -1,5 +1,6 @@
 """What every page shares: its time zone, its content policy, and the answer while the database is away."""
 
+import logging
 from collections.abc import Callable
 from zoneinfo import available_timezones
 
@@ -47,6 +48,7 @@ class GameMiddleware:
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if not isinstance(error, _AWAY):
             return None
+        logging.error("The database is away: %s", error)
         # Without the request, whose user is in the database.
         page = render_to_string("away.html", {"sent_a_form": request.method == "POST"})
         return HttpResponse(page, status=503, headers={"Retry-After": "3"})

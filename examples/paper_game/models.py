@@ -16,6 +16,8 @@ from examples.paper_game import engine
 STARTING_CASH = 100_000
 FIRST_WATCHED = 8
 RANK_EVERY = timedelta(seconds=5)
+# An exit's order id is its ticket's, with one of these after it.
+TAKE_PROFIT, STOP_LOSS = "-take-profit", "-stop-loss"
 
 
 def printable(name: str) -> None:

@@ -5,14 +5,14 @@ from typing import Any
 
 from django import forms
 from django.db import transaction
+from django.utils.text import capfirst
 
 from earmark import EarmarkError, IdConflict, Order
 from examples.paper_game import engine
 from examples.paper_game.fields import Choice, Figure, Token, new_token
-from examples.paper_game.models import Player
+from examples.paper_game.models import STOP_LOSS, TAKE_PROFIT, Player
+from examples.paper_game.templatetags.figures import with_plain_sums
 
-# An exit's order id is its ticket's, with one of these after it.
-TAKE_PROFIT, STOP_LOSS = "-take-profit", "-stop-loss"
 _ABOUT_THE_SIZE = {"insufficient_funds", "insufficient_shares", "off_lot", "over_limit"}
 
 
@@ -38,8 +38,7 @@ class Ticket(forms.Form):
 
     def __init__(self, player: Player, symbol: str, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        self.player, self.symbol = player, symbol
-        self.account_id = player.account_id
+        self.account_id, self.symbol = player.account_id, symbol
 
     def full_clean(self) -> None:
         # The page hides the fields that do not apply, but the browser still sends what was typed in them.
@@ -116,7 +115,8 @@ class Ticket(forms.Form):
         order = earmark.place_order(self.account_id, order_id, self.symbol, side, **terms)
         if order.state != "rejected":
             return order
-        words = earmark.timeline(self.account_id, order_id)[-1].summary
+        summary = earmark.timeline(self.account_id, order_id)[-1].summary
+        words = with_plain_sums(capfirst(summary.split(" rejected: ", 1)[-1]))
         if order.reason == "off_tick":
             raise Refused(price_field, words)
         raise Refused("size" if order.reason in _ABOUT_THE_SIZE else None, words)

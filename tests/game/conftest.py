@@ -39,7 +39,10 @@ def cluster():
         os.environ.update(database.environment(running, "http://127.0.0.1", "a secret for the tests"))
         django.setup()
         settings.ALLOWED_HOSTS.append("testserver")
-        settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+        settings.PASSWORD_HASHERS = [
+            "django.contrib.auth.hashers.MD5PasswordHasher",
+            *settings.PASSWORD_HASHERS,
+        ]
         call_command("migrate", verbosity=0)
         connections.close_all()
         with psycopg.connect(running.dsn(database.NAME, OWNER)) as conn:

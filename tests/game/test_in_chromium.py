@@ -31,10 +31,10 @@ def test_a_player_finds_a_symbol_buys_it_and_sells_it(world, page):
     expect(page.get_by_role("img", name=re.compile(r"Closes: from 90\.00 .* to 98\.00"))).to_be_visible()
 
     page.get_by_label("How much").fill("5000")
-    expect(page.locator("#size-field")).to_contain_text("not enough cash")
+    expect(page.locator("#size-field")).to_contain_text("Not enough cash")
     page.get_by_role("radio", name="Amount").check()
     expect(page.locator("#preview")).to_contain_text("5,000.00")
-    expect(page.locator("#size-field")).not_to_contain_text("not enough cash")
+    expect(page.locator("#size-field")).not_to_contain_text("Not enough cash")
     page.get_by_role("button", name="Place order").click()
     expect(page.locator(".order")).to_contain_text("Bought 50 at 100.00")
 
@@ -162,6 +162,7 @@ def test_a_class_plays_a_season_on_daily_closes(world, host_page, browse):
         host_page.get_by_label("Symbol").fill("NEW")
         host_page.get_by_role("button", name="Upload").click()
         expect(host_page.get_by_role("status")).to_contain_text("Loaded 1 symbol")
+        expect(host_page.get_by_label("Symbol")).to_be_empty()
 
     host_page.get_by_label("Name").fill("Year 11")
     host_page.get_by_label("Starting cash").fill("10000")

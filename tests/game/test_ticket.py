@@ -33,8 +33,8 @@ def test_the_preview_says_what_is_reserved_and_when_it_can_fill(world, ann, fiel
         ({"size": "NaN"}, "size", "digits and a point"),
         ({"size": "-1"}, "size", "above 0"),
         ({"size": "1e30"}, "size", "too large"),
-        ({"size": 1000}, "size", "not enough cash"),
-        ({"size": 1, "side": "sell"}, "size", "not enough shares"),
+        ({"size": 1000}, "size", "Not enough cash is available (105,000.00 needed"),
+        ({"size": 1, "side": "sell"}, "size", "Not enough shares"),
         ({"size": 1, "kind": "limit"}, "limit_price", "Enter a price"),
         ({"size": 1, "kind": "limit", "limit_price": "90.001"}, "limit_price", "0.01"),
         ({"size": 1, "side": "sell", "unit": "amount"}, "unit", "Choose Shares"),
@@ -97,12 +97,13 @@ def test_an_exit_sells_what_was_bought(world, ann, size, exits, price, equity):
     assert "No open orders" in ann.read()
 
 
-def test_the_exits_speak_of_each_other_by_name_and_warn_that_they_end_together(ann):
+def test_the_exits_speak_of_each_other_by_name_and_warn_that_they_end_together(world, ann):
     page = text(ann.order(size=100, take_profit=110, stop_loss=90))
     assert "10,000.00 paid" in page
     assert "your buy" in page and "your take-profit" in page
-    assert not re.search("[0-9a-f]{32}", page)
     assert page.count("Cancelling it ends its stop-loss too") == 1
+    world.price("ACME", 80)
+    assert not re.search("[0-9a-f]{32}", page + ann.read(f"orders/{world.orders_of('ann')[0].order_id}/"))
 
 
 def test_a_limit_sale_of_a_holding_can_have_a_stop_loss(world, ann):

@@ -11,13 +11,13 @@ from django.utils.html import format_html
 
 from examples.paper_game import companies
 from examples.paper_game.engine import Row
-from examples.paper_game.ticket import STOP_LOSS, TAKE_PROFIT
+from examples.paper_game.models import STOP_LOSS, TAKE_PROFIT
 
 register = template.Library()
 
 NOTHING, MINUS = "\N{EN DASH}", "\N{MINUS SIGN}"
 _STATES = {"accepted": "Placed", "partially_filled": "Partly filled", "ok": "OK"}
-_SUM = re.compile(r"\d+\.\d+(?= (paid|received|released|reserved|still reserved))")
+_SUM = re.compile(r"\d+\.\d+(?= (paid|received|released|reserved|still reserved|needed|available))")
 _AGES = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
 
 
@@ -90,14 +90,21 @@ def purpose(order_id: str) -> str:
     return next((end[1:].capitalize() for end in (TAKE_PROFIT, STOP_LOSS) if order_id.endswith(end)), "")
 
 
+def with_plain_sums(sentence: str) -> str:
+    """Earmark's words, with its exact sums of cash written as everywhere else here."""
+    return _SUM.sub(lambda found: money(Decimal(found[0])), sentence).replace(", 0.00 released", "")
+
+
 @register.filter
 def retold(sentence: str, order: Row) -> str:
-    """Earmark's words, with sums written as everywhere else here, and no order's id."""
-    limit_sale = "your take-profit" if order["parent_order_id"] else "your limit sale"
-    for other, name in ((order["oco_with"], limit_sale), (order["parent_order_id"], "your buy")):
+    """A step of an order's story, with the other orders of its ticket named, and not by their ids."""
+    limit_sale = "take-profit" if order["parent_order_id"] else "limit sale"
+    for other, name in ((order["oco_with"], limit_sale), (order["parent_order_id"], "buy")):
         if other:
-            sentence = sentence.replace(f"order {other}", name)
-    return _SUM.sub(lambda found: money(Decimal(found[0])), sentence)
+            sentence = sentence.replace(f"order {other}", f"your {name}").replace(
+                f"Order {other}", f"Your {name}"
+            )
+    return with_plain_sums(sentence)
 
 
 @register.filter

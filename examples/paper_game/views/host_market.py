@@ -7,6 +7,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.text import capfirst
 from django.views.decorators.http import require_POST
 
 from earmark import Earmark, EarmarkError, IdConflict, InvalidInput
@@ -151,7 +152,7 @@ class Dividend(Action):
 
 
 def _sentence(error: EarmarkError) -> str:
-    return f"{error.message[0].upper()}{error.message[1:]}."
+    return f"{capfirst(error.message)}."
 
 
 @hosting
@@ -159,6 +160,8 @@ def prices(request: HttpRequest, conn: Connection) -> HttpResponse:
     form = Upload(posted(request), request.FILES or None)
     notes: list[str] = []
     loaded = form.load(conn, notes) if form.is_valid() else None
+    if loaded is not None:  # The next file is probably of another symbol.
+        form = Upload(initial={"calendar": form.cleaned_data["calendar"]})
     context = {
         "form": form,
         "loaded": loaded,

@@ -10,8 +10,7 @@ from django.views.decorators.http import require_POST
 from earmark import InvalidInput, NotFound, WrongState
 from examples.paper_game import engine
 from examples.paper_game.engine import Row
-from examples.paper_game.models import Player
-from examples.paper_game.ticket import STOP_LOSS, TAKE_PROFIT
+from examples.paper_game.models import STOP_LOSS, TAKE_PROFIT, Player
 from examples.paper_game.views.screens import PAGE_SIZE, page_of, playing, screen
 
 _NAMED = "select * from earmark.orders where account_id = %s and order_id = any(%s)"
