@@ -1,3 +1,21 @@
+create or replace function earmark_private.is_near_action(symbol text, clock timestamptz)
+returns boolean language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+#variable_conflict use_variable
+declare
+    since timestamptz := clock - interval '1 day';
+begin
+    -- Can a split, a rename or a delisting lie between two readings of the clock in one query? None runs for a day.
+    return exists (
+        select from earmark_private.actions as x
+        where x.symbol = symbol collate "C" and x.kind <> 'dividend' and x.effective_at > since
+        union all
+        select from earmark_private.actions as x where x.new_symbol = symbol collate "C" and x.effective_at > since
+    );
+end;
+$$;
+
+grant execute on function earmark_private.is_near_action to earmark_reader;
+
 create or replace view earmark_private.holdings as
 select
     a.account_id,
@@ -27,14 +45,7 @@ left join lateral (  -- noqa: ST05
     -- the time of one, the price goes by the same clock as the shares.
     select
         case
-            when
-                a.clock is not null and exists (
-                    select from earmark_private.actions as x
-                    where x.symbol = p.symbol and x.kind <> 'dividend' and x.effective_at > a.clock - interval '1 day'
-                    union all
-                    select from earmark_private.actions as x
-                    where x.new_symbol = p.symbol and x.effective_at > a.clock - interval '1 day'
-                )
+            when a.clock is not null and earmark_private.is_near_action(p.symbol, a.clock)
                 then
                     earmark_private.as_money(earmark_private.price_after_actions(
                         p.symbol, earmark_private.price_at(p.symbol, a.clock, false), a.clock, a.actions_through
