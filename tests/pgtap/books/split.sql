@@ -44,6 +44,11 @@ select test.order_is(
     'the sale gets a cancel, and keeps its own figures'
 );
 select test.incidents_are('', 'nothing is short');
+select test.go(11);
+select earmark.withdraw_shares(test.me(), 'merger', books_test.symbol(), 2, proceeds => 1);
+select books_test.position_is('reserved_quantity=1.333333333333333333', 'it is never more than the position');
+select earmark.deposit_shares(test.me(), 'more', books_test.symbol(), 5, 1);
+select books_test.position_is('reserved_quantity=3.333333333333333333', 'and grows back with it');
 select test.cancelled(11, 0);
 select books_test.position_is('reserved_quantity=0', 'its end frees the new shares');
 

@@ -31,6 +31,9 @@ begin
         slot := array_position(books.symbols, sales.symbol::text collate "default");
         holding := books.positions[slot];
         holding.reserved_quantity := sales.unscaled + least(sales.scaled, greatest(holding.quantity, 0));
+        if sales.scaled > 0 then
+            holding.replay_before := 'infinity';  -- Any trade moves that bound, for as long as these sales hold shares.
+        end if;
         books.positions[slot] := holding;
     end loop;
     return books;
