@@ -3,6 +3,7 @@
 from bench.parts import (
     backlog,
     batches,
+    corporate,
     costs,
     fills,
     gather,
@@ -33,6 +34,7 @@ PARTS = {
     "tape": tape.trials,
     "backlog": backlog.trials,
     "stalls": stalls.trials,
+    "corporate": corporate.trials,
     "idle": idle.trials,
     "price_files": price_files.trials,
 }
