@@ -5,6 +5,7 @@ import pytest
 
 from earmark import Earmark
 from examples.paper_game.local.market import Market
+from tests.game.world import Visitor, model
 
 
 @pytest.fixture
@@ -34,3 +35,19 @@ def test_it_follows_a_split(world, feed):
     [after] = feed.prices("PXIE")
     assert after.as_of > before.as_of
     assert float(after.price / before.price) == pytest.approx(0.1, rel=0.02)
+
+
+def test_a_season_that_fills_at_the_next_price_trades_on_it_across_midnight(world, feed):
+    market = Market("secret")
+    season = model("Season").model.start(
+        world.earmark, "fair", name="Fair", fills_at="next_price", starting_cash=9000
+    )
+    ann = Visitor().signed_up("ann", season.code)
+    world.wait(hours=8, minutes=59, seconds=55)
+    market.tick(feed)
+    for _ in range(3):
+        ann.order("KELP", desk=f"/seasons/{season.id}/", size=1)
+        world.wait(3)
+        market.tick(feed)
+        world.wait(0)
+    assert [order.state for order in world.orders_of("ann")] == ["filled"] * 3
