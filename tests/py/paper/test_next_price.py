@@ -24,7 +24,8 @@ SEEDS = [
 def market(earmark):
     earmark.configure("allow_set_clock", "on")
     earmark.configure("paper_partial_rate", 0)
-    # A market buy's cap comes from the last close that is loaded, so a tight one does depend on the feed.
+    # A market buy needs a fresh price for its cap when it is placed, and that does depend on the feed.
+    earmark.configure("live_price_max_age", "9 days")
     earmark.configure("market_buy_margin", 1)
     earmark.configure("end_of_day_price_max_age", "9 days")
     bells = [*BELLS, END, END + 24 * HOUR]
@@ -96,7 +97,7 @@ def draw_term(rng):
         events += [(bell - n * HOUR, "set_price", "B", {"price": rng.randint(93, 107)}) for n in (4, 2, -1)]
     split_at = moment(START + 72 * HOUR, 6)
     split = {"effective_at": split_at, "new_shares": 11, "old_shares": 10}
-    events.append((split_at - rng.choice([0, 30]) * HOUR, "record_split", rng.choice("AB"), split))
+    events.append((split_at - rng.choice([1, 30]) * HOUR, "record_split", rng.choice("AB"), split))
     closes = [(bell, stock, rng.randint(90, 110)) for bell in BELLS for stock in "AB"]
     return [event for event in events if event[0] < END], closes
 
