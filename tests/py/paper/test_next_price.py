@@ -109,7 +109,8 @@ def play(earmark, conn, name, term, loaded_at, sweep):
         (min(loaded_at(bell), END), "set_price", stock, {"price": price, "as_of": bell, "kind": "end_of_day"})
         for bell, stock, price in reversed(closes)
     ]
-    for at, method, stock, arguments in sorted(loads + events, key=lambda event: event[0]):
+    # The live feed is current, so at one instant its price comes before a request.
+    for at, method, stock, arguments in sorted(loads + events, key=lambda e: (e[0], e[1] != "set_price")):
         earmark.set_clock(at)
         subject = {
             "set_price": {"symbol": name + stock},
