@@ -33,32 +33,45 @@ begin
 end;
 $$;
 
+-- A paused venue claims only a halt's cancels.
+create or replace view earmark_paper.claiming_venues as
+select
+    v.channel,
+    v.fills_at,
+    v.paused
+from earmark.paper_venues as v
+where not v.paused or (select c.has_halts from earmark_private.config as c);
+
 create or replace function earmark_paper.venues_with_mail(account text)
 returns table (channel text, fills_at text, paused boolean, deliver_at timestamptz)
 language plpgsql stable set enable_sort = off as $$
 begin
-    -- Each with the time of its first message, or of the account's first. A paused venue gets only a halt's cancels.
-    return query
-    select v.channel collate "default", v.fills_at, v.paused, head.deliver_at
-    from earmark.paper_venues as v
-    cross join lateral (
-        (
+    -- Each with the time of its first message, or of the account's first.
+    if account is null then
+        return query
+        select v.channel collate "default", v.fills_at, v.paused, head.deliver_at
+        from earmark_paper.claiming_venues as v
+        cross join lateral (
             select m.deliver_at from earmark_private.messages as m
-            where account is null and m.channel = v.channel and m.deliver_at is not null
+            where m.channel = v.channel and m.deliver_at is not null
             order by m.deliver_at
             limit 1
-        )
-        union all
-        select min(m.deliver_at + interval '0')  -- planner: the sum keeps it on the account's rows
-        from earmark_private.messages as m
-        where m.key = account collate "C" and (m.channel = v.channel) is true
-        having account is not null
-    ) as head
-    where head.deliver_at is not null
-        and (not v.paused or (select c.has_halts from earmark_private.config as c where c.only_row))
-        and (account is null or v.channel = (
-            select a.venue from earmark_private.accounts as a where a.account_id = account collate "C"
-        ));
+        ) as head;
+        return;
+    end if;
+
+    -- Planner: the sum keeps it on the account's rows.
+    select min(m.channel), min(m.deliver_at + interval '0') into channel, deliver_at
+    from earmark_private.messages as m
+    where m.key = account collate "C" and m.owner_kind = 'account';
+    if deliver_at is not null then
+        select v.fills_at, v.paused into fills_at, paused
+        from earmark_paper.claiming_venues as v
+        where v.channel = venues_with_mail.channel collate "C";
+        if found then
+            return next;
+        end if;
+    end if;
 end;
 $$;
 

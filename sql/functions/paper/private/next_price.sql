@@ -51,7 +51,6 @@ returns earmark_private.orders language plpgsql as $$
 declare
     o earmark_private.orders := earmark_private.load_order(w.account_id, w.order_id);
     is_new boolean := o.waits_for is null and not o.heard;
-    objection text;
 begin
     -- The watch's order, with its submit answered, unless a halt keeps that in the outbox.
     if is_new and earmark_private.is_unsent(o, 'submit')
@@ -63,11 +62,12 @@ begin
         return o;
     end if;
 
-    objection := earmark_paper.objection_to_options(earmark_paper.option_names(o.venue_options));
-    if objection is null then
+    if coalesce(o.venue_options, '{}') = '{}' then
         perform earmark.report_accepted(o.account_id, o.order_id);
     else
-        perform earmark.report_rejected(o.account_id, o.order_id, objection);
+        perform earmark.report_rejected(
+            o.account_id, o.order_id, earmark_paper.objection_to_options(earmark_paper.option_names(o.venue_options))
+        );
     end if;
     return earmark_private.load_order(w.account_id, w.order_id);
 end;
