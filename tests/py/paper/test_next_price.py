@@ -74,7 +74,7 @@ def draw_orders(rng, name):
 
 
 def draw_term(rng):
-    """What the player, the live feed and the operator do, as (time, method, stock, arguments), and the closes."""
+    """The term's events, as (time, method, stock, arguments), and its closes."""
 
     def moment(after, days):
         # Every third falls on a bell.
