@@ -86,6 +86,15 @@ def _growth(story: str, work: str) -> Row:
     return Row("growth", work, f"{story}.long", (f"{story}.short",), "the time of a tenth", None, 15, " ms")
 
 
+def _beside(trial: str, figure: str, work: str) -> Row:
+    load, baseline, at_most = {
+        "closes": ("{backtest_years} years of closes kept", "the cost with two days", 1.2),
+        "stops": ("{backlog:,} resting stops", "the cost with 100", 2),
+    }[trial]
+    ours, theirs = f"{trial}.many_{figure}", (f"{trial}.few_{figure}",)
+    return Row("markets", f"{work}, with {load}", ours, theirs, baseline, at_most=at_most, unit=" ms")
+
+
 def _stalls(trial: str, setting: str) -> list[Row]:
     return [
         Row("stalls", f"The latest {work} of a {who} account{setting}", figure, (), "late", None, limit, " s")
@@ -123,6 +132,11 @@ ROWS = [
     _cost("screen", "One account's screen"),
     _cost("timeline", "One order's timeline"),
     _cost("fill", "A fill on an order that has {fills:,}", "one on a new order and a small database"),
+    _beside("closes", "order", "Placing an order"),
+    _beside("closes", "sweep", "An idle sweep"),
+    _beside("closes", "screen", "A screen"),
+    _beside("stops", "price", "A price and its sweep"),
+    _beside("stops", "sweep", "An idle sweep"),
     _growth("fills", "fills"),
     _growth("statuses", "fills with a status after each"),
     _growth("corrections", "fills, then each corrected"),

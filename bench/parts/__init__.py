@@ -11,6 +11,7 @@ from bench.parts import (
     idle,
     instructions,
     long_saga,
+    markets,
     orders,
     price_files,
     sagas,
@@ -35,6 +36,7 @@ PARTS = {
     "backlog": backlog.trials,
     "stalls": stalls.trials,
     "corporate": corporate.trials,
+    "markets": markets.trials,
     "idle": idle.trials,
     "price_files": price_files.trials,
 }

@@ -1,18 +1,16 @@
 -- The checks on arguments. Each returns the value as it is stored, or raises MK001.
 
 create or replace function earmark_private.plain_text(value text, max_length integer default 1000)
-returns text language sql immutable as $$
-    -- Text that is safe to show in a terminal, and no longer than it need be.
-    select regexp_replace(left(value, max_length), '[\x01-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]', ' ', 'g');
-$$;
+returns text language sql immutable
+return regexp_replace(left(value, max_length), '[\x01-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]', ' ', 'g');
+comment on function earmark_private.plain_text is
+'Text that is safe to show in a terminal, and no longer than it need be.';
 
 create or replace function earmark_private.quoted(value text)
-returns text language sql immutable as $$
-    select coalesce(
-        '"' || earmark_private.plain_text(value, 130) || case when length(value) > 130 then '..."' else '"' end,
-        'NULL'
-    );
-$$;
+returns text language sql immutable
+return coalesce(
+    '"' || earmark_private.plain_text(value, 130) || case when length(value) > 130 then '..."' else '"' end, 'NULL'
+);
 
 create or replace function earmark_private.invalid(argument text, rule text, shown text, hint text)
 returns text language plpgsql stable as $$
