@@ -138,7 +138,9 @@ begin
         raise exception 'incident_ids must be at most 10,000, got %', cardinality(incident_ids)
             using errcode = 'MK006', hint = 'Resolve them in several calls.';
     end if;
-    incidents := array(select earmark_private.load_incident('each of incident_ids', id) from unnest(incident_ids) as id);
+    incidents := array(
+        select earmark_private.load_incident('each of incident_ids', id) from unnest(incident_ids) as id
+    );
 
     -- All locks come first, in one order, so that two calls cannot deadlock.
     for incident in
@@ -159,6 +161,6 @@ end;
 $$;
 
 comment on function earmark.resolve_incidents is
-'resolve_incident for up to 10,000 incidents, in the order given, with a row for each. One that has closed is no error: '
-'its resolution says how. If the action does not apply to one that is open, it raises, and none is resolved.';
+'resolve_incident for up to 10,000 incidents, in the order given, with a row for each. One that has closed is no '
+'error: its resolution says how. If the action does not apply to one that is open, it raises, and none is resolved.';
 grant execute on function earmark.resolve_incidents to earmark_operator;

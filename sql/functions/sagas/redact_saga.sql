@@ -9,7 +9,8 @@ begin
     saga := earmark_private.lock_saga(name, business_id);
     if saga.redacted_at is null then
         if saga.finished_at is null then
-            raise exception 'business_id % cannot be redacted: its saga is not finished', earmark_private.quoted(business_id)
+            raise exception 'business_id % cannot be redacted: its saga is not finished',
+                earmark_private.quoted(business_id)
                 using errcode = 'MK007', hint = 'Wait for its end, or call earmark.cancel_saga.';
         elsif earmark_private.has_open_incident(saga.saga_id) then
             raise exception 'business_id % cannot be redacted: its saga has an open incident',
@@ -19,7 +20,9 @@ begin
         events := earmark_private.events_about(saga.saga_id);
         perform from earmark_private.messages as m where m.message_id = any(events) order by m.ordinal for update;
         -- An event that was answered during that wait may have left another.
-        perform earmark_private.redact(earmark_private.context(), saga.saga_id, earmark_private.events_about(saga.saga_id));
+        perform earmark_private.redact(
+            earmark_private.context(), saga.saga_id, earmark_private.events_about(saga.saga_id)
+        );
         perform earmark_private.record_action('redact_saga', saga.name || ' ' || saga.business_id, note);
     end if;
     return query select * from earmark.sagas as s where s.saga_id = saga.saga_id;

@@ -109,7 +109,8 @@ declare
 begin
     select count(*), bool_or(locked.is_elaborate) into saga_count, any_is_elaborate
     from (
-        select s.is_elaborate from earmark_private.sagas as s where s.saga_id = any(saga_ids) order by s.saga_id for update
+        select s.is_elaborate from earmark_private.sagas as s where s.saga_id = any(saga_ids)
+        order by s.saga_id for update
     ) as locked;
     context := earmark_private.context();
     if any_is_elaborate or context.has_channel_roles then

@@ -43,8 +43,12 @@ begin
     if saga.failure is null and saga.finished_at is null then
         perform earmark_private.checked_result_bytes(saga, result);
     end if;
-    insert into earmark_private.saga_signals (ordinal, received_at, saga_id, step, signal_id, outcome, state, result, error)
-    values (earmark_private.next_ordinal(), context.clock, saga.saga_id, step, signal_id, outcome, 'stored', result, error);
+    insert into earmark_private.saga_signals (
+        ordinal, received_at, saga_id, step, signal_id, outcome, state, result, error
+    )
+    values (
+        earmark_private.next_ordinal(), context.clock, saga.saga_id, step, signal_id, outcome, 'stored', result, error
+    );
     -- Above READ COMMITTED, this write stops a call whose snapshot lacks the signal.
     update earmark_private.sagas as s set current_step = s.current_step where s.saga_id = saga.saga_id;
     perform earmark_private.catch_up(context, saga);
@@ -56,6 +60,7 @@ end;
 $$;
 
 comment on function earmark.signal_saga is
-'Answers a step that has "signal": true. Returns applied; stored, if the step is yet to be reached; duplicate; or held, '
-'if the step can never take it. A held success opens the incident late_success. Readers see the error, and not the result.';
+'Answers a step that has "signal": true. Returns applied; stored, if the step is yet to be reached; duplicate; or '
+'held, if the step can never take it. A held success opens the incident late_success. Readers see the error, and '
+'not the result.';
 grant execute on function earmark.signal_saga to earmark_client;

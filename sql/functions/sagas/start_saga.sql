@@ -29,7 +29,8 @@ declare
 begin
     -- For a start that names its version. That is no part of a repeat, so for one it returns null.
     if exists (
-        select from earmark_private.sagas as s where s.name = name collate "C" and s.business_id = business_id collate "C"
+        select from earmark_private.sagas as s
+        where s.name = name collate "C" and s.business_id = business_id collate "C"
     ) then
         return null;
     end if;

@@ -20,7 +20,8 @@ select is(count(distinct payload -> 'idempotency_key'), 3::bigint, 'and a key') 
 select answer_to('pack[2]', 'succeeded', '"Z"'), answer_to('pack[0]', 'succeeded', '"X"');
 select is(outbox(), 'pack[1]', 'the step waits for all of them');
 select answer_to('pack[1]', 'succeeded', 'null');
-select is(p -> 'results', '{"a": 0, "pack": ["X", null, "Z"]}', 'later steps get an array, in order') from payloads() as p;
+select is(p -> 'results', '{"a": 0, "pack": ["X", null, "Z"]}', 'later steps get an array, in order')
+from payloads() as p;
 select is(results, '{"a": 0, "pack": ["X", null, "Z"]}', 'and so do operators') from earmark.saga_payloads;
 select answer('c', 'failed');
 select results_eq(
@@ -70,7 +71,8 @@ select advance('10 seconds');
 select is((saga()).failed_step || ' ' || outbox(), 'pack[1] undo_pack[0]', 'and its own deadline');
 
 select start_over(
-    '{"lines": [0, 1]}', step('a', '{"pivot": true}'), step('mail', '{"for_each": "$.input.lines[*]", "max_attempts": 1}')
+    '{"lines": [0, 1]}', step('a', '{"pivot": true}'),
+    step('mail', '{"for_each": "$.input.lines[*]", "max_attempts": 1}')
 );
 select answer('a'), answer_to('mail[0]', 'failed'), answer_to('mail[1]', 'failed');
 select results_eq(

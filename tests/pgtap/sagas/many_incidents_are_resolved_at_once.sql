@@ -14,7 +14,8 @@ select count(earmark.reply(message_id, 'succeeded')) from earmark.saga_steps whe
 create temporary table returned as
 select r.* from listed, earmark.resolve_incidents(listed.ids, 'retry', 'it is up again') with ordinality as r;
 select results_eq(
-    'select resolution, count(*) from returned group by 1 order by 1', $$values ('cleared', 50::bigint), ('retry', 450)$$,
+    'select resolution, count(*) from returned group by 1 order by 1',
+    $$values ('cleared', 50::bigint), ('retry', 450)$$,
     'those that closed meanwhile are no error, and the rest are retried'
 );
 select is(array_agg(incident_id order by ordinality), (select ids from listed), 'a row each, in order') from returned;

@@ -43,7 +43,8 @@ select is(incidents(), '', 'through reply_all too');
 
 -- By sha256sum, of ["s", "b", "book", "forward", 0] and so on, with the 7th and the 9th byte made 80.
 select start_over('{}', step('book'), step('pay'));
-select is(p ->> 'idempotency_key', '15be79b6-1cb2-8040-8086-449a28b30c52', 'a key is fixed for all releases') from payloads() as p;
+select is(p ->> 'idempotency_key', '15be79b6-1cb2-8040-8086-449a28b30c52', 'a key is fixed for all releases')
+from payloads() as p;
 select answer('book');
 select answer('pay', 'failed', '{"code": "declined"}');
 select results_eq(
@@ -52,12 +53,15 @@ select results_eq(
     'a compensation has a key of its own, its step''s, and the failed answer''s result'
 );
 select advance('1 minute');
-select is(p ->> 'idempotency_key', '865c6a02-da37-8044-80c4-42b241097231', 'each delivery has the same') from payloads() as p;
+select is(p ->> 'idempotency_key', '865c6a02-da37-8044-80c4-42b241097231', 'each delivery has the same')
+from payloads() as p;
 select answer('undo_book', 'failed');
 select advance('1 minute');
-select is(p ->> 'idempotency_key', 'e43b3e72-1406-80dc-801d-14ee5e1e15c7', 'a failed answer makes a new one') from payloads() as p;
+select is(p ->> 'idempotency_key', 'e43b3e72-1406-80dc-801d-14ee5e1e15c7', 'a failed answer makes a new one')
+from payloads() as p;
 select earmark.start_saga('s', 'a "b" \ é');
-select is(p ->> 'idempotency_key', '7ca4c3b6-a24a-80e2-8060-f191c26931ac', 'the array is JSON, in UTF-8') from payloads() as p;
+select is(p ->> 'idempotency_key', '7ca4c3b6-a24a-80e2-8060-f191c26931ac', 'the array is JSON, in UTF-8')
+from payloads() as p;
 
 select finish();
 rollback;

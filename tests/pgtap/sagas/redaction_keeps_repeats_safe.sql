@@ -6,7 +6,9 @@ create function redact() returns timestamptz language sql as $$
     select redacted_at from earmark.redact_saga('s', 'b', 'asked for');
 $$;
 
-select start_over('{"to": "secret"}', step('a'), jsonb_build_array(step('b'), '{"name": "paid", "signal": true}'::jsonb));
+select start_over(
+    '{"to": "secret"}', step('a'), jsonb_build_array(step('b'), '{"name": "paid", "signal": true}'::jsonb)
+);
 select throws_ok('select redact()', 'MK007', null, 'a live saga cannot be redacted');
 select answer('a', 'succeeded', '"secret"'), claim(), signal('paid', '1', 'failed', '"secret"'), run();
 select answer('a', 'failed');
@@ -16,7 +18,8 @@ select is(redact(), earmark.clock(), 'a finished one can');
 select tick('1 hour');
 select is(redact(), earmark.clock() - '1 hour'::interval, 'once');
 
-select is(state, 'compensated', 'a repeated start does not raise') from earmark.start_saga('s', 'b', '{"to": "secret"}');
+select is(state, 'compensated', 'a repeated start does not raise')
+from earmark.start_saga('s', 'b', '{"to": "secret"}');
 select is(claim(), '', 'or run again');
 select is(answer('a', 'succeeded', '"secret"'), 'duplicate', 'a repeated answer is known');
 select is(signal('paid', '1', 'failed', '"secret"'), 'duplicate', 'and a repeated signal');

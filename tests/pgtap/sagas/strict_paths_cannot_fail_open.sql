@@ -3,7 +3,9 @@ set local search_path = saga_test, public;
 select no_plan();
 
 create function outcome(more jsonb, input jsonb) returns text language sql as $$
-    select start_over(input, '{"name": "x"}' || more || case when more ? 'sleep_until' then '{}' else '{"channel": "p"}'::jsonb end);
+    select start_over(
+        input, more || case when more ? 'sleep_until' then '{"name": "x"}' else step('x') end
+    );
     select coalesce(story(), '') || incidents();
 $$;
 
@@ -25,7 +27,10 @@ from (
     ('{"require": "$.input.l[*] ? (@.n > 1)"}', '{"l": [{"n": 1}]}', 'x:not_needed'),
     ('{"require": "$.input.l[*] ? (@.n > 1)"}', '{"l": [{"n": 1}, {"n": "2"}]}', 'bad_step'),
     ('{"require": "exists($.input.l[*] ? (@.n > 1))"}', '{"l": [{}]}', 'bad_step'),
-    ('{"for_each": "$.input.l[*] ? ((@.n + 1) * 2 > 4 && @.s != \")?(\")"}', '{"l": [{"n": 2, "s": "", "t": null}]}', 'x:queued'),
+    (
+        '{"for_each": "$.input.l[*] ? ((@.n + 1) * 2 > 4 && @.s != \")?(\")"}',
+        '{"l": [{"n": 2, "s": "", "t": null}]}', 'x:queued'
+    ),
     ('{"for_each": "$.input.l[*] ? (@.n > 0)"}', '{"l": [{"n": 1}, {"n": "1"}]}', 'bad_step'),
     ('{"for_each": "$.input.l[*]"}', '{"l": {"n": 1}}', 'bad_step'),
     ('{"for_each": "$.input.l[*]"}', '{}', 'bad_step'),
@@ -39,7 +44,8 @@ from (
 ) as cases (more, input, expected);
 
 select outcome(
-    '{"with": {"a": "$.input.a", "b": "$5", "c": {"d": "$.input.a"}, "e": null, "f": "$.input.f"}}', '{"a": 1.50, "f": null}'
+    '{"with": {"a": "$.input.a", "b": "$5", "c": {"d": "$.input.a"}, "e": null, "f": "$.input.f"}}',
+    '{"a": 1.50, "f": null}'
 );
 select is(
     p -> 'with', '{"a": 1.50, "b": "$5", "c": {"d": "$.input.a"}, "e": null, "f": null}',
@@ -67,7 +73,7 @@ select is(incidents(), '', 'a cancel closes the incident');
 
 select scene();
 select resolve('skip');
-select is(run('{c}') || ' ' || incidents(), 'c compensation_failing', 'a skipped step has no arguments to undo it with');
+select is(run('{c}') || ' ' || incidents(), 'c compensation_failing', 'a skipped step has no arguments for its undo');
 select resolve('skip');
 select is(run() || ' ' || state(), 'undo_a compensated', 'so a person undoes it too');
 

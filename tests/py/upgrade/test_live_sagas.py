@@ -64,9 +64,7 @@ def take_turn(conn, chance, turn, happened):
     for number in range(6):
         start = (chance.choice("abcdef"), f"{turn}.{number}", chance.choice(RESULTS))
         conn.execute("select earmark.start_saga(%s, %s, %s)", start)
-    claimed = column(
-        conn, f"select {AS_RELEASED} from earmark.claim_messages(%s, 1000)", chance.choice("pq")
-    )
+    claimed = column(conn, f"select {AS_RELEASED} from earmark.claim_messages(%s, 1000)", chance.choice("pq"))
     for name, business_id in conn.execute(
         "select name, business_id from earmark.sagas order by 2"
     ).fetchall():
@@ -122,7 +120,9 @@ def test_a_message_from_before_the_upgrade_keeps_its_id_as_its_key(old_dsn):
             select earmark.reply(message_id, 'succeeded') from earmark.saga_steps
             where business_id = 'ended' and kind = 'undo_a';
         """)
-        ids = dict(conn.execute("select business_id || ' ' || kind, message_id::text from earmark.saga_steps"))
+        ids = dict(
+            conn.execute("select business_id || ' ' || kind, message_id::text from earmark.saga_steps")
+        )
         migrate(conn)
         earmark = Earmark(conn)
 
@@ -139,5 +139,5 @@ def test_a_message_from_before_the_upgrade_keeps_its_id_as_its_key(old_dsn):
         assert keys() == {"going on b": (True, None), "turning back undo_a": (True, ids["turning back a"])}
         earmark.cancel_saga("s", "going on")
         assert keys() == {"going on undo_b": (False, ids["going on b"])}
-        counted = "select value from earmark.metrics where labels = '{\"saga\": \"s\", \"state\": \"compensated\"}'"
+        counted = 'select value from earmark.metrics where labels = \'{"saga": "s", "state": "compensated"}\''
         assert column(conn, counted) == [1]

@@ -37,7 +37,9 @@ def test_each_item_that_ran_is_undone_once(baseline, earmark, dsn, empty_dsn):
     steps = []
     for name in ("near", "far"):
         earmark.create_channel(name, "participant")
-        steps.append({"name": name, "channel": name, "compensation": f"undo_{name}", "for_each": "$.input[*]"})
+        steps.append(
+            {"name": name, "channel": name, "compensation": f"undo_{name}", "for_each": "$.input[*]"}
+        )
     earmark.define_saga("s", steps)
     earmark.start_saga("s", "b", ["x", "y", "z"])
 

@@ -96,7 +96,9 @@ create or replace function earmark_private.decide_reply(
 )
 returns earmark_private.saga_change language plpgsql as $$
 declare
-    place integer := array_position(definition.step_names, earmark_private.step_of(message.subject, message.item_index));
+    place integer := array_position(
+        definition.step_names, earmark_private.step_of(message.subject, message.item_index)
+    );
     answer earmark_private.saga_history;
     change earmark_private.saga_change;
 begin
@@ -136,7 +138,7 @@ declare
     );
 begin
     perform earmark_private.check_channel_role(context, channel);
-    if exists (select from earmark_private.channels as c where c.channel = channel collate "C" and c.kind = 'orders') then
+    if (select c.kind from earmark_private.channels as c where c.channel = channel collate "C") = 'orders' then
         raise exception 'message_id % is an order step''s, so only its order can answer it', message_id
             using errcode = 'MK007', hint = 'Cancel the order or the saga.';
     end if;

@@ -38,7 +38,8 @@ begin
     )
     from unnest(steps) as s
     cross join unnest(array[s.name, s.compensation]) as n (name)
-    where substring(n.name from '^(.*)\[\d+\]$') in (select o.name from unnest(steps) as o where o.for_each is not null);
+    where substring(n.name from '^(.*)\[\d+\]$')
+        in (select o.name from unnest(steps) as o where o.for_each is not null);
 
     -- A misspelt name would be a missing key, and with `when` the step would silently never run.
     perform earmark_private.invalid(
@@ -47,7 +48,8 @@ begin
     )
     from unnest(steps) as s
     cross join lateral (
-        values ('when', s.condition), ('require', s.requirement), ('for_each', s.for_each), ('sleep_until', s.sleep_until)
+        values ('when', s.condition), ('require', s.requirement), ('for_each', s.for_each),
+            ('sleep_until', s.sleep_until)
         union all
         select 'with', earmark_private.path_in_argument(a.value)::jsonpath::text from jsonb_each(s.arguments) as a
     ) as p (key, path)

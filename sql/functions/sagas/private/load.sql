@@ -8,7 +8,8 @@ create or replace function earmark_private.phase(task text, item_index integer, 
 returns text language sql immutable
 return case when kind = earmark_private.step_of(task, item_index) then 'forward' else 'compensation' end;
 
-comment on function earmark_private.phase is 'A message is a compensation exactly when its kind is not its step''s name.';
+comment on function earmark_private.phase is
+'A message is a compensation exactly when its kind is not its step''s name.';
 grant execute on function earmark_private.step_of, earmark_private.phase to earmark_reader;
 
 create or replace function earmark_private.place_of(definition earmark_private.saga_definitions, task text)

@@ -119,7 +119,9 @@ begin
         events := earmark_private.events_about(due_id);
         continue when cardinality(events) > (
             select count(*)
-            from (select from earmark_private.messages as m where m.message_id = any(events) for update skip locked) as l
+            from (
+                select from earmark_private.messages as m where m.message_id = any(events) for update skip locked
+            ) as locked
         );
         perform earmark_private.redact(context, due_id, events);
         redacted := redacted + 1;

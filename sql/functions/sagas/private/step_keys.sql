@@ -16,7 +16,9 @@ create or replace function earmark_private.flag_field(place text, step jsonb, fi
 returns boolean language plpgsql stable as $$
 begin
     if jsonb_typeof(step -> field) <> 'boolean' then
-        perform earmark_private.invalid(place || '.' || field, 'true or false', (step -> field)::text, 'Use no quotes.');
+        perform earmark_private.invalid(
+            place || '.' || field, 'true or false', (step -> field)::text, 'Use no quotes.'
+        );
     end if;
     return coalesce((step -> field)::boolean, false);
 end;

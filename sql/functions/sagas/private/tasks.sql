@@ -60,7 +60,8 @@ begin
     message.step := task.task;
     message.kind := earmark_private.step_kind(saga, step);
     message.idempotency_key := earmark_private.idempotency_key(
-        saga.name, saga.business_id, task.task, earmark_private.phase(task.task, task.item_index, message.kind), failures
+        saga.name, saga.business_id, task.task, earmark_private.phase(task.task, task.item_index, message.kind),
+        failures
     );
     message.item_index := task.item_index;
     message.fields := task.fields;
@@ -118,7 +119,9 @@ returns jsonb language sql immutable as $$
     select jsonb_build_object('results', jsonb_build_object(task, result));
 $$;
 
-create or replace function earmark_private.read_tasks(saga earmark_private.sagas, step earmark_private.step, facts jsonb)
+create or replace function earmark_private.read_tasks(
+    saga earmark_private.sagas, step earmark_private.step, facts jsonb
+)
 returns earmark_private.saga_tasks[] language plpgsql as $$
 declare
     task earmark_private.saga_tasks;

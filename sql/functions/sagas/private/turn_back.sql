@@ -70,7 +70,9 @@ begin
         else
             message := earmark_private.open_message(saga.saga_id, step.name);
             saga.progress[place] := earmark_private.progress_when_taken_back(message);
-            change := earmark_private.take_back(change, message, clock, earmark_private.outcome_when_taken_back(message));
+            change := earmark_private.take_back(
+                change, message, clock, earmark_private.outcome_when_taken_back(message)
+            );
         end if;
     end loop;
     saga.failure := jsonb_build_object('reason', reason, 'step', task, 'error', error)

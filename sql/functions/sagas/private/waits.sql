@@ -32,7 +32,10 @@ create or replace function earmark_private.load_wait(saga_id text, task text)
 returns earmark_private.saga_waits language plpgsql stable as $$
 #variable_conflict use_variable
 begin
-    return (select w from earmark_private.saga_waits as w where w.saga_id = saga_id collate "C" and w.task = task collate "C");
+    return (
+        select w from earmark_private.saga_waits as w
+        where w.saga_id = saga_id collate "C" and w.task = task collate "C"
+    );
 end;
 $$;
 
@@ -64,7 +67,7 @@ begin
             '%s: step %s has waited for its signal since %s. %sSend it with earmark.signal_saga, retry to wait as long '
             'again, or skip.',
             earmark_private.saga_in_words(saga), step.name, earmark_private.iso(wait.since),
-            case when saga.restored then 'The saga was live at a restore, so the signal may have come and been lost. ' end
+            case when saga.restored then 'The saga was live at a restore, so the signal may have been lost. ' end
         )
     )];
     return change;
@@ -138,7 +141,7 @@ begin
     ) then
         change.incidents := array[earmark_private.saga_incident(
             step => signal.step, kind => 'contradiction', about => signal.signal_id,
-            detail => words || ', but the saga goes by an earlier success. earmark.saga_signals lists the step''s signals.'
+            detail => words || ', but the saga goes by an earlier success. earmark.saga_signals has both.'
         )];
     end if;
     return change;
@@ -251,7 +254,8 @@ create or replace function earmark_private.lift_deadlines()
 returns void language plpgsql as $$
 begin
     -- After a restore. An answer or a signal may have been lost, so from now on a timeout only opens an incident.
-    perform from earmark_private.sagas as s where s.finished_at is null and s.is_elaborate order by s.saga_id for update;
+    perform from earmark_private.sagas as s where s.finished_at is null and s.is_elaborate
+    order by s.saga_id for update;
     update earmark_private.sagas as s set restored = true where s.finished_at is null and s.is_elaborate;
     with lifted as (
         delete from earmark_private.saga_waits as w where w.kind = 'deadline' returning w.saga_id, w.task

@@ -105,7 +105,8 @@ begin
         delete from earmark_private.saga_tasks as t where t.saga_id = saga.saga_id;
     elsif change.tasks is not null then
         insert into earmark_private.saga_tasks
-        select distinct on (t.task) t.reached_ordinal, t.item_index, t.saga_id, t.task, t.step, t.progress, t.fields, t.result
+        select distinct on (t.task)
+            t.reached_ordinal, t.item_index, t.saga_id, t.task, t.step, t.progress, t.fields, t.result
         from unnest(change.tasks) with ordinality as t
         order by t.task asc, t.ordinality desc
         on conflict (saga_id, task) do update set progress = excluded.progress, result = excluded.result;
@@ -190,7 +191,9 @@ begin
                 end if;
             end loop;
         end if;
-        if num_nonnulls(change.answered_late, change.held, change.retried_id, change.incidents, change.failed_undo) > 0 then
+        if num_nonnulls(
+            change.answered_late, change.held, change.retried_id, change.incidents, change.failed_undo
+        ) > 0 then
             has_unusual := true;
         end if;
         has_elaborate := has_elaborate or saga.is_elaborate;

@@ -84,7 +84,7 @@ from earmark_private.saga_waits as w
 where w.kind <> 'deadline';
 
 comment on view earmark.saga_messages is
-'A saga''s whole story, a row for each message, timer and signal, in the order of `ordinal`. While one is open its state '
-'is queued, claimed, waiting, sleeping or awaiting_signal. It ends as succeeded, failed, unknown, withdrawn, '
+'A saga''s whole story, a row for each message, timer and signal, in the order of `ordinal`. While one is open its '
+'state is queued, claimed, waiting, sleeping or awaiting_signal. It ends as succeeded, failed, unknown, withdrawn, '
 'not_needed or done_by_hand.';
 grant select on earmark.saga_messages to earmark_reader;
