@@ -25,7 +25,8 @@ select results_eq(
 
 select scene();
 select claim();
-select earmark.extend_lease(id('b'), '1 hour'), earmark.pause_channel('p');
+select earmark.extend_lease(id('b'), '1 hour');
+select earmark.pause_channel('p');
 select tick('60 seconds');
 select is(earmark.extend_lease(id('b'), '1 hour'), false, 'its lease cannot be renewed');
 select is(answer('b', 'succeeded', '7') || ' ' || state(), 'applied compensating', 'no lease or pause moves it');

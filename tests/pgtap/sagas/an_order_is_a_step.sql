@@ -32,11 +32,16 @@ select scene('{"order_id": "a"}');
 select test.order_is('state=accepted reserved=100', 'the sweep places the order');
 select is((saga()).waiting_for, 'an order: buy', 'and the saga waits for it');
 select throws_ok($$select answer('buy')$$, 'MK007', null, 'no worker can answer in its place');
-select test.accepted(), test.fill('f1', 4), test.sweep_at(86400);
+select test.accepted();
+select test.fill('f1', 4);
+select test.sweep_at(86400);
 select is(claim() || incidents(), '', 'it has no timeout');
-select test.cancel(), test.cancelled(86401), settle();
+select test.cancel();
+select test.cancelled(86401);
+select settle();
 select is(claim(), '', 'an order that still holds cash is no answer');
-select test.sweep_at(86431), settle();
+select test.sweep_at(86431);
+select settle();
 select results_eq(
     $$select p #>> '{results,buy,state}', p #>> '{results,buy,filled_quantity}' from payloads() as p$$,
     $$values ('cancelled', '4')$$, 'anything filled is a success, with the order''s row'
@@ -45,9 +50,12 @@ select test.fill('f2', 1);
 select test.incidents_are('order_changed', 'a fill after the answer opens an incident on the account');
 select test.correct('f2', 'bust', 0);
 select test.incidents_are('', 'which closes when the figure is true again');
-select test.fill('f3', 1), test.resolve('order_changed', 'dismiss'), test.status(5, 86432);
+select test.fill('f3', 1);
+select test.resolve('order_changed', 'dismiss');
+select test.status(5, 86432);
 select test.incidents_are('', 'or is dismissed');
-select answer('c', 'failed'), settle();
+select answer('c', 'failed');
+select settle();
 select is(incidents() || claim(), 'compensation_failing', 'a fill cannot be undone, and that is not tried again');
 select resolve('skip');
 select is(run(), 'undo_a', 'a person does it');
@@ -55,8 +63,9 @@ select is(run(), 'undo_a', 'a person does it');
 select scene('{"quantity": 100000}');
 select is((saga()).error || ' ' || run(), 'insufficient_funds undo_a', 'a rejected order fails with its reason');
 select is(o.state, 'rejected', 'its id is the idempotency_key')
-from earmark.orders as o
-right join earmark.saga_messages as m on o.order_id = m.idempotency_key::text where m.kind = 'buy';
+from earmark.saga_messages as m
+left join earmark.orders as o on o.order_id = m.idempotency_key::text
+where m.kind = 'buy';
 select scene('{"quantity": -1}');
 select alike((saga()).error, 'quantity must be above 0%', 'a bad argument fails the step');
 select scene('{"account_id": "nobody"}');
@@ -69,13 +78,17 @@ select test.accepted(id => 'b');
 select earmark.cancel_saga('s', 'b');
 select settle();
 select is(test.claim() || claim(), 'cancel', 'turning back cancels the order, and waits');
-select test.cancelled(1, 0, 'b'), settle();
+select test.cancelled(1, 0, 'b');
+select settle();
 select is(run() || ' ' || state(), 'undo_a compensated', 'until it holds nothing');
 
 select scene('{"order_id": "c"}', '{"timeout": 60, "on_timeout": "fail"}');
-select test.accepted(id => 'c'), test.sweep_at(60), settle();
+select test.accepted(id => 'c');
+select test.sweep_at(60);
+select settle();
 select is(test.claim(), 'cancel', 'a deadline cancels it too');
-select test.fill('f', 10, at => 61, id => 'c'), settle();
+select test.fill('f', 10, at => 61, id => 'c');
+select settle();
 select is(incidents(), 'compensation_failing', 'and a fill that wins the race is not passed over');
 
 select earmark.adopt_order(test.me(), 'd', 'XYZ', 'buy', 2, 9);
@@ -86,15 +99,18 @@ select is(claim(), 'c', 'an adopted order with its id is its own');
 select earmark.pause_channel('trade');
 select scene('{"order_id": "e"}');
 select is((test.the_order('e')).state, null, 'a paused channel places nothing');
-select earmark.cancel_saga('s', 'b'), earmark.resume_channel('trade');
+select earmark.cancel_saga('s', 'b');
+select earmark.resume_channel('trade');
 select settle();
 select is(run() || coalesce((test.the_order('e')).state, ''), 'undo_a', 'nor does a step that was withdrawn');
 
 select start_over(jsonb_build_object('account', test.me()), step('a', '{"pivot": true}'), buy('{"quantity": 500}'));
-select answer('a'), settle();
+select answer('a');
+select settle();
 select is(incidents(), 'step_failing', 'after the pivot only an operator retries it');
 select earmark.deposit(test.me(), 'more', 5000);
-select resolve('retry'), settle();
+select resolve('retry');
+select settle();
 select is(test.claim(), 'submit', 'as a new order');
 select is_empty('select * from earmark.check_invariants()', 'the books are in order');
 

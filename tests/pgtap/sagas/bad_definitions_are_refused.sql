@@ -2,7 +2,8 @@ begin;
 set local search_path = saga_test, public;
 select no_plan();
 
-select set_up(), earmark.create_channel('trade', 'orders');
+select set_up();
+select earmark.create_channel('trade', 'orders');
 select throws_like(format('select earmark.define_saga(''s'', %L)', steps), message, message)
 from (
     values

@@ -17,7 +17,8 @@ select results_eq(
     'each item has a message and a name of its own'
 );
 select is(count(distinct payload -> 'idempotency_key'), 3::bigint, 'and a key') from earmark.messages;
-select answer_to('pack[2]', 'succeeded', '"Z"'), answer_to('pack[0]', 'succeeded', '"X"');
+select answer_to('pack[2]', 'succeeded', '"Z"');
+select answer_to('pack[0]', 'succeeded', '"X"');
 select is(outbox(), 'pack[1]', 'the step waits for all of them');
 select answer_to('pack[1]', 'succeeded', 'null');
 select is(p -> 'results', '{"a": 0, "pack": ["X", null, "Z"]}', 'later steps get an array, in order')
@@ -47,11 +48,16 @@ select is(run(), 'undo_a', 'the failed item and those never sent are not');
 
 select scene();
 select claim();
-create temporary table sent as select step, message_id from earmark.saga_messages;
+create temporary table sent as select
+    step,
+    message_id
+from earmark.saga_messages;
 select earmark.cancel_saga('s', 'b');
-select earmark.reply(message_id, 'failed') from sent where step = 'pack[2]';
+select earmark.reply(message_id, 'failed') from sent
+where step = 'pack[2]';
 select is(outbox(), 'undo_pack[1]', 'a late failure withdraws its item''s unclaimed compensation');
-select earmark.reply(message_id, 'succeeded', to_jsonb(step)) from sent where step in ('pack[0]', 'pack[1]');
+select earmark.reply(message_id, 'succeeded', to_jsonb(step)) from sent
+where step in ('pack[0]', 'pack[1]');
 select is(p -> 'results', '{"a": 0, "pack[1]": "pack[1]"}', 'a late result reaches one') from payloads() as p;
 select answer_to('pack[1]');
 select is(p -> 'results', '{"a": 0, "pack[0]": "pack[0]"}', 'and one that is yet to be sent') from payloads() as p;
@@ -74,7 +80,9 @@ select start_over(
     '{"lines": [0, 1]}', step('a', '{"pivot": true}'),
     step('mail', '{"for_each": "$.input.lines[*]", "max_attempts": 1}')
 );
-select answer('a'), answer_to('mail[0]', 'failed'), answer_to('mail[1]', 'failed');
+select answer('a');
+select answer_to('mail[0]', 'failed');
+select answer_to('mail[1]', 'failed');
 select results_eq(
     'select saga, business_id, step from earmark.incidents order by step',
     $$values ('s' collate "C", 'b' collate "C", 'mail[0]' collate "C"), ('s', 'b', 'mail[1]')$$,

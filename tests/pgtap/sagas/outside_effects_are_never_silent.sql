@@ -14,7 +14,8 @@ select run();
 select is(answer('book'), 'applied', 'a call that outlasts its compensation is recorded');
 select is(state() || ' ' || incidents(), 'compensated late_success', 'and a person is told that it may stand');
 select alike(i.detail, '%' || m.idempotency_key || '%', 'with its key')
-from earmark.incidents as i, earmark.saga_messages as m where m.kind = 'book';
+from earmark.incidents as i, earmark.saga_messages as m
+where m.kind = 'book';
 select resolve('dismiss');
 select is(answer('book'), 'duplicate', 'its repeat');
 select is(incidents(), '', 'opens nothing');

@@ -10,7 +10,10 @@ select start_over(
     '{"to": "secret"}', step('a'), jsonb_build_array(step('b'), '{"name": "paid", "signal": true}'::jsonb)
 );
 select throws_ok('select redact()', 'MK007', null, 'a live saga cannot be redacted');
-select answer('a', 'succeeded', '"secret"'), claim(), signal('paid', '1', 'failed', '"secret"'), run();
+select answer('a', 'succeeded', '"secret"');
+select claim();
+select signal('paid', '1', 'failed', '"secret"');
+select run();
 select answer('a', 'failed');
 select throws_ok('select redact()', 'MK007', null, 'nor one with an open incident');
 select resolve('dismiss');
@@ -25,7 +28,8 @@ select is(answer('a', 'succeeded', '"secret"'), 'duplicate', 'a repeated answer 
 select is(signal('paid', '1', 'failed', '"secret"'), 'duplicate', 'and a repeated signal');
 select is(answer('a', 'failed'), 'held', 'and a held answer');
 select is(incidents(), '', 'none opens an incident');
-select answer('b', 'succeeded', '"secret"'), signal('paid', '2', 'succeeded', '"secret"');
+select answer('b', 'succeeded', '"secret"');
+select signal('paid', '2', 'succeeded', '"secret"');
 select is(incidents(), 'late_success late_success', 'a late success still does');
 select is_empty(
     $$select * from earmark.saga_payloads as p, earmark.saga_signals as s where (p, s)::text like '%secret%'$$,
@@ -38,10 +42,12 @@ select advance('9 years');
 select is((saga()).redacted_at, null, 'by default nothing is forgotten');
 select earmark.configure('saga_retention', '30 days');
 select is(verdict, 'ok', 'setting a retention makes no sweep late')
-from earmark.health where check_name = 'overdue_deadlines';
+from earmark.health
+where check_name = 'overdue_deadlines';
 select earmark.start_saga('s', id) from unnest(array['troubled', 'young']) as id;
 select earmark.reply(message_id, 'succeeded') from earmark.claim_messages('p');
-select earmark.reply(message_id, 'failed') from earmark.saga_steps where business_id = 'troubled';
+select earmark.reply(message_id, 'failed') from earmark.saga_steps
+where business_id = 'troubled';
 select is(incidents(), 'contradiction', 'one of them has an incident');
 select earmark.start_saga('s', 'live');
 create function redacted() returns text language sql as $$
@@ -56,7 +62,8 @@ select earmark.configure('saga_retention', 'never');
 select advance('1 day');
 select is(redacted(), 'b young', 'never turns it off');
 select is(value, 3::numeric, 'the counts stay right')
-from earmark.metrics where metric = 'sagas' and labels ->> 'state' = 'completed';
+from earmark.metrics
+where metric = 'sagas' and labels ->> 'state' = 'completed';
 
 select finish();
 rollback;

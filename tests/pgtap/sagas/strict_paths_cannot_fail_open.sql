@@ -47,10 +47,11 @@ select outcome(
     '{"with": {"a": "$.input.a", "b": "$5", "c": {"d": "$.input.a"}, "e": null, "f": "$.input.f"}}',
     '{"a": 1.50, "f": null}'
 );
-select is(
-    p -> 'with', '{"a": 1.50, "b": "$5", "c": {"d": "$.input.a"}, "e": null, "f": null}',
-    'only a top-level string that starts with $. is a path'
-)
+select
+    is(
+        p -> 'with', '{"a": 1.50, "b": "$5", "c": {"d": "$.input.a"}, "e": null, "f": null}',
+        'only a top-level string that starts with $. is a path'
+    )
 from payloads() as p;
 
 select outcome('{"with": {"at": "$.input.at.datetime()"}}', '{"at": "a secret"}');

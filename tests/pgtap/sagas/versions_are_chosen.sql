@@ -7,7 +7,8 @@ create function define(name text, restore boolean default false) returns integer
     select earmark.define_saga('s', jsonb_build_array(step(name)), restore);
 $$;
 
-select define('old'), define('new');
+select define('old');
+select define('new');
 select is(define('old'), 1, 'an older deployment that starts again gets its own version');
 select is(current_step, 'new', 'and the newest stays') from earmark.start_saga('s', '1');
 select is(current_step, 'old', 'a start may name its version') from earmark.start_saga('s', '2', version => 1);

@@ -96,7 +96,7 @@ def judge_participants(world, saga, named):
 
 
 def judge_payments(world, saga, incidents):
-    """Each is taken by its step, and refunded if the saga turned back, or else is named. Returns those steps."""
+    """Each is named, or else taken by its step and refunded on turning back. Returns those steps."""
     taken = world.earmark.saga_payloads(world.saga_id).results
     query = "select task from effects where saga_id = %s and undone"
     refunded = {task for (task,) in world.conn.execute(query, (world.saga_id,))}
@@ -159,7 +159,9 @@ def test_a_saga_ends_wholly_done_wholly_undone_or_with_an_incident_for_what_is_l
 ):
     conn.execute(sources.read(sources.INBOX))
     conn.execute("""
-        create table effects (ordinal serial, saga_id text, task text, undone boolean, primary key (saga_id, ordinal))
+        create table effects (
+            ordinal serial, saga_id text, task text, undone boolean, primary key (saga_id, ordinal)
+        )
     """)
     for channel in ("near", "far", "outside"):
         frozen.create_channel(channel, "participant")

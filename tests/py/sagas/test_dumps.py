@@ -30,7 +30,7 @@ def tables_with_the_address(cluster, dsn):
 
 
 def spread_the_address(earmark):
-    """Runs a saga to its end, with the address in all that a caller, a participant or a subscriber can say."""
+    """Runs a saga to its end, with the address in all that callers, participants and subscribers say."""
     said = f"no such street: {ADDRESS}"
     earmark.create_channel("p", "participant")
     earmark.create_channel("watch", "subscriber", ["saga.*", "incident.*"])

@@ -142,10 +142,15 @@ def test_misuse_is_refused(inbox, misuse, sqlstate):
 def test_a_result_that_earmark_would_refuse_is_refused_before_the_work_commits(inbox):
     message_id = uuid4()
     inbox.execute("create table work ()")
-    with pytest.raises(psycopg.Error, match="no number beyond") as raised, inbox.transaction():
+
+    @inbox.transaction()
+    def work():
         enter(inbox, message_id)
         inbox.execute("insert into work default values")
         inbox.execute("""select earmark_inbox.finish(%s, 'succeeded', '{"x": 1e-500}')""", (message_id,))
+
+    with pytest.raises(psycopg.Error, match="no number beyond") as raised:
+        work()
     assert raised.value.sqlstate == "MK006"
     assert inbox.execute("select from work").rowcount == 0
     assert deliver(inbox, message_id) == RUN

@@ -154,7 +154,8 @@ class World:
             try:
                 self.earmark.resolve_incidents([incidents[0].incident_id], action, "tried")
             except EarmarkError as error:
-                assert "does not apply" in str(error)
+                if "does not apply" not in str(error):
+                    raise
 
     def saga(self):
         return self.earmark.saga(self.name, "b")

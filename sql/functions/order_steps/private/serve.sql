@@ -6,11 +6,14 @@ select
     s.due_at,
     case when s.has_account then 'account' else 'saga' end as owner_kind,
     case when s.has_account then s.account_id else s.saga_id end as owner_id,
-    s.order_step_id::text collate "C" as subject
+    s.order_step_id::text as subject
 from earmark_private.order_steps as s
 where
     s.due_at is not null
-    and s.channel <> all(array(select c.channel from earmark_private.channels as c where c.paused));  -- noqa: LT09
+    and s.channel <> all(array(
+        select c.channel from earmark_private.channels as c
+        where c.paused
+    ));
 
 create or replace function earmark_private.place_for_step(context earmark_private.config, arguments jsonb)
 returns text language plpgsql as $$

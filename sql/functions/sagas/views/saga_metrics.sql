@@ -99,7 +99,7 @@ select
     latest.attempts,
     latest.ended_at - latest.sent_at as latency
 from (
-    select *
+    select h.*
     from earmark_private.saga_history as h
     where h.ended_at > (select earmark.clock() - interval '1 hour')
     order by h.ended_at desc
@@ -155,11 +155,13 @@ answered as (
         a.kind,
         percentile_disc(array[0.5, 0.99]) within group (order by a.latency) as latencies
     from earmark_private.recent_answers as a
-    cross join lateral (
-        select n.name from earmark_private.sagas as n
-        where n.saga_id = a.saga_id
-        offset 0  -- Planner: a probe for each answer, not a join that would read every saga.
-    ) as s
+    cross join
+        lateral (
+            select n.name from earmark_private.sagas as n
+            where n.saga_id = a.saga_id
+            -- Planner: a probe for each answer, not a join that would read every saga.
+            offset 0  -- noqa: AM09
+        ) as s
     group by s.name, a.kind
 )
 
@@ -182,11 +184,12 @@ select
     jsonb_build_object('saga', a.name, 'step', a.kind) as labels,
     figure.value
 from answered as a
-cross join lateral (
-    values
-    ('saga_step_latency_median_seconds', extract(epoch from a.latencies[1])),
-    ('saga_step_latency_p99_seconds', extract(epoch from a.latencies[2]))
-) as figure (metric, value)
+cross join
+    lateral (
+        values
+        ('saga_step_latency_median_seconds', extract(epoch from a.latencies[1])),
+        ('saga_step_latency_p99_seconds', extract(epoch from a.latencies[2]))
+    ) as figure (metric, value)
 union all
 select
     case t.counted when 'failed_compensation' then 'failed_compensations_total' else 'saga_incidents_total' end
