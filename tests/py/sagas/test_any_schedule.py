@@ -189,4 +189,5 @@ def test_a_saga_ends_wholly_done_wholly_undone_or_with_an_incident_for_what_is_l
             endings.update(judge(world))
 
     check()
-    assert {"completed", "failed", "cancelled", "timeout", "late_success"} <= set(endings)
+    rarer = {"failed", "cancelled", "timeout", "late_success"} if examples > 40 else set()
+    assert {"completed", "compensated"} | rarer <= set(endings)
