@@ -187,10 +187,10 @@ def test_a_player_who_knows_each_close_from_the_bell_gains_nothing(earmark, conn
 
         # The close is loaded two hours into the next session. One player acts before that, one after.
         close = last + rng.choice([-1, 1]) * rng.randint(2, 8)
-        earmark.set_clock(bell + rng.choice([0, 0, 3, 19]) * HOUR)
+        earmark.set_clock(bell + rng.choice([0, 0, 3, 18]) * HOUR)
         for player, _ in players[:2]:
             act_on(earmark, player, day, close > last)
-        earmark.set_clock(bell + 19 * HOUR)
+        earmark.set_clock(bell + 18 * HOUR)
         drain(earmark)
         earmark.set_clock(bell + 20 * HOUR)
         earmark.set_price("X", close, bell, "end_of_day")
@@ -199,10 +199,11 @@ def test_a_player_who_knows_each_close_from_the_bell_gains_nothing(earmark, conn
             act_on(earmark, player, day, close > last)
         last = close
 
-    def lead(venue):
-        return earmark.portfolio(f"knows {venue}").equity - earmark.portfolio(f"waits {venue}").equity
+    def paid_to_get_in(player):
+        return sum(earmark.order(player, f"{day} in").spent for day in range(4))
 
     assert len(fills_of(conn, "knows next")) > 4
     assert fills_of(conn, "knows next") == fills_of(conn, "waits next")
-    assert lead("next") == 0
-    assert lead("last") > 50
+    assert earmark.portfolio("knows next").equity == earmark.portfolio("waits next").equity
+    # At the last price the same play wins each day's move, which is at least 2, on 10 shares.
+    assert paid_to_get_in("waits last") - paid_to_get_in("knows last") >= 4 * 2 * 10
