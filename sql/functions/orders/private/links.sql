@@ -25,19 +25,45 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.shares_left_by(parent earmark_private.orders)
+create or replace function earmark_private.in_shares_of(
+    o earmark_private.orders, other earmark_private.orders, quantity numeric
+)
+returns numeric language sql immutable as $$
+    -- One of `other`'s own figures, converted by the splits between the two orders' placing.
+    select earmark_private.in_order_shares(
+        o, earmark_private.scaled(quantity, other.splits, true, o.placed_at), other.placed_at
+    );
+$$;
+
+create or replace function earmark_private.shares_left_for(child earmark_private.orders, parent earmark_private.orders)
 returns numeric language sql stable as $$
-    -- What it bought, less its fees in kind and what its followers have sold or hold, in today's shares.
-    select earmark_private.scaled(
-        parent.filled_quantity - (
-            select coalesce(sum(earmark_private.in_order_shares(parent, r.booked_fee_quantity, r.venue_time)), 0)
-            from earmark_private.reports as r
-            where parent.fee_quantity is not null and r.account_id = parent.account_id
-                and r.order_id = parent.order_id and r.kind = 'fill'
-        ),
-        parent.splits, true
-    ) - coalesce(sum(earmark_private.scaled(f.filled_quantity + f.reserved_quantity, f.splits, true)), 0)
+    -- What the parent bought, less its fees in kind and what its followers have sold or hold, in the child's shares.
+    select earmark_private.in_shares_of(child, parent, parent.filled_quantity - (
+        select coalesce(sum(earmark_private.in_order_shares(parent, r.booked_fee_quantity, r.venue_time)), 0)
+        from earmark_private.reports as r
+        where parent.fee_quantity is not null and r.account_id = parent.account_id
+            and r.order_id = parent.order_id and r.kind = 'fill'
+    )) - coalesce(sum(earmark_private.in_shares_of(child, f, f.filled_quantity + f.reserved_quantity)), 0)
     from earmark_private.followers_of(parent) as f;
+$$;
+
+create or replace function earmark_private.as_far_as_held(
+    context earmark_private.config, o earmark_private.orders, wanted numeric
+)
+returns numeric language plpgsql stable as $$
+declare
+    course earmark_private.course := earmark_private.course_of(o.symbol, o.placed_at, context.clock);
+    holding earmark_private.positions := earmark_private.load_position(o.account_id, course.symbol);
+    room numeric := holding.quantity - holding.reserved_quantity
+        + earmark_private.scaled(o.reserved_quantity, course.splits, true);
+begin
+    -- How many of the `wanted` shares are free, or this sale's already. A next_price venue whose closes come late sends
+    -- it as of a time before an action, and the position is in today's shares and symbol. A delisting has sold them all.
+    return case
+        when course.delisted or earmark_private.scaled(wanted, course.splits, true) <= room then wanted
+        else earmark_private.scaled(room, course.splits, false)
+    end;
+end;
 $$;
 
 create or replace function earmark_private.release_child(
@@ -45,8 +71,7 @@ create or replace function earmark_private.release_child(
 )
 returns void language plpgsql as $$
 declare
-    free numeric := earmark_private.free_shares(child.account_id, child.symbol, null);
-    room numeric := least(earmark_private.shares_left_by(parent), free);
+    room numeric := earmark_private.as_far_as_held(context, child, earmark_private.shares_left_for(child, parent));
     reason text := coalesce(
         earmark_private.why_too_late(context, child, ended_at), case when room <= 0 then 'parent_unfilled' end
     );
@@ -55,7 +80,7 @@ begin
     if reason is not null then
         perform earmark_private.withdraw_order(context, child, reason, ended_at);
         return;
-    elsif child.pending_quantity > free then
+    elsif child.pending_quantity > earmark_private.as_far_as_held(context, child, child.pending_quantity) then
         child := earmark_private.drop_amendment(context, child);
     end if;
     after := earmark_private.with_quantity(child, least(child.ordered_quantity, room));
@@ -84,10 +109,7 @@ create or replace function earmark_private.take_over(
 )
 returns void language plpgsql as $$
 declare
-    holding earmark_private.positions := earmark_private.load_position(stop.account_id, stop.symbol);
-    unsold numeric := least(
-        earmark_private.unfilled(sale), holding.quantity - holding.reserved_quantity + stop.reserved_quantity
-    );
+    unsold numeric := earmark_private.as_far_as_held(context, stop, earmark_private.unfilled(sale));
     reason text := coalesce(
         earmark_private.why_too_late(context, stop, stop.triggered_at), case when unsold <= 0 then 'oco' end
     );
