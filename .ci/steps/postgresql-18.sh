@@ -25,5 +25,5 @@ fi
 cp "$(dirname "$control")"/pgtap* "$("$bin/pg_config" --sharedir)/extension/"
 
 "$bin/postgres" --version
-# conda-forge has no pg_cron, and prometheus.sh runs the tests that need promtool.
-EXCUSED="pg_cron promtool" make PG_BIN="$bin" "${@:-test}"
+# conda-forge has no pg_cron or PL/Proxy, and prometheus.sh runs the tests that need promtool.
+EXCUSED="pg_cron plproxy promtool" make PG_BIN="$bin" "${@:-test}"
