@@ -22,7 +22,7 @@ find_missing_server_packages() {
         major=MAJOR
         missing+=(postgresql-MAJOR)
     fi
-    if [[ $purpose == test ]]; then extensions+=(pgtap:pgtap plpgsql_check:plpgsql-check); fi
+    if [[ $purpose == test ]]; then extensions+=(pgtap:pgtap plpgsql_check:plpgsql-check plproxy:plproxy); fi
     for extension in "${extensions[@]}"; do
         if [[ ! -e /usr/share/postgresql/$major/extension/${extension%:*}.control ]]; then
             missing+=("postgresql-$major-${extension#*:}")
@@ -47,7 +47,7 @@ explain_and_stop() {
     cat >&2 << TEXT
 $1
 Earmark needs Python 3.11+ with venv, and PostgreSQL 15+ (initdb on PATH, or its folder in PG_BIN).
-The tests also use pg_cron, pgTAP with pg_prove, plpgsql_check, PgBouncer and git, and the slow ones Node and Chromium.
+The tests also use pg_cron, pgTAP with pg_prove, plpgsql_check, PL/Proxy, PgBouncer and git, and the slow ones Node and Chromium.
 Missing here, by their Debian names: ${missing[*]//MAJOR/<version>}
 TEXT
     exit 1

@@ -4,6 +4,9 @@ begin
         raise exception 'Earmark needs PostgreSQL 15 or later, and this server is %',
             pg_catalog.current_setting('server_version')
             using errcode = 'MK007';
+    elsif pg_catalog.to_regnamespace('earmark_router') is not null then
+        raise exception 'database % is a router, which holds no data', pg_catalog.current_database()
+            using errcode = 'MK007', hint = 'The command earmark migrate upgrades its nodes, and then the router.';
     end if;
 end;
 $$;

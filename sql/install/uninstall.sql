@@ -11,6 +11,10 @@ declare
     advice text;
 begin
     perform pg_advisory_xact_lock(x'6561726d61726b'::bigint);
+    if to_regnamespace('earmark_router') is not null then
+        raise exception 'database % is a router, which holds no data', current_database()
+            using errcode = 'MK007', hint = 'Drop the database, and remove Earmark from each node.';
+    end if;
 
     select string_agg(distinct regexp_replace(
         pg_describe_object(d.classid, d.objid, d.objsubid), '^rule _RETURN on ', ''), ', ')

@@ -1,0 +1,3 @@
+select distinct l.*
+from earmark_routes.all_nodes() as n
+cross join earmark_routes.limits(n) as l
