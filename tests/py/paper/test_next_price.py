@@ -200,10 +200,11 @@ def test_a_player_who_knows_each_close_from_the_bell_gains_nothing(earmark, conn
         last = close
 
     def paid_to_get_in(player):
-        return sum(earmark.order(player, f"{day} in").spent for day in range(4))
+        # The price from before the first day is in no session, and cannot be traded at.
+        return sum(earmark.order(player, f"{day} in").spent for day in (1, 2, 3))
 
     assert len(fills_of(conn, "knows next")) > 4
     assert fills_of(conn, "knows next") == fills_of(conn, "waits next")
     assert earmark.portfolio("knows next").equity == earmark.portfolio("waits next").equity
     # At the last price the same play wins each day's move, which is at least 2, on 10 shares.
-    assert paid_to_get_in("waits last") - paid_to_get_in("knows last") >= 4 * 2 * 10
+    assert paid_to_get_in("waits last") - paid_to_get_in("knows last") >= 3 * 2 * 10
