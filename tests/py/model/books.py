@@ -115,14 +115,14 @@ class Books(Outbox):
         passed = [reason for reason, at in self.ends(order).items() if at and at <= self.now]
         stops = (other for other in self.accounts[name[0]].orders.values() if other.leader is order)
         passed += ["oco"] * any(stop.triggered_at for stop in stops)
-        if not order.live or order.cancel_pending:
-            return
         coming = self.coming.get("orders", {}).get(name, {})
         if self.is_cancelling(name[0], order.symbol) and (
             len(order.cancels) < 3 or coming.get("state") == "cancel_requested"  # Then it backs off.
         ):
             passed.append("halted")
-        if not passed:
+        if order.waits_for and order.cancels and coming.get("reason") in passed:
+            order.cancels[-1] = coming["reason"]  # It may have had its turn before the order that it follows.
+        if not passed or not order.live or order.cancel_pending:
             return
         for refusal in order.applied("cancel_rejected"):
             if refusal.id == len(order.cancels) and "halted" not in passed:

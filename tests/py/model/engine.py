@@ -98,7 +98,7 @@ class Engine:
             self.prepared[views] = f"views_{len(self.prepared)}"
             self.conn.execute(f"prepare {self.prepared[views]} as select {lists}")
         *rows, violations = self.conn.execute(f"execute {self.prepared[views]}").fetchone()
-        assert violations == []
+        assert violations == [], violations
         return dict(zip(views, rows, strict=True))
 
     def views(self):
