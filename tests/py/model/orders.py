@@ -73,7 +73,7 @@ class Orders(Halts):
         elif parent_order_id:
             order.parent, order.waits_for = self.order(account_id, parent_order_id), "parent"
             require((order.parent.side, order.parent.symbol) == ("buy", symbol), "MK001")
-        elif stop_price and "stop" not in self.supports:
+        elif stop_price and (amount or "stop" not in self.supports):
             order.waits_for = "price"
         order.refusal = self.refusal(account_id, order)
         self.keep(account_id, order_id, order)

@@ -118,6 +118,7 @@ class TraderCalls(Calls):
         account_id = self.pick(*self.accounts)
         amount = self.maybe(self.near(self.books.accounts[account_id].free("buy", None), 500), 0.2)
         terms = {"side": "buy", "quantity": self.maybe(5, 0.05), "limit_price": None}
+        terms["stop_price"] = self.maybe(number(self.rng, 10), 0.15)
         return self.placing(account_id=account_id, amount=amount or number(self.rng, 500), **terms)
 
     def following(self, suits):
