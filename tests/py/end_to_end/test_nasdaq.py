@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from datetime import timedelta
 from decimal import Decimal
 
@@ -13,6 +14,7 @@ import psycopg
 import pytest
 
 from earmark import Earmark, migrate
+from nodes.rigs import make_rig, rows
 from releases import schema_of
 
 pytestmark = pytest.mark.slow
@@ -38,7 +40,7 @@ def finish_and_compare(cli, dsn, tape, expected, orders):
     with expected.open() as file:
         columns, *rows = csv.reader(file)
     truth = {(*row[:3], *map(Decimal, row[3:])) for row in rows}
-    with psycopg.connect(dsn) as conn:
+    with psycopg.connect(dsn, autocommit=True) as conn:
         ours = set(conn.execute(f"select {', '.join(columns)} from earmark.orders"))
         assert len(truth) == orders
         assert sorted(ours ^ truth)[:10] == []
@@ -52,6 +54,18 @@ def finish_and_compare(cli, dsn, tape, expected, orders):
 def test_every_order_matches_the_exchanges_own_rows(cli, dsn, earmark, make_tape):
     earmark.create_channel("nasdaq", "venue")
     finish_and_compare(cli, dsn, *make_tape("--seed", "1"), orders=43_789)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "options", "orders"),
+    [(2, ["--seed", "1"], 43_789), (4, ["--seed", "2", "--amendments"], 44_256)],
+)
+def test_they_match_through_a_router(cli, cluster, template, make_tape, nodes, options, orders):
+    with ExitStack() as stack:
+        rig = make_rig(stack, cluster, template, nodes)
+        rows(rig.dsn, "select earmark.create_channel('nasdaq', 'venue')")
+        finish_and_compare(cli, rig.dsn, *make_tape(*options), orders=orders)
+        assert all(rows(dsn, "select from earmark.orders limit 1") for dsn in rig.node_dsns)
 
 
 def test_they_match_when_the_last_release_is_upgraded_in_the_middle_of_the_tape(

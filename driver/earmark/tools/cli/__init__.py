@@ -1,6 +1,7 @@
 """The `earmark` command.
 
-Each module here whose name has no leading underscore is one command, and defines a function `command`.
+Each module here whose name has no leading underscore is one command, and defines `command`: a function, or
+a Typer with subcommands.
 """
 
 import importlib
@@ -40,7 +41,11 @@ def build_app() -> typer.Typer:
     app.callback()(_options)
     for module in pkgutil.iter_modules(__path__):
         if not module.name.startswith("_"):
-            app.command(module.name)(importlib.import_module(f"{__name__}.{module.name}").command)
+            command = importlib.import_module(f"{__name__}.{module.name}").command
+            if isinstance(command, typer.Typer):
+                app.add_typer(command, name=module.name)
+            else:
+                app.command(module.name)(command)
     return app
 
 

@@ -10,7 +10,7 @@ from rich.table import Table
 from earmark import Earmark
 from earmark.client.sessions import Query, Row
 from earmark.client.values import to_json, to_text
-from earmark.tools.cli._shared import console, errors
+from earmark.tools.cli._shared import console, errors, new_table
 
 
 def text_option(flag: str, help_text: str) -> Any:
@@ -71,9 +71,9 @@ def show(rows: Sequence[Row], limit: int, as_json: bool, draw: Callable[[Sequenc
 
 def table(*headings: str) -> Table:
     """An empty table, whose long cells wrap."""
-    drawn = Table(box=None, pad_edge=False)
-    for heading in headings:
-        drawn.add_column(heading, overflow="fold")
+    drawn = new_table(*headings)
+    for column in drawn.columns:
+        column.overflow = "fold"
     return drawn
 
 

@@ -13,6 +13,8 @@ def play(earmark: Earmark) -> None:
     for name in sorted(module.name for module in pkgutil.iter_modules(__path__, f"{__name__}.")):
         if ".act_" in name:
             act = importlib.import_module(name)
+            if getattr(act, "NEEDS_ROUTER", False) and not earmark.is_router():
+                continue
             console.rule(act.TITLE)
             act.play(earmark)
             console.print()

@@ -75,7 +75,7 @@ class AlpacaVenue:
         # A value that is out of range is no use, and the books judge the figures themselves.
         if not CENT <= exact < 10**15 or (billed := exact.quantize(CENT)) == exact:
             return report
-        # A lost database or node must not cost the report. Where it comes again with its value, that one counts.
+        # A lost database or node must not cost the report. If it comes again with its value, that counts.
         with suppress(psycopg.Error, TryAgain):
             if self._settings.balances_minutes or ((order := self._books.find(report.ref)) and order.amount):
                 return replace(report, value=billed)
