@@ -19,6 +19,7 @@ add column pending_stop numeric,
 add column triggered_at timestamptz,
 add column prices_after timestamptz,
 add column covered_quantity numeric,
+add column heard_unsent boolean,
 add column cancel_asked_at timestamptz,
 add column amend_asked_at timestamptz,
 add column fee_quantity numeric,
@@ -42,6 +43,8 @@ comment on column earmark_private.orders.waits_for is
 comment on column earmark_private.orders.prices_after is 'Only a later price counts for it. Null: placed_at.';
 comment on column earmark_private.orders.covered_quantity is
 'While it waits for oco: the shares that the limit order still holds, and that it need not hold itself.';
+comment on column earmark_private.orders.heard_unsent is
+'True if a report of the venue''s ended its holding back, until an operator has resolved that contradiction.';
 comment on column earmark_private.orders.cancel_asked_at is 'With next_price: from when its cancel counts.';
 comment on column earmark_private.orders.amend_asked_at is 'With next_price: from when its pending amendment counts.';
 comment on column earmark_private.orders.fee_quantity is 'The fees that its booked fills paid in the symbol itself.';
@@ -61,7 +64,7 @@ comment on column earmark_private.reports.booked_value is
 
 alter table earmark_private.steps add column stop_price numeric, add column explanation text;
 
-comment on column earmark_private.steps.explanation is 'A sentence with the figures behind a rejection.';
+comment on column earmark_private.steps.explanation is 'A clause with the figures behind a rejection, or a fill''s bill.';
 
 alter type earmark_private.cause add attribute stop_price numeric, add attribute explanation text;
 alter type earmark_private.booking add attribute value numeric, add attribute fee_quantity numeric;

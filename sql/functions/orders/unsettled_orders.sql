@@ -22,12 +22,15 @@ begin
             and (select a.venue from earmark_private.accounts as a where a.account_id = candidate.account_id) = channel
         offset 0  -- Steers the planner: a look-up by key for each.
     ) as o
-    where o.open_quantity > 0 or o.waiting_for is not null or o.needs_attention
+    where o.needs_attention or (o.open_quantity > 0 or o.waiting_for is not null) and (
+        select h.waits_for is null from earmark_private.orders as h
+        where h.account_id = candidate.account_id and h.order_id = candidate.order_id
+    )
     order by o.placed_at, o.account_id, o.order_id;
 end;
 $$;
 
 comment on function earmark.unsettled_orders is
-'The orders at this venue that are open, wait for something, or need attention, oldest first. Its cost does not '
-'grow with the number of finished orders.';
+'The orders at this venue that are open, wait for something, or need attention, oldest first. One that Earmark '
+'holds back is not at the venue yet. Its cost does not grow with the number of finished orders.';
 grant execute on function earmark.unsettled_orders to earmark_reader;

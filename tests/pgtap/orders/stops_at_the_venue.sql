@@ -16,6 +16,7 @@ select test.row_is((test.message('amend')).payload, 'stop_price=12 price_cap=12.
 select test.order_is('stop_price=10 reserved=1260', 'meanwhile it holds enough for both');
 select test.amended('m', at => 5001);
 select test.order_is('stop_price=12 price_cap=12.6 reserved=1260', 'the confirmation moves the stop and the cap');
+select matches((linked_test.story('a'))[4], 'at market, on a price of 12.00 or more', 'and the timeline says so');
 select test.cancel();
 select is(test.claim(), 'cancel', 'any worker can cancel it');
 

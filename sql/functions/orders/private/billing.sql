@@ -32,6 +32,23 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.bill_in_words(booking earmark_private.booking)
+returns text language plpgsql stable as $$
+begin
+    -- What its quantity and price do not tell, as a clause for the timeline, or null.
+    return nullif(concat_ws(
+        ', and ',
+        case
+            when earmark_private.is_off_value(booking.quantity, booking.price, booking.value)
+                then format('the venue''s bill of %s is too far off to be used', earmark_private.as_money(booking.value))
+            when booking.value <> booking.quantity * booking.price
+                then format('the venue billed %s', earmark_private.as_money(booking.value))
+        end,
+        earmark_private.shares(booking.fee_quantity) || ' went as the fee'
+    ), '');
+end;
+$$;
+
 create or replace function earmark_private.with_known_value(
     fill earmark_private.reports, figures earmark_private.reports
 )

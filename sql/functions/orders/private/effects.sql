@@ -194,6 +194,7 @@ begin
     step.quantity := cause.quantity;
     step.price := cause.price;
     step.detail := cause.detail;
+    step.explanation := cause.explanation;
     step.filled_quantity := nullif(after.filled_quantity, 0);
     step.reserved_quantity := nullif(after.reserved_quantity, 0);
     if earmark_private.is_conditional(after) or after.next_price then
@@ -202,7 +203,6 @@ begin
     end if;
     if before.version = 0 then
         step.ref := cause.ref;
-        step.explanation := cause.explanation;
         change.new_orders := array[after];
     else
         change.orders := array[after];

@@ -5,8 +5,16 @@ create or replace function earmark_private.take_step(
     context earmark_private.config, before earmark_private.orders, after earmark_private.orders,
     cause earmark_private.cause
 )
-returns earmark_private.orders language sql as $$
-    select earmark_private.save(context, earmark_private.new_decision(after, cause), before);
+returns earmark_private.orders language plpgsql as $$
+begin
+    -- After a restore, a child's fill may be held until the child has its quantity.
+    after := earmark_private.save(context, earmark_private.new_decision(after, cause), before);
+    if after.held_count = 0 then
+        return after;
+    end if;
+    perform earmark_private.review_order(context, before, after);
+    return earmark_private.load_order(after.account_id, after.order_id);
+end;
 $$;
 
 create or replace function earmark_private.with_quantity(o earmark_private.orders, quantity numeric)

@@ -53,8 +53,11 @@ begin
     fill.booked_quantity := booking.quantity;
     fill.booked_price := booking.price;
     fill.booked_fee := booking.fee;
-    fill.booked_value := booking.value;
-    fill.booked_fee_quantity := booking.fee_quantity;
+    if is_correction or coalesce(booking.value, booking.fee_quantity) is not null then
+        fill.booked_value := booking.value;
+        fill.booked_fee_quantity := booking.fee_quantity;
+        cause.explanation := earmark_private.bill_in_words(booking);
+    end if;
     return earmark_private.new_decision(after, cause, 'applied', fill || corrections, corrected_at => corrected_at);
 end;
 $$;
@@ -80,6 +83,7 @@ begin
     end if;
     report.status := 'applied';
     if report.kind = 'status' then
+        after.heard := before.waits_for is null or report.quantity > 0;  -- "Nothing filled" disarms no stop.
         -- A polled status that tells nothing new must not make a client's expected_version stale.
         after := case when after is distinct from before or after.status_total > after.filled_quantity then after end;
     end if;

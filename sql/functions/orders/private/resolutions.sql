@@ -98,6 +98,7 @@ begin
         o.accepted_quantity := o.filled_quantity;
     end if;
     o.split_excess := null;
+    o.heard_unsent := null;
     return earmark_private.with_fills_reviewed(o);
 end;
 $$;

@@ -116,7 +116,7 @@ create or replace function earmark_private.may_need_review(before earmark_privat
 returns boolean language sql immutable as $$
     -- Speed: quicker to prepare than needs_review for both, and true whenever that is.
     select greatest(before.held_count, after.held_count) > 0 or before.booked_beyond_limit or after.booked_beyond_limit
-        or before.splits is not null
+        or before.splits is not null or after.heard_unsent is not null
         or coalesce(before.missing_since, after.missing_since, after.cancelled_at) is not null
         or coalesce(before.booked_off_value, after.booked_off_value, false);
 $$;

@@ -166,6 +166,7 @@ begin
     o.live := o.state not in ('filled', 'rejected', 'cancelled');
     if o.waits_for is not null and (o.heard or not o.live) then
         -- If the venue reports on it, the venue has it, as it may after a backup is restored.
+        o.heard_unsent := nullif(o.heard, false);
         o.waits_for := null;
         o.covered_quantity := null;
     end if;
@@ -212,9 +213,12 @@ $$;
 
 create or replace function earmark_private.contradiction_in(o earmark_private.orders)
 returns text language sql immutable as $$
-    -- How the booked fills disagree with the other facts, in words, or null. Where the cancel has a total, times do
+    -- How what is applied disagrees with the other facts, in words, or null. Where the cancel has a total, times do
     -- not matter: clocks disagree, totals do not.
     select case
+        when o.heard_unsent
+            then 'The venue reports on an order that Earmark was holding back, and now will never send. '
+                || 'If the venue does not have it, close the order and place it again.'
         when o.booked_beyond_limit then 'A booked fill''s price is worse than any limit that the order had.'
         when o.booked_off_value
             then 'A booked fill''s value is too far from its quantity times its price, and is not used.'

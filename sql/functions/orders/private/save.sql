@@ -37,6 +37,7 @@ begin
     if cause.event = 'amended' then
         cause.quantity := after.ordered_quantity;
         cause.price := after.limit_price;
+        cause.stop_price := case when after.triggered_at is null then after.stop_price end;
         cause.detail := case when after.cancel_requests > before.cancel_requests then 'cancel_again' end;
     end if;
     if decision.corrected_at is not null then

@@ -100,8 +100,8 @@ return case s.event
         then case
             when s.quantity = 0 then 'A fill arrived that the venue has already taken back.'
             else format(
-                '%s %s at %s, %s filled so far.', case o.side when 'buy' then 'Bought' else 'Sold' end, s.quantity,
-                earmark_private.as_money(s.price), filled
+                '%s %s at %s%s, %s filled so far.', case o.side when 'buy' then 'Bought' else 'Sold' end, s.quantity,
+                earmark_private.as_money(s.price), ' (' || s.explanation || ')', filled
             )
         end
     when 'correction'
@@ -109,8 +109,8 @@ return case s.event
             when s.quantity = 0
                 then format('The venue took back fill %s, leaving %s filled.', s.detail, filled)
             else format(
-                'The venue corrected fill %s to %s at %s, making %s filled.', s.detail, s.quantity,
-                earmark_private.as_money(s.price), filled
+                'The venue corrected fill %s to %s at %s%s, making %s filled.', s.detail, s.quantity,
+                earmark_private.as_money(s.price), ' (' || s.explanation || ')', filled
             )
         end
     when 'fill_repeated' then format('Fill %s came twice, as it was before and after a correction.', s.detail)
@@ -151,6 +151,9 @@ return case s.event
             end,
             s.quantity,
             coalesce('with a limit of ' || earmark_private.as_money(s.price)::text, 'at market')
+            || case
+                when s.stop_price is null then '' else ', on ' || earmark_private.reach_in_words(o.side, s.stop_price)
+            end
         ) || case s.detail when 'cancel_again' then ' The cancel is requested again.' else '' end
     when 'amend_rejected' then 'The venue refused the amendment' || earmark_private.aside(s.detail) || '.'
     when 'status' then format('The venue counts %s filled.', s.quantity)

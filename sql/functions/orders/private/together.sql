@@ -14,7 +14,7 @@ returns boolean language sql immutable as $$
     -- `has_moved`: the order has a step that is not written yet.
     select o.pending_amend_id is null and o.has_followers is null and o.oco_with is null
         and earmark_private.needs_review(o) is not true and case request.call
-        when 'report' then o.order_id is not null and case report.kind
+        when 'report' then o.order_id is not null and o.waits_for is null and case report.kind
             when 'fill' then true
             when 'accepted' then (report.venue_order_id <> o.venue_order_id) is not true
             when 'cancelled' then not has_moved or o.filled_quantity = 0 and o.cancel_total is null

@@ -12,7 +12,7 @@ begin
         waits_for = o.waits_for, stop_price = o.stop_price, pending_stop = o.pending_stop,
         triggered_at = o.triggered_at, prices_after = o.prices_after, covered_quantity = o.covered_quantity,
         placed_quantity = o.placed_quantity, placed_limit = o.placed_limit, placed_stop = o.placed_stop,
-        market_cap = o.market_cap, budget = o.budget,
+        market_cap = o.market_cap, budget = o.budget, heard_unsent = o.heard_unsent,
         cancel_asked_at = o.cancel_asked_at, amend_asked_at = o.amend_asked_at
     from unnest(change.orders) as o
     where stored.account_id = any(array[o.account_id]) and stored.order_id = o.order_id

@@ -6,7 +6,10 @@ returns setof earmark.violation language sql stable as $$
         select
             r.account_id, r.order_id,
             bool_or(not r.unmatched and (r.kind, r.report_id) <> ('cancelled', 'never sent')) as heard,
-            bool_or(r.status = 'applied' and (r.kind, r.report_id) <> ('cancelled', 'never sent')) as believed,
+            bool_or(
+                r.status = 'applied' and (r.kind, r.report_id) <> ('cancelled', 'never sent')
+                and (r.kind <> 'status' or r.quantity > 0)
+            ) as believed,
             count(*) filter (where r.status = 'held' and not r.unmatched) as held,
             bool_or(r.kind = 'rejected' and r.status = 'applied') as rejected,
             bool_or(r.kind = 'correction' and r.status = 'applied') as corrected,
