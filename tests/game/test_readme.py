@@ -27,6 +27,11 @@ def test_the_feed_loads_the_evening_closes(cluster, ann, tmp_path):
     assert "NEW 50.00 Close, 18 h ago" in ann.read("market/")
 
 
+def test_the_sample_file_loads(world):
+    run("earmark", "prices", "examples/paper_game/closes.csv", "--dsn", world.dsn)
+    assert world.earmark.prices("INITECH")[0].price == 12.5
+
+
 def test_behind_a_proxy_the_server_answers_to_its_own_name_with_secure_cookies(world):
     def get(path, host):
         connection = HTTPConnection(*listener.getsockname(), timeout=120)
