@@ -47,6 +47,8 @@ CALLS = {
     "clock": (EVERYONE, {}),
     "version": (EVERYONE, {}),
     "schema_version": (EVERYONE, {}),
+    "node_of": (EVERYONE, {"key": "ann"}),
+    "nodes": (EVERYONE, {}),
     "check_invariants": (READERS, {}),
     "find_order": (READERS, {"venue": "exchange", "ref": "V1"}),
     "unsettled_orders": (READERS, {"venue": "exchange"}),
