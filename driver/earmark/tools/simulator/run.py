@@ -59,10 +59,12 @@ class Run:
         for call in self._plan.opening:
             getattr(self._earmark, call["call"])(**{k: v for k, v in call.items() if k != "call"})
         self._come_to_rest()
+        # A refusal can end a parent, whose children then leave or start to wait for a price.
+        if not self.journal.errors and self._refuse_lost_amendments():
+            self._come_to_rest()
         if not self.journal.errors and (stops := self._outbox.resting_stops(self._plan.accounts)):
             self._end_stops(stops)
             self._come_to_rest()
-        self._refuse_lost_amendments()
         if not self.journal.errors:
             orders, calls = list(self._exchange.orders.values()), self.journal.acknowledged()
             for account_id in self._plan.accounts:
@@ -91,11 +93,14 @@ class Run:
             self._move_clock(self._clock.now + 1)
             self._earmark.set_price(self._plan.symbol, price)
 
-    def _refuse_lost_amendments(self) -> None:
+    def _refuse_lost_amendments(self) -> bool:
         """The runbook's step for an amendment that a cancel overtook and that never reached the venue."""
-        for account_id, order_id, amend_id, ref in self._outbox.overtaken_amendments():
-            if ref not in self._exchange.answers:
-                self._earmark.report_amend_rejected(account_id, order_id, amend_id, "never received")
+        lost = [
+            each for each in self._outbox.overtaken_amendments() if each[-1] not in self._exchange.answers
+        ]
+        for account_id, order_id, amend_id, _ in lost:
+            self._earmark.report_amend_rejected(account_id, order_id, amend_id, "never received")
+        return bool(lost)
 
     def _connect(self) -> RecordingEarmark:
         connection = next(self._connections)
