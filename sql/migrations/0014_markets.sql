@@ -47,6 +47,7 @@ create table earmark_private.live_prices (
     as_of timestamptz not null,
     ordinal bigint generated always as identity,
     is_first boolean not null,
+    is_low boolean not null default false,
     symbol text collate "C" not null,
     price numeric not null,
     primary key (symbol, as_of, ordinal)
@@ -56,6 +57,8 @@ comment on table earmark_private.live_prices is
 'Each live price, until the stops and the next_price orders have tried it.';
 comment on column earmark_private.live_prices.is_first is
 'No other price came before it with the same as_of. A next_price venue tries only such a one.';
+comment on column earmark_private.live_prices.is_low is
+'It is over a day old, in a session, and below each later one that is: a stop may yet learn that it reached it.';
 
 alter table earmark_private.closes add column first_price numeric, add column first_price_through bigint;
 
@@ -64,10 +67,11 @@ comment on column earmark_private.closes.first_price is
 comment on column earmark_private.closes.first_price_through is
 'The ordinal of the last order that was placed by then. A later one, as in another backtest, never saw first_price.';
 
-alter table earmark_paper.changes add column since timestamptz;
+alter table earmark_paper.changes add column since timestamptz, add column noted_at timestamptz;
 
 comment on column earmark_paper.changes.since is
 'The prices from this time on may reach a row of watches. Null if only the symbol''s present price matters.';
+comment on column earmark_paper.changes.noted_at is 'When such prices were stored, or a pass last looked at them.';
 
 alter table earmark_paper.book
 add column venue text collate "C",
@@ -85,6 +89,7 @@ create table earmark_paper.watches (
     wake_at timestamptz,
     event_at timestamptz,
     awaited_close timestamptz,
+    halted_until timestamptz,
     failed_at timestamptz,
     ordinal bigint not null,
     event_rank integer not null default 0,
@@ -130,6 +135,8 @@ comment on column earmark_paper.watches.wake_at is 'When it next needs a turn, w
 comment on column earmark_paper.watches.event_at is
 'With event_rank and ordinal, its place in the account''s queue of events. -infinity until that is worked out.';
 comment on column earmark_paper.watches.awaited_close is 'The missing close that its next event waits behind.';
+comment on column earmark_paper.watches.halted_until is
+'When its submit or amendment left the outbox, if a halt kept it there. infinity while it does.';
 comment on column earmark_paper.watches.reach is
 'With side, the prices that it waits for, as a limit order would put them. So a stop sale has the side buy.';
 

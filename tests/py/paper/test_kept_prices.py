@@ -119,14 +119,15 @@ def test_a_stop_sees_the_prices_since_its_parents_end_when_that_is_reported_late
     assert earmark.order("broker", "stop").triggered_at == NOW + SECOND
 
 
-def test_a_parent_that_rests_keeps_the_prices_for_a_day(earmark, conn):
+def test_a_parent_that_rests_keeps_only_the_lows_after_a_day(earmark, conn):
     earmark.place_order("broker", "parent", "X", "buy", 10, 50)
     earmark.place_order("broker", "stop", "X", "sell", 10, stop_price=45, parent_order_id="parent")
     dip(earmark)
     earmark.set_clock(NOW + timedelta(days=1, minutes=1))
     earmark.set_price("X", 50)
     drain(earmark)
-    assert kept(conn) == 1
+    prices = conn.execute("select price from earmark_private.live_prices order by as_of").fetchall()
+    assert prices == [(45,), (50,), (50,)]
 
 
 def test_a_paused_next_price_venue_misses_no_price(earmark):

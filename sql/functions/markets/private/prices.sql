@@ -45,7 +45,9 @@ begin
     -- It is kept even if no stop rests, because one may be about to commit.
     insert into earmark_private.live_prices (symbol, as_of, price, is_first)
     values (quote.symbol, quote.as_of, quote.price, is_first);
-    perform earmark_paper.note_change(quote.symbol, due_at => quote.as_of, since => quote.as_of);
+    perform earmark_paper.note_change(
+        quote.symbol, due_at => quote.as_of, since => quote.as_of, noted_at => context.clock
+    );
 end;
 $$;
 
@@ -94,7 +96,9 @@ begin
         end,
         first_price_through = case when stored.as_of <= context.clock then last_order end;
 
-    perform earmark_paper.note_change(c.symbol, due_at => min(c.as_of), since => min(c.as_of))
+    perform earmark_paper.note_change(
+        c.symbol, due_at => min(c.as_of), since => min(c.as_of), noted_at => context.clock
+    )
     from unnest(closes) as c
     group by c.symbol;
 end;

@@ -5,14 +5,15 @@
 -- stand for. If a price and an order commit at the same moment, whichever pass sees the later row sees both.
 
 create or replace function earmark_paper.note_change(
-    symbol text, due_at timestamptz default '-infinity', since timestamptz default null
+    symbol text, due_at timestamptz default '-infinity', since timestamptz default null,
+    noted_at timestamptz default null
 )
 returns void language plpgsql as $$
 #variable_conflict use_variable
 begin
     -- A null symbol stands for all, and for all their prices. This only inserts, so it waits for nobody.
-    insert into earmark_paper.changes (symbol, due_at, since)
-    values (symbol, due_at, case when symbol is null then '-infinity' else since end);
+    insert into earmark_paper.changes (symbol, due_at, since, noted_at)
+    values (symbol, due_at, case when symbol is null then '-infinity' else since end, noted_at);
 end;
 $$;
 
@@ -72,7 +73,7 @@ create or replace function earmark_paper.note_closes_ahead(symbols text[], clock
 returns void language plpgsql as $$
 begin
     -- Years of closes may be ahead of a frozen clock. Only a symbol's next is listed, and only while it has orders.
-    perform earmark_paper.note_change(ahead.symbol, due_at => ahead.as_of, since => ahead.as_of)
+    perform earmark_paper.note_change(ahead.symbol, due_at => ahead.as_of, since => ahead.as_of, noted_at => clock)
     from (
         select s.symbol collate "C", n.as_of
         from unnest(symbols) as s (symbol)
@@ -120,7 +121,7 @@ begin
     perform earmark_paper.note_change(x.symbol, x.due_at)
     from earmark_paper.crossings(symbols, null, clock, paused => '{}') as x;
     if earmark_paper.has_watches() then
-        perform earmark_paper.note_change(w.symbol, since => needed.since)
+        perform earmark_paper.note_change(w.symbol, since => needed.since, noted_at => clock)
         from earmark_paper.spans_of(cleared) as w
         cross join earmark_paper.first_time_to_look_at(w.symbol, w.since, clock) as needed (since)
         where needed.since is not null;

@@ -40,7 +40,7 @@ begin
         (
             -- A halt keeps an amendment in the outbox.
             case when o.pending_amend_id is not null and not earmark_private.is_unsent(o, 'amend')
-                then o.amend_asked_at
+                then greatest(o.amend_asked_at, w.halted_until)
             end,
             'amend', null
         ),
@@ -135,7 +135,9 @@ begin
 end;
 $$;
 
-create or replace function earmark_paper.amend_watched(context earmark_private.config, o earmark_private.orders)
+create or replace function earmark_paper.amend_watched(
+    context earmark_private.config, o earmark_private.orders, at timestamptz
+)
 returns void language plpgsql as $$
 begin
     if o.waits_for is not null then
@@ -145,7 +147,7 @@ begin
     -- The latest amendment wins, so on a frozen clock two must not share a time.
     perform earmark.report_amended(
         o.account_id, o.order_id, o.pending_amend_id,
-        greatest(o.amend_asked_at, earmark_paper.amended_at(o) + interval '1 microsecond'),
+        greatest(at, earmark_paper.amended_at(o) + interval '1 microsecond'),
         greatest(coalesce(o.pending_quantity, o.ordered_quantity), o.filled_quantity),
         coalesce(o.pending_limit, o.limit_price)
     );
@@ -167,7 +169,7 @@ begin
             return;
         end if;
     when 'amend' then
-        perform earmark_paper.amend_watched(context, o);
+        perform earmark_paper.amend_watched(context, o, event.at);
     else
         perform earmark_paper.end_watched(context, o, event.at, nullif(event.kind, 'cancel'));
     end case;

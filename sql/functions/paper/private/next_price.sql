@@ -46,16 +46,19 @@ begin
 end;
 $$;
 
-create or replace function earmark_paper.acknowledged(w earmark_paper.watches)
+create or replace function earmark_paper.has_unsent_terms(o earmark_private.orders)
+returns boolean language sql stable as $$
+    select o.waits_for is null and not o.heard and earmark_private.is_unsent(o, 'submit')
+        or o.pending_amend_id is not null and earmark_private.is_unsent(o, 'amend');
+$$;
+
+create or replace function earmark_paper.acknowledged(o earmark_private.orders)
 returns earmark_private.orders language plpgsql as $$
 declare
-    o earmark_private.orders := earmark_private.load_order(w.account_id, w.order_id);
     is_new boolean := o.waits_for is null and not o.heard;
 begin
-    -- The watch's order, with its submit answered, unless a halt keeps that in the outbox.
-    if is_new and earmark_private.is_unsent(o, 'submit')
-        or o.pending_amend_id is not null and earmark_private.is_unsent(o, 'amend')
-    then
+    -- The order with its submit answered, unless a halt keeps that in the outbox.
+    if earmark_paper.has_unsent_terms(o) then
         perform earmark_paper.collect_mail(2147483647, o.account_id);
     end if;
     if not is_new or earmark_private.is_unsent(o, 'submit') then
@@ -69,39 +72,50 @@ begin
             o.account_id, o.order_id, earmark_paper.objection_to_options(earmark_paper.option_names(o.venue_options))
         );
     end if;
-    return earmark_private.load_order(w.account_id, w.order_id);
+    return earmark_private.load_order(o.account_id, o.order_id);
 end;
 $$;
 
 create or replace function earmark_paper.advance(
-    context earmark_private.config, w earmark_paper.watches, is_first_in_queue boolean
+    context earmark_private.config, w earmark_paper.watches, is_first_in_queue boolean, is_alone boolean
 )
 returns boolean language plpgsql as $$
 declare
+    before earmark_private.orders;
     o earmark_private.orders;
     aimed earmark_paper.watches;
     event earmark_paper.event;
     missing_close timestamptz;
 begin
-    -- Carries out the watch's next event if that is the one it was queued for. Else it is queued for that event, or
-    -- comes to rest, and then this returns false.
+    -- Carries out the watch's next event if that is the one it was queued for, or if the queue is only this watch. Else
+    -- it is queued for that event, or comes to rest, and then this returns false.
     if context.has_halts then
         -- A halt's cancel counts from the halt, so no later price may get in before the sweep has asked for it.
         perform earmark_private.do_halt_cancel(context, w.account_id, w.order_id);
     end if;
-    o := earmark_paper.acknowledged(w);
+    before := earmark_private.load_order(w.account_id, w.order_id);
+    o := earmark_paper.acknowledged(before);
     if not earmark_paper.needs_watch(o) then
         return false;
+    elsif context.has_halts and earmark_paper.has_unsent_terms(o) then
+        w.halted_until := 'infinity';
+    elsif w.halted_until = 'infinity' then
+        -- Its owner has seen the prices since the halt, and could have cancelled had they been worse.
+        w.halted_until := context.clock;
+        w.tried_through := case when before.heard then w.tried_through else context.clock end;
     end if;
     aimed := earmark_paper.aimed(w, o);
     aimed.tried_through := greatest(aimed.tried_through, earmark_paper.amended_at(o));
-    event := earmark_paper.next_event(context, aimed, o);
+    -- In this order. A close that commits between the two would else be neither tried nor waited for.
     missing_close := earmark_paper.close_to_wait_for(context, aimed, o);
+    event := earmark_paper.next_event(context, aimed, o);
 
     if (event.at <= context.clock) is not true or earmark_paper.is_behind(event, missing_close) then
         perform earmark_paper.store_watch(earmark_paper.at_rest(context, aimed, event, missing_close));
         return false;
-    elsif is_first_in_queue and (w.event_at, w.event_rank) = (event.at, earmark_paper.event_rank(event.kind)) then
+    elsif is_alone
+        or is_first_in_queue and (w.event_at, w.event_rank) = (event.at, earmark_paper.event_rank(event.kind))
+    then
         perform earmark_paper.carry_out(context, o, event);
     else
         perform earmark_paper.store_watch(earmark_paper.queued(aimed, event, context.clock));
@@ -110,21 +124,34 @@ begin
 end;
 $$;
 
+create or replace function earmark_paper.queue_due_watches(account text, clock timestamptz)
+returns void language plpgsql set enable_sort = off set enable_incremental_sort = off as $$
+declare
+    due earmark_paper.turn;
+begin
+    foreach due in array array(select d from earmark_paper.due_watches(account, clock, '{}') as d) loop
+        update earmark_paper.watches as x
+        set event_at = '-infinity', wake_at = clock, awaited_close = null, reach = null
+        where x.account_id = due.account_id and x.order_id = due.order_id and x.event_at is null;
+    end loop;
+end;
+$$;
+
 create or replace function earmark_paper.play(context earmark_private.config, w earmark_paper.watches)
 returns void language plpgsql set enable_sort = off set enable_incremental_sort = off as $$
 declare
     most_steps constant integer := 200;  -- What is left stays queued, and due.
-    due earmark_paper.turn;
+    is_alone boolean;
 begin
-    if not earmark_paper.advance(context, w, is_first_in_queue => false) then
+    -- Speed: an account's only order has nothing to be put in order with.
+    select w.event_at is not null and count(*) = 1 into is_alone
+    from (select from earmark_paper.watches as x where x.account_id = w.account_id order by x.order_id limit 2) as few;
+    if not earmark_paper.advance(context, w, is_first_in_queue => false, is_alone => is_alone) then
         return;
+    elsif not is_alone then
+        perform earmark_paper.queue_due_watches(w.account_id, context.clock);
     end if;
 
-    foreach due in array array(select d from earmark_paper.due_watches(w.account_id, context.clock, '{}') as d) loop
-        update earmark_paper.watches as x
-        set event_at = '-infinity', wake_at = context.clock, awaited_close = null, reach = null
-        where x.account_id = due.account_id and x.order_id = due.order_id and x.event_at is null;
-    end loop;
     for step in 1..most_steps loop
         select * into w
         from earmark_paper.watches as x
@@ -132,7 +159,7 @@ begin
         order by x.event_at, x.event_rank, x.ordinal
         limit 1;
         exit when not found;
-        perform earmark_paper.advance(context, w, is_first_in_queue => true);
+        perform earmark_paper.advance(context, w, is_first_in_queue => true, is_alone => false);
     end loop;
 end;
 $$;

@@ -86,15 +86,48 @@ begin
     if exists (select from earmark_paper.watches as w where w.symbol = symbol collate "C" and w.next_price) then
         needed_from := least(needed_from, earmark_paper.missing_close(symbol, '-infinity', clock));
     end if;
+    return needed_from;
+end;
+$$;
 
-    -- A stop may yet learn that its parent ended a while ago. A parent can rest for years, so a day is the most.
-    return least(needed_from, (
-        select greatest(w.tried_through, clock - interval '24 hours')
-        from earmark_paper.watches as w
+create or replace function earmark_paper.children_wait_since(symbol text)
+returns timestamptz language plpgsql stable set enable_sort = off as $$
+#variable_conflict use_variable
+begin
+    -- A stop may yet learn that its parent ended a while ago, and then needs the prices since.
+    return (
+        select w.tried_through from earmark_paper.watches as w
         where w.symbol = symbol collate "C" and w.reach is null and not w.next_price
         order by w.tried_through
         limit 1
-    ));
+    );
+end;
+$$;
+
+create or replace function earmark_paper.keep_only_lows(symbol text, since timestamptz, before timestamptz)
+returns void language plpgsql as $$
+#variable_conflict use_variable
+declare
+    calendar text := (earmark_private.instrument_of(symbol)).calendar;
+    lowest numeric := 'Infinity'::numeric;
+    aged record;
+begin
+    -- A parent can rest for years. Its children are sales, so they need only the prices that are below all later
+    -- ones: from any time on, the lowest is still there, and no trigger is lost.
+    for aged in
+        select l.ctid, l.as_of, l.price, l.is_low from earmark_private.live_prices as l
+        where l.symbol = symbol collate "C" and l.as_of >= since and l.as_of < before
+        order by l.as_of desc, l.ordinal desc
+        for update skip locked
+    loop
+        if aged.price < lowest and (aged.is_low or earmark_private.is_in_session(calendar, aged.as_of)) then
+            lowest := aged.price;
+            continue when aged.is_low;
+            update earmark_private.live_prices as l set is_low = true where l.ctid = aged.ctid;
+        else
+            delete from earmark_private.live_prices as l where l.ctid = aged.ctid;
+        end if;
+    end loop;
 end;
 $$;
 
@@ -103,6 +136,8 @@ returns void language plpgsql as $$
 declare
     has_watches boolean;
     kept_keys oid[];
+    kept record;
+    day_ago timestamptz := clock - interval '24 hours';
     -- An order reads the clock a moment before it calls keep_live_prices. And above READ COMMITTED this pass cannot
     -- see one that has committed since it began.
     recent timestamptz := case
@@ -121,24 +156,41 @@ begin
     );
     has_watches := earmark_paper.has_watches();
 
-    with unseen as (
-        select c.symbol, min(c.since) as since from earmark_paper.changes as c group by c.symbol
-    )
+    -- One statement, so that it deletes no price whose change it cannot see.
+    for kept in
+        with unseen as (
+            select c.symbol, min(c.since) as since from earmark_paper.changes as c group by c.symbol
+        ),
 
-    delete from earmark_private.live_prices as l
-    where l.ctid = any(array(
-        select tried.ctid
-        from unnest(symbols) as s (symbol)
-        left join unseen as u on u.symbol = s.symbol collate "C"
-        cross join lateral (
-            select old.ctid from earmark_private.live_prices as old
-            where old.symbol = s.symbol collate "C" and old.as_of < least(
-                recent, u.since, (select a.since from unseen as a where a.symbol is null),
-                case when has_watches then earmark_paper.live_prices_needed_from(s.symbol, clock) end
-            )
-            for update skip locked
-        ) as tried
-        where earmark_paper.lock_key(s.symbol)::oid <> all(kept_keys)
-    ));
+        spans as materialized (
+            select
+                s.symbol,
+                least(
+                    recent, u.since, (select a.since from unseen as a where a.symbol is null),
+                    case when has_watches then earmark_paper.live_prices_needed_from(s.symbol, clock) end
+                ) as tried_before,
+                case when has_watches then earmark_paper.children_wait_since(s.symbol) end as children_since
+            from unnest(symbols) as s (symbol)
+            left join unseen as u on u.symbol = s.symbol collate "C"
+            where earmark_paper.lock_key(s.symbol)::oid <> all(kept_keys)
+        ),
+
+        deleted as (
+            delete from earmark_private.live_prices as l
+            where l.ctid = any(array(
+                select tried.ctid
+                from spans as s
+                cross join lateral (
+                    select old.ctid from earmark_private.live_prices as old
+                    where old.symbol = s.symbol collate "C" and old.as_of < least(s.tried_before, s.children_since)
+                    for update skip locked
+                ) as tried
+            ))
+        )
+
+        select * from spans as s where s.children_since < day_ago
+    loop
+        perform earmark_paper.keep_only_lows(kept.symbol, kept.children_since, least(kept.tried_before, day_ago));
+    end loop;
 end;
 $$;

@@ -191,23 +191,26 @@ create or replace function earmark_paper.take_turn(account_id text, order_id tex
 returns boolean language plpgsql as $$
 #variable_conflict use_variable
 declare
-    c earmark_paper.conditions := earmark_paper.current_conditions();
+    context earmark_private.config := earmark_private.context();
+    c earmark_paper.conditions;
     before earmark_paper.book;
     o earmark_paper.book;
     message jsonb;
     delivered boolean;
 begin
     -- Returns false if there was nothing to do after all.
-    if c.has_actions then
-        perform earmark_private.lock_current_account(earmark_private.context(), account_id);
+    if context.actions_version > 0 then
+        perform earmark_private.lock_current_account(context, account_id);
     end if;
     select * into before
     from earmark_paper.book as b
     where b.account_id = account_id collate "C" and b.order_id = order_id collate "C";
     if not found then
-        return earmark_paper.take_watch_turn(earmark_private.context(), account_id, order_id);
+        return earmark_paper.take_watch_turn(context, account_id, order_id);
     end if;
 
+    c := earmark_paper.current_conditions();
+    c.clock := context.clock;
     delivered := before.reports > 0 and earmark_paper.deliver_arrivals(before, c.clock);
     o := earmark_paper.caught_up(before);
     foreach message in array o.mail loop

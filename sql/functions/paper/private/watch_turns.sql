@@ -84,8 +84,8 @@ begin
     update earmark_paper.watches as x
     set
         tried_through = w.tried_through, wake_at = w.wake_at, event_at = w.event_at, event_rank = w.event_rank,
-        awaited_close = w.awaited_close, side = w.side, reach = w.reach, passes_pause = false, failed_at = null,
-        last_error = null
+        awaited_close = w.awaited_close, halted_until = w.halted_until, side = w.side, reach = w.reach,
+        passes_pause = false, failed_at = null, last_error = null
     where x.account_id = w.account_id and x.order_id = w.order_id;
     if w.reach is not null then
         perform earmark_paper.note_change(w.symbol, since => w.tried_through);
