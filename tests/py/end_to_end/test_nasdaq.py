@@ -65,7 +65,7 @@ def test_they_match_through_a_router(cli, cluster, template, make_tape, nodes, o
         rig = make_rig(stack, cluster, template, nodes)
         rows(rig.dsn, "select earmark.create_channel('nasdaq', 'venue')")
         finish_and_compare(cli, rig.dsn, *make_tape(*options), orders=orders)
-        assert all(rows(dsn, "select from earmark.orders limit 1") for dsn in rig.node_dsns)
+        assert all(rows(dsn, "select 1 from earmark.orders limit 1") for dsn in rig.node_dsns)
 
 
 def test_they_match_when_the_last_release_is_upgraded_in_the_middle_of_the_tape(

@@ -12,9 +12,9 @@ from nodes.rigs import make_rig, rows
 
 @pytest.fixture(scope="module")
 def two(cluster, template):
-    """A router, and two nodes that have a server each."""
+    """A router, and two nodes."""
     with ExitStack() as stack:
-        yield make_rig(stack, cluster, template, 2, own_servers=True)
+        yield make_rig(stack, cluster, template, 2)
 
 
 @pytest.fixture
@@ -34,8 +34,8 @@ def on_node(cluster, node, statement):
 
 @contextmanager
 def down(cluster, node):
-    cluster.servers[node].crash()
+    cluster.set_reachable(node, False)
     try:
         yield
     finally:
-        cluster.servers[node].start()
+        cluster.set_reachable(node, True)

@@ -93,14 +93,14 @@ def test_the_sweeps_loop_goes_on_without_a_node_and_takes_it_up_again(two, route
         return on_node(two, node, "select sum(reserved) from earmark.accounts where venue = 'loop'")[0]
 
     leave_releases_due(router, "loop")
-    two.servers[0].crash()
+    two.set_reachable(0, False)
     command = [sys.executable, "-m", "earmark", "sweep", "--loop", "--max-pause", "0.2", "--dsn", two.dsn]
     with subprocess.Popen(command) as sweeping:
         try:
             try:
                 wait_until(lambda: reserved(1) == 0)
             finally:
-                two.servers[0].start()
+                two.set_reachable(0, True)
             wait_until(lambda: reserved(0) == 0)
         finally:
             sweeping.terminate()

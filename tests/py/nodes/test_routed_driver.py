@@ -27,7 +27,6 @@ def test_a_single_installation_is_its_own_only_node(earmark, conn):
         assert (again.info.dbname, again.info.user) == (conn.info.dbname, conn.info.user)
 
 
-@pytest.mark.slow
 def test_a_write_that_a_rollback_would_not_undo_is_refused_and_a_read_is_not(two, router):
     ann, _ = open_accounts(router, "refused")
 

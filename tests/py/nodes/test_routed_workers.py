@@ -18,7 +18,7 @@ from nodes.clients import down, keys_on, on_node
 from sagas.running import running
 from waiting import wait_until
 
-pytestmark = pytest.mark.slow
+slow = pytest.mark.slow
 
 two, router = clients.two, clients.router
 
@@ -27,6 +27,7 @@ def completed(earmark, name, business_ids):
     return all(earmark.saga(name, each).state == "completed" for each in business_ids)
 
 
+@slow
 def test_a_participant_works_in_the_transaction_of_its_sagas_node(two, router):
     participant = Participant()
     participant.on("do")(
@@ -48,6 +49,7 @@ def test_a_participant_works_in_the_transaction_of_its_sagas_node(two, router):
     assert worker.counters["handled"] == 6
 
 
+@slow
 def test_a_participant_serves_one_node_while_the_other_is_down_from_the_start(two, router):
     participant = Participant(external=True)
     participant.on("do")(lambda step: None)
@@ -56,17 +58,18 @@ def test_a_participant_serves_one_node_while_the_other_is_down_from_the_start(tw
     [first], [second] = (keys_on(router, node, "order") for node in (0, 1))
     for name in (first, second):
         router.start_saga("outside", name)
-    two.servers[0].crash()
+    two.set_reachable(0, False)
     with running(two.dsn, Worker("outside", participant.handler())):
         try:
             wait_until(lambda: completed(router, "outside", [second]))
         finally:
-            two.servers[0].start()
+            two.set_reachable(0, True)
         wait_until(
             lambda: on_node(two, 0, "select state from earmark.sagas where name = 'outside'") == ["completed"]
         )
 
 
+@slow
 def test_a_handler_that_the_nodes_share_stays_on_one_thread_and_is_closed_once(two, router):
     class Shared(Handler):
         def __init__(self):
@@ -90,11 +93,13 @@ def test_a_handler_that_the_nodes_share_stays_on_one_thread_and_is_closed_once(t
     assert (len(handler.threads), handler.closed) == (1, 1)
 
 
+@slow
 def test_what_ends_a_single_worker_ends_all_of_a_routers(two):
     with pytest.raises(NotFound, match="nowhere"):
         Worker("nowhere", Participant().handler()).run(two.dsn)
 
 
+@slow
 def test_one_pass_of_a_participant_is_refused_on_the_router(router):
     with pytest.raises(WrongState, match="a node's connection"):
         Worker("local", Participant().handler()).step(router.connection)
@@ -131,7 +136,7 @@ def open_accounts(router, channel):
     return accounts
 
 
-@pytest.mark.parametrize("lost", [0, 1])
+@pytest.mark.parametrize("lost", [0, pytest.param(1, marks=slow)])
 def test_fills_for_a_node_that_is_down_outlive_their_worker_and_hold_up_no_other(two, router, lost):
     channel, exchange, kept = f"exchange {lost}", Exchange(), 1 - lost
     accounts = open_accounts(router, channel)
@@ -154,7 +159,11 @@ def test_fills_for_a_node_that_is_down_outlive_their_worker_and_hold_up_no_other
     ] == [[], []]
 
 
-def test_with_a_node_killed_under_load_every_order_is_sent_once_and_booked_once(two, router):
+@slow
+def test_with_a_node_killed_under_load_every_order_is_sent_once_and_booked_once(make_nodes, request):
+    two = make_nodes(2, own_servers=True)
+    router = Earmark(psycopg.connect(two.dsn, autocommit=True))
+    request.addfinalizer(router.connection.close)
     exchange, stop = Exchange(), threading.Event()
     accounts = open_accounts(router, "busy")
     placed, refused = Counter(), Counter()
@@ -179,8 +188,9 @@ def test_with_a_node_killed_under_load_every_order_is_sent_once_and_booked_once(
             for trader in traders:
                 trader.start()
             goes_on(1)
-            with down(two, 1):
-                goes_on(0)
+            two.servers[1].crash()
+            goes_on(0)
+            two.servers[1].start()
             goes_on(1)
         finally:
             stop.set()
@@ -193,6 +203,7 @@ def test_with_a_node_killed_under_load_every_order_is_sent_once_and_booked_once(
     assert router.check_invariants() == []
 
 
+@slow
 def test_workers_that_run_through_a_split_serve_the_new_node_too(make_nodes):
     rig, exchange, participant = make_nodes(1), Exchange(), Participant()
     participant.on("do")(lambda step: None)
