@@ -14,9 +14,14 @@ select books_test.sweep();
 
 create temporary sequence readings;
 grant usage on sequence readings to public;
-create or replace function earmark.clock() returns timestamptz language plpgsql stable as $$
+create or replace function earmark_private.context() returns earmark_private.config language plpgsql stable as $$
+declare
+    context earmark_private.config := (select c from earmark_private.config as c);
 begin
-    return test.at(case when pg_temp.reading() > current_setting('test.early_readings')::integer then 10 else 9 end);
+    context.clock := test.at(
+        case when pg_temp.reading() > current_setting('test.early_readings')::integer then 10 else 9 end
+    );
+    return context;
 end;
 $$;
 

@@ -52,6 +52,15 @@ select results_eq(
     $$values (test.at(3), test.at(20), 'Pocket money', session_user::text collate "default")$$, 'the activity has both'
 );
 
+select test.start(0);
+select books_test.own(10, 8);
+select test.go(20);
+select earmark.withdraw_shares(test.me(), 'out', books_test.symbol(), 10);
+select earmark.withdraw_shares(test.me(), 'sold', books_test.symbol(), 5, 50, test.at(5));
+select books_test.sweep();
+select books_test.position_is('quantity=-5 realized_pnl=10', 'shares that left at cost realise nothing, even too many');
+select is_empty('select * from earmark.check_invariants(test.me())', 'as the audit knows');
+
 select is((select currency from earmark.open_account('euro', currency => 'eur')), 'EUR', 'an account has a currency');
 select test.refuses($$earmark.open_account('euro', currency => 'USD')$$, 'MK003', 'for ever');
 

@@ -14,9 +14,9 @@ end;
 $$;
 
 create or replace function earmark_private.is_behind(context earmark_private.config, account earmark_private.accounts)
-returns boolean language sql stable as $$
+returns boolean language sql immutable as $$
     -- Is there a corporate action that its stored books have yet to follow? Or is the clock before one that they have?
-    select context.actions_version > 0 and (
+    select (
         account.actions_version < context.actions_version or context.clock >= account.next_action_at
         or context.clock < account.actions_through
     ) is true;
@@ -27,13 +27,11 @@ returns earmark_private.accounts language plpgsql as $$
 declare
     account earmark_private.accounts := earmark_private.lock_account(account_id);
 begin
-    -- How a call on an account begins. It can give the account's orders a step, so load those afterwards.
-    -- Speed: the outer test spares most installations the inner.
-    if context.actions_version > 0 then
-        if earmark_private.is_behind(context, account) then
-            perform earmark_private.bring_up(context, array[account]);
-            return earmark_private.lock_account(account_id);
-        end if;
+    -- How a call on an account begins. It can give the account's orders a step, so load those afterwards. `context` was
+    -- read before the lock was had, so the account may follow an action of which it knows nothing.
+    if earmark_private.is_behind(context, account) then
+        perform earmark_private.bring_up(context, array[account]);
+        return earmark_private.lock_account(account_id);
     end if;
     return account;
 end;

@@ -1,6 +1,11 @@
 -- How an account's stored books come to follow the corporate actions. Readers work out the same books, and store
 -- nothing.
 
+create or replace function earmark_private.slot_of(names text[], name text)
+returns integer language sql immutable as $$
+    select array_position(names, name collate "default");
+$$;
+
 create or replace function earmark_private.with_reservations(
     account earmark_private.accounts, books earmark_private.books
 )
@@ -28,7 +33,7 @@ begin
         ) as s
         group by s.symbol
     loop
-        slot := array_position(books.symbols, sales.symbol::text collate "default");
+        slot := earmark_private.slot_of(books.symbols, sales.symbol);
         holding := books.positions[slot];
         holding.reserved_quantity := sales.unscaled + least(sales.scaled, greatest(holding.quantity, 0));
         if sales.scaled > 0 then
@@ -51,7 +56,7 @@ begin
     -- the account has never had one of the symbols.
     symbols := array(
         select p.symbol from earmark_private.positions as p
-        where p.account_id = account.account_id and array_position(symbols, p.symbol::text collate "default") > 0
+        where p.account_id = account.account_id and earmark_private.slot_of(symbols, p.symbol) > 0
     );
     if cardinality(symbols) = 0 then
         return null;
@@ -85,24 +90,27 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.advanced(account earmark_private.accounts, context earmark_private.config)
-returns earmark_private.accounts language plpgsql stable as $$
+create or replace function earmark_private.advanced(accounts earmark_private.accounts[], context earmark_private.config)
+returns setof earmark_private.accounts language plpgsql stable rows 1 as $$
 declare
     through timestamptz := earmark_private.last_action_time(context.clock);
+    next_at timestamptz := earmark_private.next_action_time(context.clock);
+    account earmark_private.accounts;
+    has_history boolean;
 begin
-    -- The account, marked as following the actions up to the clock. A clock that was set back, or read before the lock
+    -- The accounts, marked as following the actions up to the clock. A clock that was set back, or read before the lock
     -- was had, undoes nothing. It leaves next_action_at early, so that an order placed by it still meets the action.
-    if coalesce(through, '-infinity') < account.actions_through then
-        if exists (select from earmark_private.positions as p where p.account_id = account.account_id)
-            or exists (select from earmark_private.orders as o where o.account_id = account.account_id)
-        then
-            through := account.actions_through;
+    foreach account in array accounts loop
+        has_history := false;
+        if coalesce(through, '-infinity') < account.actions_through then
+            has_history := exists (select from earmark_private.positions as p where p.account_id = account.account_id)
+                or exists (select from earmark_private.orders as o where o.account_id = account.account_id);
         end if;
-    end if;
-    account.actions_version := greatest(account.actions_version, context.actions_version);
-    account.actions_through := through;
-    account.next_action_at := earmark_private.next_action_time(context.clock);
-    return account;
+        account.actions_version := greatest(account.actions_version, context.actions_version);
+        account.actions_through := case when has_history then account.actions_through else through end;
+        account.next_action_at := next_at;
+        return next account;
+    end loop;
 end;
 $$;
 
@@ -142,7 +150,7 @@ begin
     -- For the views, which call it only while an account is behind: what bring_up would store.
     context.clock := clock;
     select * into stored from earmark_private.accounts as a where a.account_id = $1 collate "C";
-    account := earmark_private.advanced(stored, context);
+    select * into account from earmark_private.advanced(array[stored], context);
     return earmark_private.implied_books(
         account, earmark_private.symbols_behind(stored.actions_version, stored.next_action_at, account.actions_through),
         clock
@@ -225,20 +233,43 @@ $$;
 create or replace function earmark_private.bring_up(context earmark_private.config, stored earmark_private.accounts[])
 returns void language plpgsql as $$
 declare
-    accounts earmark_private.accounts[] := array(select earmark_private.advanced(a, context) from unnest(stored) as a);
+    accounts earmark_private.accounts[] := array(select a from earmark_private.advanced(stored, context) as a);
     version bigint;
     since timestamptz;
     through timestamptz := (select max(a.actions_through) from unnest(accounts) as a);
+    symbols text[];
+    reshaped text[];
+    others earmark_private.accounts[];
 begin
     -- Brings locked accounts up to the corporate actions: their cash and positions, their orders, and their incidents.
     select min(a.actions_version), min(a.next_action_at) into version, since from unnest(stored) as a;
-    perform earmark_private.store_implied_books(
-        context, accounts, earmark_private.symbols_behind(version, since, through)
-    );
-    perform earmark_private.bring_up_orders(
-        context, accounts, earmark_private.symbols_behind(version, since, through, reshaped_only => true)
-    );
+    symbols := earmark_private.symbols_behind(version, since, through);
+    reshaped := earmark_private.symbols_behind(version, since, through, reshaped_only => true);
 
+    -- Speed: most accounts have nothing in these symbols, and are only marked.
+    select array_agg(s.account) filter (where s.is_concerned), array_agg(s.account) filter (where not s.is_concerned)
+    into accounts, others
+    from (
+        select
+            a as account,
+            exists (
+                select from earmark_private.positions as p
+                where p.account_id = a.account_id and earmark_private.slot_of(symbols, p.symbol) > 0
+                offset 0
+            ) or cardinality(reshaped) > 0 and exists (
+                select from earmark_private.orders as o where o.account_id = a.account_id and o.symbol = any(reshaped)
+                offset 0
+            ) as is_concerned
+        from unnest(accounts) as a
+        offset 0
+    ) as s;
+    perform earmark_private.write_income_and_actions(others);
+    if accounts is null then
+        return;
+    end if;
+
+    perform earmark_private.store_implied_books(context, accounts, symbols);
+    perform earmark_private.bring_up_orders(context, accounts, reshaped);
     perform earmark_private.review_shortfall(context, a.account_id)
     from unnest(accounts) as given
     inner join earmark_private.accounts as a on a.account_id = any(array[given.account_id])

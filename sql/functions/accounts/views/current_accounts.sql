@@ -18,7 +18,17 @@ $$;
 
 grant execute on function earmark_private.positions_in, earmark_private.entries_in to earmark_reader;
 
--- Planner: the limit and the offset keep what is inside them from being worked out again for every column.
+create or replace function earmark_private.actions_now(out actions_version bigint, out clock timestamptz)
+language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+begin
+    -- In a FROM list it is read once for all rows.
+    select c.actions_version, c.clock into actions_version, clock from earmark_private.context() as c;
+end;
+$$;
+
+grant execute on function earmark_private.actions_now to earmark_reader;
+
+-- Planner: the offset keeps the books from being worked out again for every column.
 create or replace view earmark_private.current_accounts as
 select
     a.account_id,
@@ -29,18 +39,11 @@ select
     a.spent - coalesce((unposted.books).cash, 0) as spent,
     a.income + coalesce((unposted.books).income, 0) as income,
     a.actions_through,
+    now.actions_version > 0 as has_actions,
     now.clock,
     unposted.books
 from earmark_private.accounts as a
-cross join
-    (  -- noqa: ST05
-        select
-            c.actions_version,
-            case when c.actions_version > 0 then earmark.clock() end as clock
-        from earmark_private.config as c
-        where c.only_row
-        limit 1  -- noqa: AM09
-    ) as now
+cross join earmark_private.actions_now() as now
 cross join
     lateral (  -- noqa: ST05
         select
@@ -53,7 +56,7 @@ cross join
 
 comment on view earmark_private.current_accounts is
 'The accounts as they are once brought up to the corporate actions, with the books that this will store. All of a row '
-'goes by one reading of the clock, which is null if there has never been an action.';
+'goes by one reading of the clock.';
 
 create or replace view earmark_private.current_action_entries as
 select * from earmark_private.action_entries  -- noqa: AM04, LT09

@@ -1,20 +1,34 @@
-create or replace function earmark_private.is_near_action(symbol text, clock timestamptz)
-returns boolean language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+create or replace function earmark_private.price_for_shares(
+    symbol text, clock timestamptz, actions_through timestamptz
+)
+returns numeric language plpgsql stable security definer
+set search_path = pg_catalog, pg_temp set plan_cache_mode = force_generic_plan as $$
 #variable_conflict use_variable
 declare
-    since timestamptz := clock - interval '1 day';
+    price numeric := (select r.price from earmark.prices as r where r.symbol = symbol collate "C");
 begin
-    -- Can a split, a rename or a delisting lie between two readings of the clock in one query? None runs for a day.
+    -- The price of the shares that an account has at this reading of the clock. earmark.prices reads the clock for
+    -- itself, and an action may have taken effect in between. After the clock is set back, the shares are of a later
+    -- time than the price.
+    if earmark_private.next_action_time(clock) <= earmark.clock() then
+        price := earmark_private.price_at(symbol, clock, false);
+    end if;
+    return earmark_private.price_after_actions(symbol, price, clock, actions_through);
+end;
+$$;
+
+create or replace function earmark_private.is_reshaped_after(symbol text, at timestamptz)
+returns boolean language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+begin
+    -- Has it a split, a rename or a delisting after this time, even one that is still ahead?
     return exists (
         select from earmark_private.actions as x
-        where x.symbol = symbol collate "C" and x.kind <> 'dividend' and x.effective_at > since
-        union all
-        select from earmark_private.actions as x where x.new_symbol = symbol collate "C" and x.effective_at > since
+        where x.symbol = $1 collate "C" and x.kind <> 'dividend' and x.effective_at > at
     );
 end;
 $$;
 
-grant execute on function earmark_private.is_near_action to earmark_reader;
+grant execute on function earmark_private.price_for_shares, earmark_private.is_reshaped_after to earmark_reader;
 
 create or replace view earmark_private.holdings as
 select
@@ -41,23 +55,19 @@ left join lateral (
     where (a.books).account_id is not null
 ) as p on true
 left join lateral (  -- noqa: ST05
-    -- earmark.prices reads the clock for itself, and an action could take effect between the two readings. So around
-    -- the time of one, the price goes by the same clock as the shares.
+    -- Speed: earmark.prices is dear to plan, and nearly always gives the newest stored price. That is so unless it is
+    -- ahead of the clock, ties with the one of the other kind, or is older than a corporate action.
     select
-        case
-            when a.clock is not null and earmark_private.is_near_action(p.symbol, a.clock)
-                then
-                    earmark_private.as_money(earmark_private.price_after_actions(
-                        p.symbol, earmark_private.price_at(p.symbol, a.clock, false), a.clock, a.actions_through
-                    ))
-            else (
-                select r.price from earmark.prices as r
-                where r.symbol = p.symbol
-                order by r.symbol
-                limit 1
-            )
-        end as price
-    offset 0  -- noqa: AM09, PRS
+        earmark_private.as_money(case
+            when
+                max(r.as_of) <= a.clock and (count(*) = 1 or min(r.as_of) < max(r.as_of))
+                and not (a.has_actions and earmark_private.is_reshaped_after(p.symbol, max(r.as_of)))
+                then (array_agg(r.price order by r.as_of desc))[1]
+            when a.has_actions or count(*) > 0
+                then earmark_private.price_for_shares(p.symbol, a.clock, a.actions_through)
+        end) as price
+    from earmark_private.prices as r
+    where r.symbol = p.symbol
 ) as priced on true;
 
 comment on view earmark_private.holdings is

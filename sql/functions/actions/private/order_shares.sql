@@ -10,6 +10,15 @@ returns numeric language sql immutable as $$
     select case when o.splits is null then price else earmark_private.scaled(price, o.splits, true, at) end;
 $$;
 
+create or replace function earmark_private.snapped(splits earmark_private.split[], quantity numeric, target numeric)
+returns numeric language sql immutable
+return case when splits is not null and abs(quantity - target) < 1e-15 then target else quantity end;
+comment on function earmark_private.snapped is
+'For comparing quantities of an order with these splits. Each conversion is cut, so two sums of the same shares can '
+'differ in their last digits. Then this is the target, and otherwise the quantity.';
+
+grant execute on function earmark_private.snapped to earmark_reader;
+
 create or replace function earmark_private.filled_across_splits(
     o earmark_private.orders, booking earmark_private.booking default null
 )

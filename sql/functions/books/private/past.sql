@@ -10,7 +10,7 @@ begin
     if not found then
         perform earmark_private.no_such_account(account_id);
     end if;
-    return earmark_private.advanced(account, earmark_private.context());
+    return (select a from earmark_private.advanced(array[account], earmark_private.context()) as a);
 end;
 $$;
 

@@ -98,16 +98,78 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.empty_books(account_id text, symbols text[])
+returns earmark_private.books language plpgsql stable as $$
+declare
+    books earmark_private.books;
+begin
+    -- For these symbols, and all that renames join them to.
+    if exists (select from earmark_private.actions as x where x.symbol = any(symbols) and x.kind = 'rename')
+        or exists (select from earmark_private.actions as x where x.new_symbol = any(symbols))
+    then
+        symbols := array(select distinct f.relative from earmark_private.families_of(symbols) as f);
+    end if;
+    for n in 1..cardinality(symbols) loop
+        books.positions[n] := earmark_private.empty_position(account_id, symbols[n]);
+    end loop;
+    books.account_id := account_id;
+    books.symbols := symbols;
+    books.cash := 0;
+    return books;
+end;
+$$;
+
+create or replace function earmark_private.reshaped(books earmark_private.books, action earmark_private.actions)
+returns earmark_private.books language plpgsql immutable as $$
+declare
+    slot integer := earmark_private.slot_of(books.symbols, action.symbol);
+    heir integer := earmark_private.slot_of(books.symbols, action.new_symbol);
+    holding earmark_private.positions := books.positions[slot];
+    entry earmark_private.action_entries := earmark_private.entry_for(books.account_id, action, holding);
+begin
+    -- The books after a split, a rename or a delisting.
+    books.entries := books.entries || entry;
+    books.cash := books.cash + entry.cash;
+    if action.kind = 'split' then
+        holding.quantity := holding.quantity + entry.quantity;
+    elsif action.kind = 'delisting' then
+        holding := earmark_private.traded(holding, entry.quantity, -entry.cash);
+    else
+        entry.symbol := action.new_symbol;
+        entry.quantity := holding.quantity;
+        books.entries := books.entries || entry;
+        books.positions[heir] := earmark_private.joined(
+            earmark_private.fenced(books.positions[heir], action.effective_at), holding
+        );
+        holding := earmark_private.empty_position(books.account_id, action.symbol);
+    end if;
+    holding.reshaped_at := action.effective_at;
+    books.positions[slot] := earmark_private.fenced(holding, action.effective_at);
+    return books;
+end;
+$$;
+
+create or replace function earmark_private.checkpoint_at_fence(
+    holding earmark_private.positions, earlier earmark_private.cost_checkpoints
+)
+returns earmark_private.cost_checkpoints language sql immutable as $$
+    -- The basis that the first trade after the position's fence starts from. `earlier` is it, if that trade has come.
+    select case
+        when holding.replay_before is not distinct from earlier.traded_before then earlier
+        else earmark_private.new_checkpoint(holding, holding.replay_before, earmark_private.basis_of(holding))
+    end;
+$$;
+
 create or replace function earmark_private.replay_books(
     account earmark_private.accounts, symbols text[], stops timestamptz[]
 )
 returns setof earmark_private.books language plpgsql stable as $$
 declare
-    books earmark_private.books;
-    event record;
-    positions earmark_private.positions[];
+    books earmark_private.books := earmark_private.empty_books(account.account_id, symbols);
+    positions earmark_private.positions[] := books.positions;  -- Speed: a variable's elements change in place.
     checkpoints earmark_private.cost_checkpoints[];
-    entries earmark_private.action_entries[];
+    payments earmark_private.action_entries[];
+    event record;
     slot integer;
     heir integer;
     holding earmark_private.positions;
@@ -118,107 +180,70 @@ declare
     owed_slots integer[];
 begin
     -- The books of these symbols, and of all that renames join them to, at each of the stops, which are in order. The
-    -- last row has the entries and the checkpoints. Reservations are left at 0.
-    if exists (select from earmark_private.actions as x where x.symbol = any(symbols) and x.kind = 'rename')
-        or exists (select from earmark_private.actions as x where x.new_symbol = any(symbols))
-    then
-        symbols := array(select distinct f.relative from earmark_private.families_of(symbols) as f);
-    end if;
-    for n in 1..cardinality(symbols) loop
-        positions[n] := earmark_private.empty_position(account.account_id, symbols[n]);
-    end loop;
-    books.account_id := account.account_id;
-    books.symbols := symbols;
-    books.cash := 0;
-
+    -- last row has all the entries, and the checkpoints. Reservations are left at 0.
+    symbols := books.symbols;
     for event in select * from earmark_private.history_of(account, symbols, stops) loop
-        if event.kind = 'stop' then
-            books.at := event.at;
-            books.positions := positions;
-            exit when event.at = stops[cardinality(stops)];
-            return next books;
-            continue;
-        end if;
-        slot := array_position(symbols, event.symbol);
+        slot := earmark_private.slot_of(symbols, event.symbol);
         holding := positions[slot];
-
-        if event.kind = 'trade' then
+        case event.kind
+        when 'trade' then
             if event.placed_at < holding.reshaped_at then
                 -- The fill of an earlier order is in the symbol of its own time.
-                heir := array_position(symbols, (earmark_private.course_of(
+                heir := earmark_private.slot_of(symbols, (earmark_private.course_of(
                     event.symbol, event.placed_at, least(event.at, account.actions_through), account.actions_version
-                )).symbol::text collate "default");
+                )).symbol);
                 if heir <> slot then
                     positions[slot] := earmark_private.fenced(holding, event.at + interval '1 microsecond');
                     holding := earmark_private.fenced(positions[heir], event.at + interval '1 microsecond');
                     slot := heir;
                 end if;
             end if;
-            if event.at >= holding.replay_before
-                and holding.replay_before is distinct from (checkpoints[slot]).traded_before
-            then
-                checkpoints[slot] := earmark_private.new_checkpoint(
-                    holding, holding.replay_before, earmark_private.basis_of(holding)
-                );
+            if event.at >= holding.replay_before then
+                checkpoints[slot] := earmark_private.checkpoint_at_fence(holding, checkpoints[slot]);
             end if;
             holding := earmark_private.traded(holding, event.quantity, event.cash);
             holding.trades := holding.trades + 1;
             holding.last_traded_at := greatest(holding.last_traded_at, event.at);
-        elsif event.kind = 'income' then
+        when 'stop' then
+            books.at := event.at;
+            books.positions := positions;
+            exit when event.at = stops[cardinality(stops)];
+            return next books;
+            continue;
+        when 'income' then
             holding.income := holding.income + event.cash;
-        elsif event.kind = 'payment' then
-            heir := array_position(owed_ids, (event.action).action_id::text collate "default");
+        when 'dividend' then
+            entry := earmark_private.entry_for(account.account_id, event.action, holding);
+            holding.receivable := holding.receivable + entry.cash;
+            holding := earmark_private.fenced(holding, event.at);
+            owed := owed || entry;
+            owed_ids := owed_ids || entry.action_id::text;
+            owed_slots := owed_slots || slot;
+        when 'payment' then
+            heir := earmark_private.slot_of(owed_ids, (event.action).action_id);
             entry := owed[heir];
             slot := owed_slots[heir];
             holding := positions[slot];
             holding.receivable := holding.receivable - entry.cash;
             holding.income := holding.income + entry.cash;
             books.cash := books.cash + entry.cash;
-            entries := entries || entry;
+            payments := payments || entry;
         else
-            entry := earmark_private.entry_for(account.account_id, event.action, holding);
-            if event.kind = 'dividend' then
-                holding.receivable := holding.receivable + entry.cash;
-                owed := owed || entry;
-                owed_ids := owed_ids || entry.action_id::text;
-                owed_slots := owed_slots || slot;
-            else
-                entries := entries || entry;
-                if event.kind = 'split' then
-                    holding.quantity := holding.quantity + entry.quantity;
-                elsif event.kind = 'delisting' then
-                    holding := earmark_private.traded(holding, entry.quantity, -entry.cash);
-                    books.cash := books.cash + entry.cash;
-                else
-                    entry.symbol := (event.action).new_symbol;
-                    entry.quantity := holding.quantity;
-                    entries := entries || entry;
-                    heir := array_position(symbols, entry.symbol::text collate "default");
-                    positions[heir] := earmark_private.joined(
-                        earmark_private.fenced(positions[heir], event.at), holding
-                    );
-                    owed_slots := array_replace(owed_slots, slot, heir);
-                    holding := earmark_private.empty_position(account.account_id, event.symbol);
-                end if;
-                holding.reshaped_at := event.at;
-            end if;
-            holding := earmark_private.fenced(holding, event.at);
-        end if;
+            books.positions := positions;
+            books := earmark_private.reshaped(books, event.action);
+            positions := books.positions;
+            heir := earmark_private.slot_of(symbols, (event.action).new_symbol);
+            owed_slots := array_replace(owed_slots, slot, coalesce(heir, slot));
+            continue;
+        end case;
         positions[slot] := holding;
     end loop;
 
     for n in 1..cardinality(symbols) loop
-        holding := positions[n];
-        if holding.replay_before is distinct from (checkpoints[n]).traded_before then
-            checkpoints[n] := earmark_private.new_checkpoint(
-                holding, holding.replay_before, earmark_private.basis_of(holding)
-            );
-        end if;
-        books.checkpoints := case
-            when holding.replay_before is null then books.checkpoints else books.checkpoints || checkpoints[n]
-        end;
+        continue when (positions[n]).replay_before is null;
+        books.checkpoints := books.checkpoints || earmark_private.checkpoint_at_fence(positions[n], checkpoints[n]);
     end loop;
-    books.entries := entries;
+    books.entries := books.entries || payments;
     return next books;
 end;
 $$;

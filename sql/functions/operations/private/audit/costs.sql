@@ -94,8 +94,8 @@ begin
     -- at cost.
     if sign(shares) * sign(held.quantity) < 0 then
         part := earmark_private.quotient(held.cost * closed, abs(held.quantity));
+        gain := coalesce(-earmark_private.quotient(cash * closed, abs(shares)) - part, 0);
         cash := coalesce(cash, -part);
-        gain := case when $3 is null then 0 else -earmark_private.quotient(cash * closed, abs(shares)) - part end;
         held.realized_pnl := held.realized_pnl + gain;
         held.cost := held.cost + gain;
     end if;
