@@ -13,7 +13,9 @@ begin
     if num_nonnulls(stop_price, amount, parent_order_id, oco_with) > 0 then
         ord := earmark_private.with_conditions(ord, stop_price, amount, parent_order_id, oco_with);
     end if;
-    ord.time_in_force := earmark_private.checked_keyword('time_in_force', time_in_force, '{gtc,day,ioc,fok}');
+    if time_in_force is distinct from ord.time_in_force then
+        ord.time_in_force := earmark_private.checked_keyword('time_in_force', time_in_force, '{gtc,day,ioc,fok}');
+    end if;
     if expires_at is not null then
         ord.expires_at := earmark_private.optional_time('expires_at', expires_at);
         ord.cancel_due_at := expires_at;

@@ -1,10 +1,13 @@
 create or replace function earmark_private.context()
 returns earmark_private.config language plpgsql stable as $$
 declare
+    stored record;
     context earmark_private.config;
 begin
-    -- The settings and the time, read once a call and handed down as `context`.
-    select * into context from earmark_private.config as c where c.only_row;
+    -- The settings and the time, read once a call and handed down as `context`. Speed: a row costs less to read
+    -- as one value than by its columns.
+    select c as config into stored from earmark_private.config as c where c.only_row;
+    context := stored.config;
     context.clock := coalesce(context.clock, clock_timestamp());
     return context;
 end;

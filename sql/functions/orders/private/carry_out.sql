@@ -43,8 +43,10 @@ begin
         decision := earmark_private.decide(context, request, before, account, null);
     end if;
     after := earmark_private.save(context, decision, before, account);
-    if earmark_private.may_need_review(before, after) and after.version > before.version then
-        perform earmark_private.review_order(context, before, after, decision);
+    if after.version > before.version then  -- Speed: a new order does not even prepare the inner test.
+        if earmark_private.may_need_review(before, after) then
+            perform earmark_private.review_order(context, before, after, decision);
+        end if;
     end if;
     return decision.outcome;
 end;

@@ -25,15 +25,6 @@ returns boolean language sql immutable as $$
     ) is not null;
 $$;
 
-create or replace function earmark_private.may_have_follow_ups(
-    before earmark_private.orders, after earmark_private.orders
-)
-returns boolean language sql immutable as $$
-    -- Most steps of most orders can be spared the look.
-    select not before.heard or earmark_private.may_have_requests(before, after)
-        or earmark_private.may_have_deadlines(before, after);
-$$;
-
 create or replace function earmark_private.may_have_requests(
     before earmark_private.orders, after earmark_private.orders
 )
@@ -48,22 +39,13 @@ create or replace function earmark_private.follow_ups(
 returns earmark_private.changes language plpgsql stable as $$
 declare
     change earmark_private.changes;
-    submit earmark_private.command;
     kind text;
     deadline earmark_private.deadline;
     since timestamptz;
 begin
-    -- The messages and deadlines that a step ends and begins.
+    -- The requests and deadlines that a step ends and begins.
     if earmark_private.may_have_requests(before, after) then
         change := earmark_private.request_changes(context, venue, before, after);
-    end if;
-    if earmark_private.awaits_first_report(before) <> earmark_private.awaits_first_report(after) then
-        submit := earmark_private.new_command(after.account_id, after.order_id, 'submit', '', venue, context.clock);
-        if earmark_private.awaits_first_report(after) then
-            change.sent := submit || change.sent;
-        else
-            change.answered := submit || change.answered;
-        end if;
     end if;
     if earmark_private.may_have_deadlines(before, after) then
         foreach kind in array array['cancel', 'window'] loop
@@ -109,13 +91,17 @@ declare
     after earmark_private.orders := earmark_private.derived(decision.after);
     cause earmark_private.cause := decision.cause;
     step earmark_private.steps;
+    needs_submit boolean;
+    submit earmark_private.command;
     report earmark_private.reports;
     change earmark_private.changes;
     moved earmark_private.positions;
 begin
     -- One step of an order, or none if the decision only stores. A new order's `before` has version 0.
     -- A null `holding` is loaded if shares move. Speed: this is one function, because each call copies the rows.
-    if earmark_private.may_have_follow_ups(before, after) and after.version is not null then
+    if (earmark_private.may_have_requests(before, after) or earmark_private.may_have_deadlines(before, after))
+        and after.version is not null
+    then
         change := earmark_private.follow_ups(context, account.venue, before, after);
     end if;
     if decision.reports is not null then
@@ -136,6 +122,21 @@ begin
         return change;
     elsif context.subscribed_to_orders then
         change.events := earmark_private.events_of(before, after, cause);
+    end if;
+
+    -- The submit, which is in the outbox until the venue is heard.
+    if not before.heard then
+        needs_submit := earmark_private.awaits_first_report(after);
+        if needs_submit <> earmark_private.awaits_first_report(before) then
+            submit := earmark_private.new_command(
+                after.account_id, after.order_id, 'submit', '', account.venue, context.clock
+            );
+            if needs_submit then
+                change.sent := submit || change.sent;
+            else
+                change.answered := submit || change.answered;
+            end if;
+        end if;
     end if;
 
     -- The account: its cash, and its counts of finished orders.
@@ -168,7 +169,9 @@ begin
             coalesce(step.spent_change, 0), after.placed_at
         );
         change.positions := array[moved];
-        change.checkpoints := earmark_private.checkpoints_between(holding, moved);
+        if moved.trades % earmark_private.trades_per_checkpoint() = 0 then  -- Speed: spares most trades the rest.
+            change.checkpoints := earmark_private.checkpoints_between(holding, moved);
+        end if;
         if earmark_private.lacks_shares(holding) or earmark_private.lacks_shares(moved)
             or earmark_private.needs_replay(moved)
         then

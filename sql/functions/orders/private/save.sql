@@ -76,6 +76,8 @@ begin
     if after.version is null then
         perform earmark_private.store_reports(context, decision.reports);
         return before;
+    elsif after.version = 0 then
+        null;  -- A new order has no reports, and is inserted whole.
     elsif earmark_private.needs_stored_reports(decision, after) then
         decision := earmark_private.with_stored_reports(context, decision, before);
     else

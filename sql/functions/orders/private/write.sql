@@ -26,12 +26,13 @@ begin
             owner_kind, key, subject, kind, channel, created_at, deliver_at, leased_until, answer_due_at
         )
         select
-            'account', c.account_id, c.order_id, c.kind, earmark_private.waking(c.venue), context.clock,
+            'account', c.account_id, c.order_id, c.kind, c.venue, context.clock,
             c.deliver_at, c.leased_until,
             case
                 when c.may_wait is null then coalesce(c.leased_until, c.deliver_at) + context.unanswered_incident_after
             end
-        from unnest(change.sent) as c;
+        from unnest(change.sent) as c
+        where earmark_private.waking(c.venue) is not null;  -- Planner: in the list above, it would cost a subquery.
     end if;
     if change.rescheduled is not null then
         -- A message that may leave already, or has left, is not put off, unless it is never to leave again.
@@ -86,6 +87,7 @@ declare
     done boolean;  -- Speed: an assignment calls a function for a third of what PERFORM costs.
 begin
     -- `routine` is the change's one order, if it is only acknowledged, or filled with no correction and nothing held.
+    -- A column that a step can change must be named below or in write_conditions: the pgTAP tests check each write.
     if change.new_orders is not null then
         insert into earmark_private.orders select * from unnest(change.new_orders);
     end if;
