@@ -93,5 +93,16 @@ select is(
 );
 select is((test.the_order('c')).waiting_for, 'a price of 8.00 or less', 'and its stop is armed');
 
+select test.start();
+select test.go(400);
+select earmark.set_limit('order_value', 1500, test.me());
+select test.buy();
+select linked_test.child('sale', null);
+select is(
+    (earmark.amend_order(test.me(), 'sale', 'higher', limit_price => 13)).limit_price, 13.00,
+    'a child with no quantity can be amended under a limit'
+);
+select test.refuses($$earmark.amend_order(test.me(), 'sale', 'more', 200)$$, 'MK007', 'but not past it');
+
 select test.finish();
 rollback;

@@ -67,6 +67,32 @@ def test_windows_cancels_and_costs_are_carried_over(old):
     assert value("select count(*) from earmark.check_invariants()") == 0
 
 
+def test_orders_of_the_old_release_can_be_given_a_child_a_stop_and_a_value(old):
+    stage = Stage(old)
+    stage.set_clock(0)
+    buy = [place(), accepted(), fill("f", 40, 10, 0)]
+    for account, story in {"buyer": buy, "seller": [SHARES, place(10, 20, "sell"), accepted()]}.items():
+        for move in [{"call": "open_account", "cash": 2000, "venue": "broker"}, *story]:
+            stage.step([(account, move)])
+    migrate(old)
+    old.execute("""
+        select earmark.place_order('buyer', 'child', 'XYZ', 'sell', limit_price => 12, parent_order_id => 'A');
+        select earmark.report_fill('buyer', 'A', 'f', 40, 10, earmark.clock(), value => 400.01);
+        select earmark.report_cancelled('buyer', 'A', earmark.clock(), 40);
+        select earmark.place_order('seller', 'stop', 'XYZ', 'sell', stop_price => 9, oco_with => 'A');
+        select earmark.set_clock(earmark.clock() + '1 second');
+        select earmark.set_price('XYZ', 8);
+        select earmark.sweep();
+        select earmark.report_cancelled('seller', 'A', earmark.clock(), 0);
+    """)
+    sent = old.execute("select order_id, payload -> 'quantity' from earmark.messages where kind = 'submit'")
+    assert {order: int(quantity) for order, quantity in sent} == {"child": 40, "stop": 10}
+    assert old.execute("select spent::text from earmark.accounts where account_id = 'buyer'").fetchone() == (
+        "400.01",
+    )
+    assert old.execute("select * from earmark.check_invariants()").fetchall() == []
+
+
 def test_the_audit_finds_nothing_in_what_the_old_release_wrote(old):
     """The model only suggests the calls here. Each reading of the views asserts the invariants."""
     lockstep = Lockstep(Engine(old))

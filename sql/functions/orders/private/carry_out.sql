@@ -17,15 +17,16 @@ $$;
 create or replace function earmark_private.carry_out(context earmark_private.config, request earmark_private.request)
 returns text language plpgsql as $$
 declare
-    account earmark_private.accounts := case
-        when context.actions_version = 0 then earmark_private.lock_account(request.account_id)  -- Speed: one call less.
-        else earmark_private.lock_current_account(context, request.account_id)
-    end;
-    before earmark_private.orders := earmark_private.load_order(request.account_id, request.order_id);
+    account earmark_private.accounts := earmark_private.lock_account(request.account_id);
+    before earmark_private.orders;
     after earmark_private.orders;
     decision earmark_private.decision;
 begin
     -- Returns a report's outcome.
+    if earmark_private.is_behind(context, account) then  -- Speed: asked here, it spares most calls a function.
+        account := earmark_private.lock_current_account(context, request.account_id);
+    end if;
+    before := earmark_private.load_order(request.account_id, request.order_id);
     if request.call = 'report' then
         if context.has_channel_roles then
             perform earmark_private.check_channel_role(context, account.venue);

@@ -54,7 +54,9 @@ begin
         into ceiling
         from earmark_private.totals_of(ord, 'cancelled') as t;
     end if;
-    return coalesce(earmark_private.filled_with(ord, booking) <= ceiling, false);
+    return coalesce(
+        earmark_private.snapped(ord.splits, earmark_private.filled_with(ord, booking), ceiling) <= ceiling, false
+    );
 end;
 $$;
 

@@ -82,6 +82,12 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.for_limits(o earmark_private.orders)
+returns earmark_private.orders language sql immutable as $$
+    -- A child with no quantity sells only what its parent, which was within the limits, has bought.
+    select case when coalesce(o.ordered_quantity, o.amount) is null then earmark_private.with_quantity(o, 0) else o end;
+$$;
+
 create or replace function earmark_private.objection_to_order(
     context earmark_private.config, o earmark_private.orders, account earmark_private.accounts,
     holding earmark_private.positions
@@ -96,9 +102,7 @@ declare
 begin
     -- The first that applies, but for a lack of funds.
     if context.has_halts or context.has_limits then
-        -- A child with no quantity sells only what its parent, which was within the limits, has bought.
-        o.ordered_quantity := coalesce(o.ordered_quantity, case when o.amount is null then 0 end);
-        of_operators := earmark_private.objection_to_placing(context, o, account.venue);
+        of_operators := earmark_private.objection_to_placing(context, earmark_private.for_limits(o), account.venue);
     end if;
     if of_operators.kind = 'halted' then
         return of_operators;

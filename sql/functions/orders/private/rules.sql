@@ -75,7 +75,7 @@ comment on function earmark_private.has_totals is 'Has the venue given a total, 
 
 create or replace function earmark_private.missing_from(o earmark_private.orders, total numeric)
 returns numeric language sql immutable
-return greatest(total - o.filled_quantity - coalesce(o.excused_quantity, 0), 0);
+return greatest(earmark_private.snapped(o.splits, total - o.filled_quantity - coalesce(o.excused_quantity, 0), 0), 0);
 comment on function earmark_private.missing_from is
 'How far a total of the venue''s is above what is booked, and not given up on.';
 
@@ -226,7 +226,8 @@ returns text language sql immutable as $$
             then 'More is booked than was ordered, now that a split has been recorded or voided.'
         when o.booked_after_cancel and o.cancel_total is null
             then 'A booked fill was executed after the cancel took effect.'
-        when o.filled_quantity > o.cancel_ceiling and o.filled_quantity > coalesce(o.accepted_quantity, 0)
+        when earmark_private.snapped(o.splits, o.filled_quantity, o.cancel_ceiling) > o.cancel_ceiling
+            and o.filled_quantity > coalesce(o.accepted_quantity, 0)
             then 'More is booked than the total in the venue''s confirmation of the cancel.'
     end;
 $$;

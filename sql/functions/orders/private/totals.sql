@@ -152,11 +152,11 @@ begin
         o.missing_since := least(
             (
                 select min(least(t.venue_time, t.received_at)) from earmark_private.totals_of(o, 'cancelled') as t
-                where earmark_private.missing_from(o, earmark_private.total_now(o, t.booked_quantity)) > held
+                where earmark_private.missing_from(o, earmark_private.total_now(o, t.booked_quantity) - held) > 0
             ),
             (
                 select least(t.venue_time, t.received_at) from earmark_private.totals_of(o, 'status') as t
-                where earmark_private.missing_from(o, earmark_private.total_now(o, t.booked_quantity)) > held
+                where earmark_private.missing_from(o, earmark_private.total_now(o, t.booked_quantity) - held) > 0
                     and least(t.venue_time, t.received_at) >= met_before
                 order by 1
                 limit 1

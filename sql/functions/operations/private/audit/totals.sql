@@ -39,20 +39,21 @@ returns setof earmark.violation language sql stable as $$
             o.account_id, o.order_id,
             concat_ws(
                 '; ',
-                earmark_private.mismatch(
-                    'cancel_total', o.cancel_total, max(m.total_now) filter (where m.kind = 'cancelled')
-                ),
-                earmark_private.mismatch(
-                    'cancel_ceiling', o.cancel_ceiling,
-                    min(greatest(m.total, m.total_now)) filter (where m.kind = 'cancelled')
-                ),
-                earmark_private.mismatch(
-                    'status_total', o.status_total, max(m.total_now) filter (where m.kind = 'status')
-                ),
+                earmark_private.mismatch('cancel_total', o.cancel_total, earmark_private.snapped(
+                    o.splits, max(m.total_now) filter (where m.kind = 'cancelled'), o.cancel_total
+                )),
+                earmark_private.mismatch('cancel_ceiling', o.cancel_ceiling, earmark_private.snapped(
+                    o.splits, min(greatest(m.total, m.total_now)) filter (where m.kind = 'cancelled'), o.cancel_ceiling
+                )),
+                earmark_private.mismatch('status_total', o.status_total, earmark_private.snapped(
+                    o.splits, max(m.total_now) filter (where m.kind = 'status'), o.status_total
+                )),
                 -- A held fill has arrived, and may be the one that a total counts.
                 case when o.held_count = 0 then earmark_private.mismatch(
                     'missing_since', o.missing_since,
-                    min(m.known_at) filter (where m.total_now > o.filled_quantity + coalesce(o.excused_quantity, 0))
+                    min(m.known_at) filter (where earmark_private.snapped(
+                        o.splits, m.total_now - o.filled_quantity - coalesce(o.excused_quantity, 0), 0
+                    ) > 0)
                 ) end,
                 earmark_private.mismatch(
                     'missing_overdue', o.missing_overdue, o.missing_overdue and o.missing_since is not null
