@@ -1,10 +1,11 @@
-"""Run plpgsql_check on every PL/pgSQL routine of Earmark, its inbox and its installer."""
+"""Run plpgsql_check on every PL/pgSQL routine of Earmark, its inbox, its installer and a router."""
 
 import sys
 
 import psycopg
 
 from earmark.schema import installer, sources
+from earmark.schema.cluster import create
 from earmark.tools.cluster import Cluster
 
 # A trigger function can be checked only against a table that uses it.
@@ -44,15 +45,22 @@ def findings(conn: psycopg.Connection) -> list[str]:
 
 def main() -> int:
     with Cluster() as cluster:
-        if not cluster.has_extension("plpgsql_check"):
-            print(f"the server in {cluster.bin} has no plpgsql_check extension", file=sys.stderr)
-            return 1
-        cluster.create_database("lint", install=True)
+        for extension in ("plpgsql_check", "plproxy"):
+            if not cluster.has_extension(extension):
+                print(f"the server in {cluster.bin} has no {extension} extension", file=sys.stderr)
+                return 1
+        cluster.create_database("router")
+        # Only a node that has been split has all of the triggers.
+        create(cluster.dsn("router"), [cluster.create_database("lint")])
         with psycopg.connect(cluster.dsn("lint"), autocommit=True) as conn:
             conn.execute("create extension plpgsql_check")
+            conn.execute("select earmark_private.pause_writes('earmark_private.accounts', false)")
             for name in (*installer.PROGRAM, sources.INBOX):
                 conn.execute(sources.read(name))
             found = findings(conn)
+        with psycopg.connect(cluster.dsn("router"), autocommit=True) as conn:
+            conn.execute("create extension plpgsql_check")
+            found += findings(conn)
     print(*found, f"plpgsql_check: {len(found)} findings", sep="\n")
     return 1 if found else 0
 

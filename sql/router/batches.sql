@@ -6,7 +6,7 @@ create function earmark_routes.batch_parts(
 )
 returns setof record language plproxy as $$
     cluster 'earmark_nodes'; split nodes, parts; run on nodes;
-    select ($1)[1] as node, r.*, null::jsonb as result from earmark.batch(($2)[1]) as r;
+    select ($1)[1] as node, r.ordinal, r.outcome, r.detail, null::jsonb as result from earmark.batch(($2)[1]) as r;
 $$;
 
 create function earmark_routes.try_batch_parts(
@@ -15,7 +15,7 @@ create function earmark_routes.try_batch_parts(
 )
 returns setof record language plproxy as $$
     cluster 'earmark_nodes'; split nodes, parts; run on nodes;
-    select ($1)[1] as node, r.* from earmark.try_batch(($2)[1]) as r;
+    select ($1)[1] as node, r.ordinal, r.outcome, r.detail, r.result from earmark.try_batch(($2)[1]) as r;
 $$;
 
 create function earmark_routes.reply_parts(

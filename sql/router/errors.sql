@@ -3,12 +3,14 @@ returns void language plpgsql stable as $$
 declare
     is_lost constant boolean := code in ('57P01', '57P02', '57P03')
         or code = 'XX000' and (message ^@ 'PL/Proxy function ' or message like '%] REMOTE (null): %');
+    refused_login constant text := 'no password supplied|authentication failed|pg_hba\.conf|denied for database'
+        '|role ".*" (does not exist|is not permitted)';
     who constant text := coalesce('node ' || node, 'a node');
 begin
     -- Raises what PL/Proxy caught as the node itself would have. Callers retry 08006, so a refused login is not that.
     if is_lost then
         detail := btrim(regexp_replace(message, '^(PL/Proxy function )?\S+\(\d+\): ', ''), E' \n');
-        if detail ~ 'password|authentication|pg_hba|role ".*" (does not exist|is not permitted)|denied for database' then
+        if detail ~ refused_login then
             raise exception '% refuses the login of %', who, current_user using errcode = '28000', detail = detail,
                 hint = 'The role must exist on every node. earmark cluster login gives the router its password.';
         end if;

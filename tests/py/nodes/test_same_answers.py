@@ -13,7 +13,9 @@ from nodes.rigs import make_rig, rows
 ACCOUNTS = [f"a{number}" for number in range(8)]
 STEPS = json.dumps([{"name": "pay", "channel": "bank", "compensation": "refund"}])
 # What differs between any two databases: generated ids, and who wrote a row when.
-UNSTABLE = re.compile(r'[0-9a-f]{8}-[0-9a-f-]{27}|"(incident_id|changed_by)": \d+|"(previous_)?ref": "[^"]+"')
+UNSTABLE = re.compile(
+    r'[0-9a-f]{8}-[0-9a-f-]{27}|"incident_id": \d+|"(previous_ref|ref|changed_by)": "[^"]+"'
+)
 
 
 def each(template):
@@ -163,7 +165,7 @@ def test_each_view_has_the_same_rows(played):
 
 def test_health_adds_up_what_the_nodes_count(played):
     _, single, routed, _ = played
-    query = "select check_name, figure from earmark.health where check_name in ('open_incidents', 'halts') order by 1"
+    query = "select check_name, figure from earmark.health where unit in ('incidents', 'halts') order by 1"
     assert (
         routed.execute(query).fetchall()
         == single.execute(query).fetchall()
@@ -184,7 +186,7 @@ def test_the_catalog_has_the_same_arguments_defaults_results_and_rights(played):
         select p.proname, pg_get_function_arguments(p.oid), pg_get_function_result(p.oid), p.provolatile,
             obj_description(p.oid), r.rolname, has_function_privilege(r.oid, p.oid, 'execute')
         from pg_proc as p, pg_roles as r
-        where p.pronamespace = 'earmark'::regnamespace and (r.rolname ^@ 'earmark_' or r.rolname = 'pg_monitor')
+        where p.pronamespace = 'earmark'::regnamespace and r.rolname ~ '^(earmark_|pg_monitor)'
         """,
         """
         select c.relname, a.attnum, a.attname, a.atttypid, a.attcollation, r.rolname,

@@ -70,7 +70,8 @@ select
     array(select format_type(t, null) from unnest(p.proargtypes) as t) as types,
     p.pronargs - p.pronargdefaults as required, pg_get_function_result(p.oid) as result,
     case p.provolatile when 'v' then 'volatile' when 's' then 'stable' else 'immutable' end as volatility,
-    p.prorows as rows, obj_description(p.oid, 'pg_proc') as comment, {_GRANTEES.format("p.proacl")} as grantees
+    p.prorows as rows, obj_description(p.oid, 'pg_proc') as comment,
+    {_GRANTEES.format("p.proacl")} as grantees
 from pg_proc as p
 where p.pronamespace = 'earmark'::regnamespace
     or p.pronamespace = 'earmark_private'::regnamespace and p.proname = any(%s)

@@ -76,9 +76,10 @@ def _connect(stack: ExitStack, dsn: str, what: str, login: Login | None = None) 
     except psycopg.ProgrammingError:
         # libpq's message quotes the string, which may hold a password.
         raise InvalidInput(f"the connection string of {what} cannot be read") from None
+    options["client_encoding"] = "UTF8"
     if login:
         options |= {"user": login.user, "password": login.password}
-    conn = stack.enter_context(psycopg.connect(autocommit=True, **options | {"client_encoding": "UTF8"}))
+    conn = stack.enter_context(psycopg.connect(autocommit=True, **options))
     conn.execute(
         "set search_path = pg_catalog; set timezone = 'UTC'; set intervalstyle = 'postgres'; set jit = off;"
         " set statement_timeout = 0; set lock_timeout = '30s'; set idle_in_transaction_session_timeout = 0;"
@@ -102,7 +103,7 @@ def _keep_others_out(conn: Connection, what: str) -> None:
 
 
 def to_router(stack: ExitStack, dsn: str) -> Connection:
-    """Connect to a router, or to what will be one. Nobody else changes the cluster until the stack is closed."""
+    """Connect to a router, or to what will be one. Others are kept out until the stack is closed."""
     router = _connect(stack, dsn, "the router")
     if router.info.parameter_status("is_superuser") != "on":
         raise PermissionDenied(

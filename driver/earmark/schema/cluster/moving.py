@@ -12,7 +12,8 @@ _SEQUENCES = """
 select format('%I.%I', schemaname, sequencename), last_value
 from pg_sequences
 where schemaname in ('earmark_private', 'earmark_paper') and last_value is not null
-    and sequencename <> 'long_lock_horizon'  -- It holds a transaction id, which means nothing on another server.
+    -- This one holds a transaction id, which means nothing on another server.
+    and sequencename <> 'long_lock_horizon'
 """
 
 
@@ -64,7 +65,8 @@ class Move:
         return f"earmark_private.node_among({rule.key}, {2 * self.old_count}) = {self.new_number}"
 
     def _copied(self, rule: Rule) -> str:
-        return f"select {rule.columns} from {rule.target} as t where coalesce({self._moves(rule)}, {rule.is_shared})"
+        is_copied = f"coalesce({self._moves(rule)}, {rule.is_shared})"
+        return f"select {rule.columns} from {rule.target} as t where {is_copied}"
 
     def copy(self) -> int:
         """Make the new node hold the moving rows and the shared ones, or change nothing. Return how many."""
@@ -88,7 +90,8 @@ class Move:
             for sequence, last in self.old.execute(_SEQUENCES).fetchall():
                 self.new.execute("select setval(%s, %s)", [sequence, last])
             self.new.execute(
-                "update earmark_private.config set node = null, node_count = null, copy_id = gen_random_uuid()"
+                "update earmark_private.config"
+                " set node = null, node_count = null, copy_id = gen_random_uuid()"
             )
         return total
 

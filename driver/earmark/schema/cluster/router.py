@@ -130,7 +130,7 @@ def _grants(offered: catalog.Catalog, router: Connection) -> Iterator[str]:
 
 
 def build(router: Connection, node: Connection, addresses: Sequence[str]) -> None:
-    """Make the router's functions and views those of `node`, over the nodes at `addresses`, or change nothing."""
+    """Give the router the functions and views of `node`, over the nodes at `addresses`. All or nothing."""
     offered = catalog.read(node, routes.table()["questions"])
     generated = routes.statements(offered, len(addresses))
     options = [conninfo_to_dict(address) | _PATIENCE for address in addresses]

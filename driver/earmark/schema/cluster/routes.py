@@ -12,7 +12,7 @@ from earmark.schema.cluster.catalog import Catalog, Relation, Routine
 
 _BY_HAND = ("errors", "transactions", "finding", "batches", "health")
 _THROUGH_PLPROXY = ("any_node", "merged")
-# PL/Proxy sends these types as text, which must mean the same on a node whatever the caller's session has set.
+# PL/Proxy sends these types as text, which must mean the same on a node whatever the caller has set.
 _STYLES = {
     "timestamp with time zone": "set datestyle = 'ISO'",
     "date": "set datestyle = 'ISO'",
@@ -63,13 +63,17 @@ def _values(routine: Routine, first_argument: int = 1) -> dict[str, str]:
     }
 
 
-def _on_a_node(routine: Routine, source: str) -> Iterator[str]:
-    """Yield PL/Proxy's function, and one around it that raises the node's own errors. Both take a node first."""
+def _on_a_node(routine: Routine, source: str, catalog: Catalog) -> Iterator[str]:
+    """Yield PL/Proxy's function, and one around it that raises the node's errors. Both take a node first."""
+    # By name, because a node that is upgraded before its router may have more.
+    row_types = (each for each in catalog.relations if routine.result == f"SETOF earmark.{each.name}")
+    columns = ", ".join(f"r.{name}" for each in row_types for name, _ in each.columns) or "*"
     parameters = ", ".join(["integer", *routine.types])
     styles = " ".join(sorted({_STYLES[each] for each in routine.types if each in _STYLES}))
     yield (
         f"create function earmark_routes.{routine.name}_remotely({parameters}) returns {routine.result}"
-        f" language plproxy {styles} as $$ cluster 'earmark_nodes'; run on $1; select * from {source}; $$"
+        f" language plproxy {styles}"
+        f" as $$ cluster 'earmark_nodes'; run on $1; select {columns} from {source} as r; $$"
     )
     body = _body("one_node", _values(routine, first_argument=2) | {"target": "$1"})
     yield (
@@ -98,7 +102,7 @@ def _public_body(routine: Routine, routes: Mapping[str, Any], catalog: Catalog) 
 def _functions(catalog: Catalog, routes: Mapping[str, Any]) -> Iterator[str]:
     for routine in catalog.routines:
         arguments = ", ".join(f"${place + 2}" for place in range(len(routine.types)))
-        yield from _on_a_node(routine, f"{routine.schema}.{routine.name}({arguments})")
+        yield from _on_a_node(routine, f"{routine.schema}.{routine.name}({arguments})", catalog)
         if routine.schema == "earmark":
             rows = f"rows {routine.rows}" if routine.returns_set else ""
             yield (
@@ -126,16 +130,16 @@ def _foreign_tables(view: Relation, route: str, count: int) -> Iterator[str]:
         )
 
 
-def _view(view: Relation, route: str, count: int) -> Iterator[str]:
+def _view(view: Relation, route: str, count: int, catalog: Catalog) -> Iterator[str]:
     if route in _THROUGH_PLPROXY:
         reader = Routine(
             "earmark", view.name, "", [], [], 0, f"SETOF earmark.{view.name}", "stable", 0, None, []
         )
-        yield from _on_a_node(reader, f"earmark.{view.name}")
+        yield from _on_a_node(reader, f"earmark.{view.name}", catalog)
         source, condition = f"earmark_routes.{view.name}(earmark_routes.first_up())", ""
     else:
         yield from _foreign_tables(view, route, count)
-        source, condition = f"earmark_routes.{view.name}", "where earmark_routes.may_read()"
+        source, condition = f"earmark_routes.{view.name}", "where (select earmark_routes.may_read())"
     if (sources.ROOT / (query := f"router/views/{view.name}.sql")).exists():
         source = f"(\n{sources.read(query)})"
     columns = ", ".join(f"s.{name}::{kind} as {name}" for name, kind in view.columns)
@@ -171,5 +175,5 @@ def statements(catalog: Catalog, count: int) -> list[str]:
         catalog.node_among.replace("earmark_private.", "earmark_routes."),
         *(sources.read(f"router/{name}.sql") for name in _BY_HAND),
         *_functions(catalog, routes),
-        *(statement for each in views for statement in _view(each, view_routes[each.name], count)),
+        *(statement for each in views for statement in _view(each, view_routes[each.name], count, catalog)),
     ]

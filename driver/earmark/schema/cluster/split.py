@@ -1,7 +1,7 @@
 """Doubling a cluster. The router stores how far a split has come, so a second run goes on from there.
 
-- `copying`: writes are paused, and the new nodes are filled. The old ones have lost nothing, and a second run starts
-  the copies anew.
+- `copying`: writes are paused, and the new nodes are filled. The old ones have lost nothing, and a
+  second run starts the copies anew.
 - `pruning`: the copies are whole. The router answers nothing while the old nodes delete what has moved.
 - `resuming`: the router has all the nodes, and their writes are let go.
 """
@@ -23,7 +23,8 @@ select jsonb_build_object(
     'accounts', count(*), 'funded', coalesce(sum(a.funded), 0), 'spent', coalesce(sum(a.spent), 0),
     'reserved', coalesce(sum(a.reserved), 0), 'income', coalesce(sum(a.income), 0),
     'shares', (select coalesce(sum(p.quantity), 0) from earmark_private.positions as p),
-    'orders', (select count(*) from earmark_private.orders), 'sagas', (select count(*) from earmark_private.sagas),
+    'orders', (select count(*) from earmark_private.orders),
+    'sagas', (select count(*) from earmark_private.sagas),
     'incidents', (select count(*) from earmark_private.incidents),
     'messages', (select count(*) from earmark_private.messages as m where not m.kind ^@ 'alert.')
 )::text
@@ -40,7 +41,8 @@ from (
 _EARLIER_CALLS = """
 select exists (
     select from pg_stat_activity
-    where datname = current_database() and backend_type = 'client backend' and state = 'active' and query_start < %s
+    where datname = current_database() and backend_type = 'client backend'
+        and state = 'active' and query_start < %s
 )
 """
 
@@ -115,7 +117,7 @@ class _Split:
             )
 
     def copies(self) -> list[str]:
-        """Return what tells each new node's copy from any other, such as one that an earlier split gave up."""
+        """Return what tells each new node's copy from any other, such as one that a split gave up."""
         return [str(value(node, "select copy_id from earmark_private.config")) for node in self.new]
 
     def prune(self) -> None:
@@ -187,7 +189,7 @@ def split(router_dsn: str, new_node_dsns: Sequence[str], progress: Callable[[str
             router.refuse_during_split(state)
         if len(new_node_dsns) != count or 2 * count > MAX_NODES:
             raise InvalidInput(
-                f"a split takes as many new nodes as the cluster has, which is {count}, got {len(new_node_dsns)}",
+                f"the new nodes must be as many as the cluster has, {count}, got {len(new_node_dsns)}",
                 f"It doubles the cluster, up to {MAX_NODES} nodes.",
             )
         new = connections.to_nodes(stack, new_node_dsns, first=count)

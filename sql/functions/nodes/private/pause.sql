@@ -1,4 +1,4 @@
--- A split pauses all writes, whoever makes them, by a trigger on each table. The pause outlives the program that splits.
+-- A split pauses all writes, whoever makes them, by a trigger on each table. The pause outlives the command.
 
 create or replace function earmark_private.refuse_while_split()
 returns trigger language plpgsql as $$

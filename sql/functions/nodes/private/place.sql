@@ -1,24 +1,30 @@
 -- What a node refuses. Triggers do it, which only a node has: a single installation pays nothing, and a call that began
 -- before a split is still judged by the place that the node has when it writes.
 
-create or replace function earmark_private.refuse_other_nodes_owner()
-returns trigger language plpgsql as $$
+create or replace function earmark_private.check_is_own(argument text, key text, node integer, node_count integer)
+returns void language plpgsql stable as $$
 declare
-    argument constant text := tg_argv[0];
-    node constant integer := tg_argv[1]::integer;
-    key text;
-    home integer;
+    home constant integer := earmark_private.node_among(key, node_count);
 begin
-    if argument = 'account_id' then
-        key := new.account_id;
-    else
-        key := new.business_id;
-    end if;
-    home := earmark_private.node_among(key, tg_argv[2]::integer);
     if home <> node then
         raise exception '% % belongs to node %, and this is node %', argument, earmark_private.quoted(key), home, node
             using errcode = 'MK007', hint = 'Call the router, or the node that earmark.node_of names.';
     end if;
+end;
+$$;
+
+create or replace function earmark_private.refuse_others_account()
+returns trigger language plpgsql as $$
+begin
+    perform earmark_private.check_is_own('account_id', new.account_id, tg_argv[0]::integer, tg_argv[1]::integer);
+    return new;
+end;
+$$;
+
+create or replace function earmark_private.refuse_others_saga()
+returns trigger language plpgsql as $$
+begin
+    perform earmark_private.check_is_own('business_id', new.business_id, tg_argv[0]::integer, tg_argv[1]::integer);
     return new;
 end;
 $$;
@@ -53,12 +59,12 @@ returns void language plpgsql as $$
 #variable_conflict use_variable
 declare
     guard constant text := 'create or replace trigger only_own before insert on earmark_private.%I for each row '
-        'execute function earmark_private.refuse_other_nodes_owner(%L, %s, %s)';
+        'execute function earmark_private.%I(%s, %s)';
     obstacle text;
 begin
     -- last_incident_id is the highest of the whole cluster.
-    execute format(guard, 'accounts', 'account_id', node, node_count);
-    execute format(guard, 'sagas', 'business_id', node, node_count);
+    execute format(guard, 'accounts', 'refuse_others_account', node, node_count);
+    execute format(guard, 'sagas', 'refuse_others_saga', node, node_count);
     create or replace trigger no_order_steps before insert on earmark_private.channels
     for each row when (new.kind = 'orders') execute function earmark_private.refuse_in_cluster(
         'channels of kind orders', 'A saga may be on another node than the account. Let a participant place the order.'

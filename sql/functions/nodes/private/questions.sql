@@ -46,6 +46,8 @@ set search_path = pg_catalog, pg_temp set timezone = 'UTC' set jit = off as $$
         from (
             select 'release' as subject, to_jsonb(i.checksum) as fact from earmark_private.installation as i
             union all
+            select 'cluster', jsonb_build_array(c.cluster_id, c.node_count) from earmark_private.config as c
+            union all
             select 'settings', jsonb_build_array(s.name, s.value) from earmark.settings as s
             union all
             select 'clock', jsonb_build_array(c.clock) from earmark_private.config as c
