@@ -2,14 +2,15 @@ create or replace function earmark_private.lock_account(account_id text)
 returns earmark_private.accounts language plpgsql as $$
 #variable_conflict use_variable
 declare
-    account earmark_private.accounts;
+    stored record;
 begin
     -- The first thing that every writer of an account's data does.
-    select * into account from earmark_private.accounts as a where a.account_id = account_id collate "C" for update;
+    select a as account into stored
+    from earmark_private.accounts as a where a.account_id = account_id collate "C" for update;
     if not found then
         perform earmark_private.no_such_account(account_id);
     end if;
-    return account;
+    return stored.account;
 end;
 $$;
 

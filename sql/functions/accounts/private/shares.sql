@@ -25,20 +25,24 @@ create or replace function earmark_private.load_position(account_id text, symbol
 returns earmark_private.positions language plpgsql stable as $$
 #variable_conflict use_variable
 declare
+    stored record;
     holding earmark_private.positions;
 begin
     -- An empty one if the account has never held the symbol.
-    select * into holding from earmark_private.positions as p where p.account_id = account_id and p.symbol = symbol;
-    if not found then
-        holding := earmark_private.empty_position(account_id, symbol);
-        select greatest(
-            (select x.effective_at from earmark_private.actions as x where x.symbol = symbol order by 1 desc limit 1),
-            (select max(x.effective_at + interval '0') from earmark_private.actions as x where x.new_symbol = symbol)
-        )
-        into holding.replay_before;
-        -- Its first movement has the actions replayed, unless that comes after them all.
-        holding.reshaped_at := holding.replay_before;
+    select p as holding into stored
+    from earmark_private.positions as p
+    where p.account_id = account_id and p.symbol = symbol;
+    if found then
+        return stored.holding;
     end if;
+    holding := earmark_private.empty_position(account_id, symbol);
+    select greatest(
+        (select x.effective_at from earmark_private.actions as x where x.symbol = symbol order by 1 desc limit 1),
+        (select max(x.effective_at + interval '0') from earmark_private.actions as x where x.new_symbol = symbol)
+    )
+    into holding.replay_before;
+    -- Its first movement has the actions replayed, unless that comes after them all.
+    holding.reshaped_at := holding.replay_before;
     return holding;
 end;
 $$;

@@ -1,4 +1,4 @@
--- Planner: the offset has each symbol look up its own close by index. The holdings are read once, into one object.
+-- Planner: DISTINCT ON has each symbol look up its close once for all accounts. The holdings go into one object.
 create or replace view earmark.watchlist as
 select
     a.account_id,
@@ -7,9 +7,9 @@ select
     p.kind,
     p.as_of,
     p.fresh,
-    previous.price as previous_close,
-    earmark_private.as_money(p.price - previous.price) as change,
-    round(100 * (p.price - previous.price) / nullif(previous.price, 0), 2) as change_percent,
+    p.previous_close,
+    earmark_private.as_money(p.price - p.previous_close) as change,
+    round(100 * (p.price - p.previous_close) / nullif(p.previous_close, 0), 2) as change_percent,
     coalesce((held.by_symbol -> p.symbol -> 'quantity')::numeric, 0) as quantity,
     coalesce((held.by_symbol -> p.symbol -> 'market_value')::numeric, 0.00) as market_value,
     coalesce((held.by_symbol -> p.symbol -> 'unrealized_pnl')::numeric, 0.00) as unrealized_pnl
@@ -23,19 +23,27 @@ cross join
         from earmark.positions as h
         where h.account_id = a.account_id
     ) as held
-cross join earmark.prices as p
-left join lateral (
-    -- For a live price, the stored close stands in only if it came before, and was not stale by then.
-    select
-        case
-            when p.kind = 'end_of_day' then q.replaced_close
-            when q.as_of < p.as_of and q.valid_until >= p.as_of then q.price
-        end as price
-    from earmark.quotes as q
-    where q.symbol = p.symbol and q.kind = 'end_of_day'
-    offset 0  -- noqa: AM09
-) as stored on true
-cross join coalesce(p.previous_close, stored.price) as previous (price);
+cross join
+    (  -- noqa: ST05
+        select distinct on (r.symbol)
+            r.symbol,
+            r.price,
+            r.kind,
+            r.as_of,
+            r.fresh,
+            coalesce(r.previous_close, (
+                -- For a live price, the stored close stands in only if it came before, and was not stale by then.
+                select
+                    max(case
+                        when r.kind = 'end_of_day' then q.replaced_close
+                        when q.as_of < r.as_of and q.valid_until >= r.as_of then q.price
+                    end)
+                from earmark.quotes as q
+                where q.symbol = r.symbol and q.kind = 'end_of_day'
+            )) as previous_close
+        from earmark.prices as r
+        order by r.symbol
+    ) as p;
 
 comment on view earmark.watchlist is
 'For an account, each priced symbol with its change since the previous close, and what the account holds. '
