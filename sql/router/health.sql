@@ -3,7 +3,7 @@ returns table (node integer, check_name text, subject text, verdict text, figure
 language plpgsql stable as $$
 declare
     digests jsonb := '{}';
-    missed integer[] := '{}';
+    missed integer[] := array[]::integer[];
 begin
     -- Each node's own checks, and then those of the cluster, whose node is null.
     for asked in 0..earmark_routes.node_count() - 1 loop

@@ -56,7 +56,7 @@ def _values(routine: Routine, first_argument: int = 1) -> dict[str, str]:
         "call": call,
         "answer": _answer(routine, call),
         "answer_remotely": _answer(routine, f"earmark_routes.{routine.name}_remotely(target{arguments})"),
-        "answer_type": routine.result if has_value else "boolean",
+        "answer_variable": f"answer {routine.result};" if has_value else "",
         "finish": "return answer;" if has_value else "return;",
         "may_go": "earmark_routes.before_write()" if routine.volatility == "volatile" else "true",
         "subject": "null" if "earmark_feed" in routine.grantees else subject,
