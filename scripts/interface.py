@@ -3,6 +3,7 @@
 A change that keeps the promises only adds lines. So this refuses to drop one, unless given --allow-removals.
 """
 
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from earmark.schema import sources
 from earmark.tools.cluster import Cluster
 
 LISTING = Path(__file__).resolve().parents[1] / "docs" / "interface.txt"
+MOST_ARGUMENTS = 100  # PostgreSQL's limit
 
 PROMISES = """
 with routines as (
@@ -69,7 +71,12 @@ def listed(listing: Path = LISTING) -> list[str]:
 
 
 def broken(before: list[str], now: list[str]) -> list[str]:
-    return [promise for promise in before if promise not in now]
+    """A required argument may gain a default, so a function may come to require fewer."""
+    kept = {*now, *(promise.partition(" = ")[0] for promise in now)}
+    for promise in now:
+        if found := re.fullmatch(r"(.* requires )(\d+)( argument\(s\))", promise):
+            kept.update(f"{found[1]}{more}{found[3]}" for more in range(int(found[2]), MOST_ARGUMENTS))
+    return [promise for promise in before if promise not in kept]
 
 
 def rewrite(listing: Path, now: list[str], *, allow_removals: bool) -> None:

@@ -36,6 +36,7 @@ def test_only_a_last_argument_with_a_default_may_be_added(conn):
 
     before = with_arguments("a text, b integer = 1")
     assert broken(before, with_arguments("a text, b integer = 1, c text = null")) == []
+    assert broken(before, with_arguments("a text = null, b integer = 1")) == []
     for breaking in [
         "a text",
         "x text, b integer = 1",

@@ -3,7 +3,8 @@
 -- checks the caller's right to that one. Each serves only its own kind of channel.
 
 create or replace function earmark_private.is_venue_channel(channel text)
-returns boolean language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+returns boolean language plpgsql stable security definer
+set search_path = pg_catalog, pg_temp set plan_cache_mode = force_generic_plan as $$
 begin
     return (earmark_private.load_channel('channel', channel)).kind = 'venue';
 end;

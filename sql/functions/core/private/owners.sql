@@ -3,7 +3,7 @@
 
 create or replace function earmark_private.owner_of(owner_kind text, owner_id text)
 returns earmark_private.owner language sql immutable as $$
-    select owner_kind, owner_id;
+    select (owner_kind, owner_id)::earmark_private.owner;
 $$;
 
 create or replace function earmark_private.lock_owner(owner_kind text, owner_id text, wait boolean)

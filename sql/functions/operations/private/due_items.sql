@@ -107,6 +107,11 @@ begin
         return earmark_private.take_from_lists(context, '{cancel,window,failing}', max_count, account_id);
     elsif stage = 'upkeep' then
         return earmark_private.take_from_lists(context, '{unanswered,cost}', max_count, account_id);
+    elsif stage in ('actions', 'more actions') then
+        -- An action makes every account due at once. They get half the room, and at last what the other stages leave.
+        return earmark_private.take_scheduled_items(
+            context, 'actions', case stage when 'actions' then max_count - max_count / 2 else max_count end, account_id
+        );
     elsif stage <> 'paper' then
         return earmark_private.take_scheduled_items(context, stage, max_count, account_id);
     end if;

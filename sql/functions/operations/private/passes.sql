@@ -6,7 +6,7 @@ begin
     -- Each has the room that those before it left. So a search's findings are acted on in the same pass, and the paper
     -- venue confirms a cancel in the pass that asked for it, and answers messages before they can count as unanswered.
     if exists (select from earmark_private.scheduled_items(context, stage => null) offset 0) then
-        return array['searches', 'actions', 'causes', 'deadlines', 'paper', 'sagas', 'upkeep'];
+        return array['searches', 'actions', 'causes', 'deadlines', 'paper', 'sagas', 'upkeep', 'more actions'];
     end if;
     return array['deadlines', 'paper', 'upkeep'];
 end;
