@@ -64,7 +64,7 @@ comment on column earmark_private.reports.booked_value is
 
 alter table earmark_private.steps add column stop_price numeric, add column explanation text;
 
-comment on column earmark_private.steps.explanation is 'A clause with the figures behind a rejection, or a fill''s bill.';
+comment on column earmark_private.steps.explanation is 'The figures behind a rejection, or a fill''s bill.';
 
 alter type earmark_private.cause add attribute stop_price numeric, add attribute explanation text;
 alter type earmark_private.booking add attribute value numeric, add attribute fee_quantity numeric;

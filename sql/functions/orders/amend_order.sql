@@ -126,7 +126,9 @@ begin
     perform earmark_private.check_order(before, request.order_id, request.expected_version);
     perform earmark_private.check_amendable(before, asked);
     if context.has_halts or context.has_limits then
-        perform earmark_private.check_amendment_allowed(context, earmark_private.for_limits(before), asked, account.venue);
+        perform earmark_private.check_amendment_allowed(
+            context, earmark_private.for_limits(before), asked, account.venue
+        );
     end if;
     room := earmark_private.room_for(before, account, holding);
     if context.has_instruments then

@@ -24,8 +24,8 @@ select test.row_is(to_jsonb(f), 'value=100 fee_quantity=0.003', 'the fill shows 
 from earmark.fills as f
 where f.account_id = test.me();
 select matches(
-    array_to_string(linked_test.story('a'), ' '), '33.333 \(the venue billed 100.00, and 0.003 shares went as the fee\)',
-    'and so does the timeline'
+    array_to_string(linked_test.story('a'), ' '),
+    '33.333 \(the venue billed 100.00, and 0.003 shares went as the fee\)', 'and so does the timeline'
 );
 select is(pg_temp.fill(100.01, 0.003), 'held', 'another value is other content');
 select is(pg_temp.fill(100, 0), 'held', 'and so is another fee_quantity');

@@ -20,10 +20,12 @@ begin
 end;
 $$;
 
-select is(
-    pg_temp.bracket(a.action, s.last_close, s.seller), format('filled 10 at %s on 03-05 16:00, 0 left', s.last_close),
-    format('the %s sells what was bought, before %s', s.seller, a.name)
-)
+select
+    is(
+        pg_temp.bracket(a.action, s.last_close, s.seller),
+        format('filled 10 at %s on 03-05 16:00, 0 left', s.last_close),
+        format('the %s sells what was bought, before %s', s.seller, a.name)
+    )
 from (
     values
     ('a split', 'record_split(%L, %L, %L, 11, 10)'),

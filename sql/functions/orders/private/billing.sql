@@ -40,7 +40,7 @@ begin
         ', and ',
         case
             when earmark_private.is_off_value(booking.quantity, booking.price, booking.value)
-                then format('the venue''s bill of %s is too far off to be used', earmark_private.as_money(booking.value))
+                then format('the venue''s bill of %s is too far off to use', earmark_private.as_money(booking.value))
             when booking.value <> booking.quantity * booking.price
                 then format('the venue billed %s', earmark_private.as_money(booking.value))
         end,

@@ -58,7 +58,7 @@ declare
         + earmark_private.scaled(o.reserved_quantity, course.splits, true);
 begin
     -- How many of the `wanted` shares are free, or this sale's already. A next_price venue whose closes come late sends
-    -- it as of a time before an action, and the position is in today's shares and symbol. A delisting has sold them all.
+    -- it as of a time before an action, and the position is in today's shares and symbol. A delisting sold them all.
     return case
         when course.delisted or earmark_private.scaled(wanted, course.splits, true) <= room then wanted
         else earmark_private.scaled(room, course.splits, false)
