@@ -44,6 +44,7 @@ def _backtest(lab: Lab) -> Figures:
         sessions = earmark.sessions("WEEKDAYS")
         began = time.perf_counter()
         _run_prices(lab, dsn, file)
+        conn.execute("set synchronous_commit = off")  # As docs/backtest.md does.
         earmark.configure("allow_set_clock", True)
         earmark.set_clock(sessions[0].opens_at)
         earmark.create_paper_venue("backtest", "next_price")
