@@ -49,6 +49,7 @@ select n.nspname || '.' || c.relname as name, obj_description(c.oid, 'pg_class')
     ) as columns
 from pg_class as c join pg_namespace as n on n.oid = c.relnamespace
 where {PUBLIC_SCHEMA} and c.relkind = 'v'
+    and (n.nspname = 'earmark' or obj_description(c.oid, 'pg_class') is not null)
 order by n.nspname, c.relname
 """
 
