@@ -76,6 +76,10 @@ add column idempotency_key uuid,
 add column item_index integer,
 add column gathers_items boolean;
 
+-- So that one item's troubles are found without reading the history of all the others.
+create index saga_history_of_trouble on earmark_private.saga_history (saga_id, step, kind)
+where outcome = any('{failed,done_by_hand}');
+
 comment on column earmark_private.saga_history.gathers_items is
 'True in the row that holds the results of all a step''s items as one array. It stands for no message.';
 
@@ -111,10 +115,11 @@ create table earmark_private.saga_waits (
 ) with (autovacuum_vacuum_scale_factor = 0.01);
 
 create index saga_waits_by_time on earmark_private.saga_waits (due_at) where due_at is not null;
+create index saga_waits_in_order on earmark_private.saga_waits (saga_id, due_at, ordinal);
 
 comment on table earmark_private.saga_waits is
 'What sagas wait for, besides answers: a timer, a signal, or the deadline of a message. due_at is null for a signal '
-'that has no timeout, or whose timeout has opened its incident.';
+'that has no timeout, or whose timeout has opened its incident, and for a deadline that an order has met.';
 
 create table earmark_private.saga_signals (
     ordinal bigint not null,
@@ -136,6 +141,7 @@ comment on table earmark_private.saga_signals is
 create table earmark_private.order_steps (
     order_step_id bigint generated always as identity primary key,
     due_at timestamptz,
+    settled_at timestamptz,  -- when its order was finished and held nothing
     message_id uuid,
     has_account boolean not null,
     account_id text collate "C" not null,
@@ -170,6 +176,7 @@ add attribute is_order boolean;
 alter type earmark_private.saga_change
 add attribute tasks earmark_private.saga_tasks array,  -- new or changed; of two with one name, the later counts
 add attribute waits earmark_private.saga_waits array,  -- new or changed; a row in `ended` ends its task's wait
+add attribute reached_at timestamptz,  -- when the wait ended that this change catches up with
 add attribute failed_undo text,  -- the step whose compensation has just failed
 add attribute retried_deliveries integer;  -- how many more deliveries retried_id may have
 

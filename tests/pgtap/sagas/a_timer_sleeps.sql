@@ -34,5 +34,22 @@ select is((saga()).wakes_at, '2030-01-01 13:00+00', 'sleep_until reads a time wi
 select start_over('{"at": "2020-01-01T00:00Z"}', '{"name": "rest", "sleep_until": "$.input.at"}', step('b'));
 select is(claim(), 'b', 'a time that has passed holds nothing back');
 
+create function scene() returns void language sql as $$
+    select start_over(
+        '{}', '{"name": "rest", "sleep": 60}', '{"name": "ready", "signal": true}', '{"name": "more", "sleep": 60}',
+        '{"name": "paid", "signal": true, "timeout": 60, "on_timeout": "fail"}', step('b', '{"timeout": 10}')
+    );
+    select signal('ready');
+$$;
+select scene();
+select tick('180 seconds');
+select is(signal('paid'), 'held', 'a wait counts from the end of the one before it, even if no sweep has run');
+select scene();
+select advance('179 seconds');
+select is((saga()).wakes_at, earmark.clock() + '1 second', 'or one has run late');
+select start_over('{}', '{"name": "rest", "sleep": 60}', step('b', '{"timeout": 10, "on_timeout": "fail"}'));
+select advance('1 hour');
+select is(claim(), 'b', 'but a message has its whole timeout');
+
 select finish();
 rollback;

@@ -91,6 +91,31 @@ select test.fill('f', 10, at => 61, id => 'c');
 select settle();
 select is(incidents(), 'compensation_failing', 'and a fill that wins the race is not passed over');
 
+select scene('{"order_id": "quick"}', '{"timeout": 60, "on_timeout": "fail"}');
+select test.fill('f', 10, id => 'quick');
+select tick('1 hour');
+select settle();
+select is(claim(), 'c', 'an order that filled in time has met its deadline, however late the sweep is');
+select scene('{"order_id": "slow"}', '{"timeout": 60, "on_timeout": "fail"}');
+select tick('60 seconds');
+select test.fill('f', 10, id => 'slow');
+select settle();
+select is((saga()).reason, 'timeout', 'and one that filled at the deadline has not');
+select scene('{"order_id": "busted"}', '{"timeout": 60, "on_timeout": "fail"}');
+select test.fill('f', 10, id => 'busted');
+select test.correct('f', 'bust', 0, id => 'busted');
+select tick('1 hour');
+select settle();
+select is((saga()).reason || ' ' || test.claim(), 'timeout cancel', 'nor one that a bust has reopened');
+
+select scene('{"order_id": "shared"}', '{"for_each": "$.input.*"}');
+select earmark.start_saga('s', 'other', jsonb_build_object('account', test.me()));
+select answer('a');
+select settle();
+select is(error, 'order_id "shared" is already used by another step', 'one order answers for one step')
+from earmark.sagas
+where business_id = 'other';
+
 select earmark.adopt_order(test.me(), 'd', 'XYZ', 'buy', 2, 9);
 select test.fill('f', 2, 9, id => 'd');
 select scene('{"order_id": "d"}');

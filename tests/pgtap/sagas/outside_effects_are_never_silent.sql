@@ -41,6 +41,30 @@ select earmark.reply_all(
     jsonb_build_array(jsonb_build_object('message_id', id('book'), 'outcome', 'succeeded', 'fenced', true))
 );
 select is(incidents(), '', 'through reply_all too');
+select scene();
+select advance('5 minutes');
+select resolve('skip');
+select earmark.reply(id('book'), 'succeeded', fenced => true);
+select is(state() || ' ' || incidents(), 'compensated late_success', 'but no inbox has seen what a person undid');
+select scene();
+select answer('undo_book', 'failed');
+select answer('book');
+select is(incidents(), 'late_success', 'a compensation that has failed has left too');
+
+select start_over('[1, 2, 3]', step('book', '{"for_each": "$.input[*]"}'));
+select claim();
+select earmark.cancel_saga('s', 'b');
+select answer('undo_book');
+create function succeed(item text) returns text language sql as $$
+    select earmark.reply(message_id, 'succeeded') from earmark.saga_messages where step = item and kind = 'book';
+$$;
+select succeed('book[1]');
+select is(incidents(), '', 'an item goes by its own compensation');
+select succeed('book[2]');
+select is(incidents(), 'late_success', 'while the saga lives');
+select run();
+select succeed('book[0]');
+select is(state() || ' ' || incidents(), 'compensated late_success late_success', 'and after its end');
 
 -- By sha256sum, of ["s", "b", "book", "forward", 0] and so on, with the 7th and the 9th byte made 80.
 select start_over('{}', step('book'), step('pay'));

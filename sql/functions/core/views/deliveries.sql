@@ -9,6 +9,7 @@ select
                         when m.fields is null and m.payload is null and s.failure is null then to_jsonb(p)
                         else
                             coalesce(m.fields, '{}') || to_jsonb(p)
+                            || jsonb_build_object('results', p.results || coalesce(m.fields -> 'results', '{}'))
                             || case when s.failure is null then '{}' else jsonb_build_object('failure', s.failure) end
                             || coalesce(m.payload, '{}')
                     end
@@ -22,11 +23,9 @@ select
                             earmark_private.phase(m.subject, m.item_index, m.kind) as phase,
                             s.context,
                             case
-                                when m.result_count = 0 then coalesce(m.fields -> 'results', '{}')
+                                when m.result_count = 0 then '{}'
                                 else (
-                                    select
-                                        coalesce(jsonb_object_agg(r.step, r.result), '{}')
-                                        || coalesce(m.fields -> 'results', '{}')
+                                    select coalesce(jsonb_object_agg(r.step, r.result), '{}')
                                     from earmark_private.saga_results as r
                                     where
                                         r.saga_id = m.key and r.result_number <= m.result_count
@@ -36,6 +35,7 @@ select
                             s.saga_id,
                             s.business_id,
                             coalesce(m.idempotency_key, m.message_id) as idempotency_key
+                        offset 0  -- Planner: or each use of p above would get its own copy of this plan.
                     ) as p
                 where s.saga_id = m.key
             )

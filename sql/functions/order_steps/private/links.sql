@@ -1,5 +1,5 @@
--- What ties a saga's step to its order. Sagas call check_order_step and note_order_step, and the writer of orders
--- calls note_stepped_orders. Neither side locks the other's owner.
+-- What ties a saga's step to its order. Sagas call check_order_step, note_order_step and order_has_met, and the
+-- writer of orders calls note_stepped_orders. Neither side locks the other's owner.
 
 create or replace function earmark_private.check_order_step(place text, arguments jsonb)
 returns void language plpgsql stable as $$
@@ -48,6 +48,19 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.order_has_met(deadline earmark_private.saga_waits)
+returns boolean language plpgsql stable as $$
+declare
+    given jsonb := earmark_private.arguments_of_order(earmark_private.open_message(deadline.saga_id, deadline.task));
+begin
+    return exists (
+        select from earmark_private.order_steps as s
+        where s.account_id = given ->> 'account_id' collate "C" and s.order_id = given ->> 'order_id' collate "C"
+            and s.saga_id = deadline.saga_id and s.task = deadline.task and s.settled_at < deadline.due_at
+    );
+end;
+$$;
+
 create or replace function earmark_private.about_step(link earmark_private.order_steps)
 returns text language sql immutable as $$
     select (link).saga_id || ' ' || (link).task;
@@ -90,7 +103,7 @@ begin
                 perform earmark_private.review_answer(context, link, ord.filled_quantity);
             elsif link.due_at is null and earmark_private.is_settled(ord) then
                 update earmark_private.order_steps as s
-                set due_at = context.clock
+                set due_at = context.clock, settled_at = context.clock
                 where s.order_step_id = link.order_step_id;
             end if;
         end loop;

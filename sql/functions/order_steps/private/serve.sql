@@ -15,7 +15,9 @@ where
         where c.paused
     ));
 
-create or replace function earmark_private.place_for_step(context earmark_private.config, arguments jsonb)
+create or replace function earmark_private.place_for_step(
+    context earmark_private.config, link earmark_private.order_steps, arguments jsonb
+)
 returns text language plpgsql as $$
 declare
     request earmark_private.request;
@@ -26,7 +28,14 @@ begin
     begin
         request := earmark_private.request_from_json(context, 'place_order', arguments);
         earlier := earmark_private.load_order(request.account_id, request.order_id);
-        if earlier.adopted then
+        if earlier.order_id is not null and exists (
+            select from earmark_private.order_steps as s
+            where s.account_id = link.account_id and s.order_id = link.order_id
+                and (s.saga_id, s.task) <> (link.saga_id, link.task)
+        ) then
+            -- As a repeat, it would count one order's fills twice.
+            return format('order_id %s is already used by another step', earmark_private.quoted(link.order_id));
+        elsif earlier.adopted then
             return null;
         end if;
         perform earmark_private.decide(
@@ -104,7 +113,7 @@ begin
         set attempt = m.attempt + 1, claimed_at = context.clock, deliver_at = null
         where m.message_id = link.message_id;
         if saga.failure is null and message.claimed_at is null then
-            refusal := earmark_private.place_for_step(context, earmark_private.arguments_of_order(message));
+            refusal := earmark_private.place_for_step(context, link, earmark_private.arguments_of_order(message));
         elsif saga.failure is not null and (earmark_private.load_order(link.account_id, link.order_id)).live then
             perform earmark_private.carry_out(
                 context, earmark_private.checked_cancel_order(context, link.account_id, link.order_id, null)
@@ -119,12 +128,17 @@ begin
         end if;
         return;
     end if;
-    update earmark_private.order_steps as s
-    set due_at = null, has_account = link.has_account
-    where s.order_step_id = link.order_step_id;
     ord := earmark_private.load_order(link.account_id, link.order_id);
+    update earmark_private.order_steps as s
+    set due_at = null, settled_at = null, has_account = link.has_account or ord.order_id is not null
+    where s.order_step_id = link.order_step_id;
     if ord.order_id is null or earmark_private.is_settled(ord) then
         perform earmark_private.answer_with_order(context, saga, link);
+    elsif link.settled_at is not null then
+        -- A bust has reopened it, so its deadline counts again.
+        update earmark_private.saga_waits as w
+        set due_at = message.expires_at
+        where w.saga_id = link.saga_id and w.task = link.task;
     end if;
 end;
 $$;

@@ -29,7 +29,7 @@ create or replace function earmark_private.try_again(
 returns earmark_private.saga_change language plpgsql as $$
 declare
     saga earmark_private.sagas := change.saga;
-    failures integer := 1 + earmark_private.failures_of(saga.saga_id, answer.step, answer.kind);
+    failures integer := 1 + earmark_private.times_ended(saga.saga_id, answer.step, answer.kind, 'failed');
     is_forward boolean := saga.failure is null;
     in_this_round integer := failures % step.max_attempts;
 begin

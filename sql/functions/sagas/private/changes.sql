@@ -39,7 +39,7 @@ returns uuid language sql stable as $$
     select encode(set_byte(set_byte(substr(sha256(convert_to(
         '["' || replace(
             replace(replace(name || e'\t' || business_id || e'\t' || task, e'\\', e'\\\\'), '"', e'\\"'), e'\t', '", "'
-        ) || '", "' || phase || '", ' || failures::text || ']',
+        ) || ('", "' || phase || '", ' || failures::text || ']'),
         'UTF8'
     )), 1, 16), 6, 128), 8, 128), 'hex')::uuid;
 $$;

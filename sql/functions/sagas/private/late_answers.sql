@@ -81,16 +81,20 @@ end;
 $$;
 
 create or replace function earmark_private.success_after_undo(
-    saga earmark_private.sagas, answer earmark_private.saga_history, undo text
+    saga earmark_private.sagas, step earmark_private.step, place integer, answer earmark_private.saga_history,
+    fenced boolean
 )
 returns earmark_private.saga_incident[] language plpgsql stable as $$
+declare
+    undo text := step.compensation;
+    progress text := coalesce((earmark_private.load_task(saga, step, answer.step)).progress, saga.progress[place]);
+    has_left boolean := progress = 'undone' or (earmark_private.open_message(saga.saga_id, answer.step)).attempt > 0
+        or earmark_private.times_ended(saga.saga_id, answer.step, undo, 'failed') > 0;
+    -- No inbox has seen a compensation that a person did.
+    was_by_hand boolean := earmark_private.times_ended(saga.saga_id, answer.step, undo, 'done_by_hand') > 0;
 begin
     -- The incident for an unknown step's success, if its compensation may have come first and found nothing.
-    if not exists (
-        select from earmark.saga_messages as m
-        where m.saga_id = saga.saga_id and m.step = answer.step and m.kind = undo
-            and (m.attempts > 0 or m.state in ('succeeded', 'failed', 'done_by_hand'))
-    ) then
+    if (was_by_hand or has_left and fenced is not true) is not true then
         return null;
     end if;
     return array[earmark_private.saga_incident(
@@ -142,8 +146,8 @@ begin
     past.ended_at := clock;
     change.answered_late := past;
     change.outcome := 'applied';
-    if was_unknown and outcome = 'succeeded' and fenced is not true then
-        change.incidents := earmark_private.success_after_undo(saga, past, undo);
+    if was_unknown and outcome = 'succeeded' then
+        change.incidents := earmark_private.success_after_undo(saga, definition.steps[place], place, past, fenced);
     end if;
     if was_unknown and saga.finished_at is null then
         return earmark_private.learn_outcome(change, definition.steps, place);

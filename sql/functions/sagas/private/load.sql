@@ -105,14 +105,16 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.failures_of(saga_id text, task text, kind text)
+create or replace function earmark_private.times_ended(saga_id text, task text, kind text, outcome text)
 returns integer language plpgsql stable as $$
 #variable_conflict use_variable
 begin
+    -- How often a task, or its compensation, has failed or has been done by hand.
     return (
         select count(*)
         from earmark_private.saga_history as h
-        where h.saga_id = saga_id collate "C" and h.step = task and h.kind = kind and h.outcome = 'failed'
+        where h.saga_id = saga_id collate "C" and h.step = task collate "C" and h.kind = kind collate "C"
+            and h.outcome = any('{failed,done_by_hand}') and h.outcome = outcome
     );
 end;
 $$;

@@ -78,7 +78,9 @@ begin
     else
         change := earmark_private.send_task(
             change, saga, step, task, deliver_at => clock,
-            failures => earmark_private.failures_of(saga.saga_id, task.task, earmark_private.step_kind(saga, step))
+            failures => earmark_private.times_ended(
+                saga.saga_id, task.task, earmark_private.step_kind(saga, step), 'failed'
+            )
         );
     end if;
     return change;

@@ -159,7 +159,10 @@ returns earmark_private.saga_change language plpgsql as $$
 declare
     reading text := 'require';
     is_needed boolean := step.condition is null or earmark_private.condition_holds(step.condition, facts);
-    wakes_at timestamptz := clock + step.sleep;
+    -- A wait counts from when the one before it ended, however late the sweep is. A message cannot be answered before
+    -- it is written, so its timeout counts from then.
+    since timestamptz := coalesce(change.reached_at, clock);
+    wakes_at timestamptz := since + step.sleep;
     tasks earmark_private.saga_tasks[];
     trouble text;
 begin
@@ -170,7 +173,7 @@ begin
         end if;
         if is_needed and step.sleep_until is not null then
             reading := 'sleep_until';
-            wakes_at := greatest(earmark_private.time_at(step.sleep_until, facts), clock);
+            wakes_at := greatest(earmark_private.time_at(step.sleep_until, facts), since);
         end if;
         if is_needed then
             reading := concat_ws(
@@ -199,7 +202,7 @@ begin
         change.ended := change.ended || earmark_private.history_of_step(saga, step, clock, 'not_needed');
     elsif step.sort in ('timer', 'signal') then
         change.waits := change.waits
-            || earmark_private.new_wait(saga, step.name, step.sort, clock, coalesce(wakes_at, clock + step.timeout));
+            || earmark_private.new_wait(saga, step.name, step.sort, since, coalesce(wakes_at, since + step.timeout));
     else
         change.sent := change.sent || array(
             select earmark_private.message_for(saga, step, t, deliver_at => clock)

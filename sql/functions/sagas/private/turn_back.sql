@@ -24,7 +24,10 @@ begin
         items := items || item;
         ended := ended
             || earmark_private.history_of_message(message, clock, earmark_private.outcome_when_taken_back(message));
-        incidents := incidents || earmark_private.silence_ended(message);
+        if message.overdue then
+            -- Speed: an element is appended in place, where an array would copy all those before it.
+            incidents := incidents || (earmark_private.silence_ended(message))[1];
+        end if;
     end loop;
     change.tasks := change.tasks || items;
     change.ended := change.ended || ended;

@@ -47,20 +47,26 @@ returns earmark_private.saga_change language plpgsql as $$
 declare
     place integer := earmark_private.place_of(definition, wait.task);
     step earmark_private.step := definition.steps[place];
+    -- An order that ended in time has met its deadline, though the sweep has yet to give the answer.
+    is_met boolean := case when step.sort = 'order' then earmark_private.order_has_met(wait) else false end;
     change earmark_private.saga_change;
 begin
     change.saga := saga;
     if wait.kind = 'timer' then
+        change.reached_at := wait.due_at;
         return earmark_private.take_success(
             change, saga, definition.steps, place, earmark_private.history_of_wait(saga, step, clock, 'succeeded', '{}')
         );
-    elsif step.expires and saga.restored is not true then
+    elsif step.expires and saga.restored is not true and not is_met then
         return earmark_private.turn_back(change, definition.steps, clock, 'timeout', wait.task);
     end if;
 
     wait.due_at := null;
     change.waits := array[wait];
     change.saga_write := 'update';
+    if is_met then
+        return change;
+    end if;
     change.incidents := array[earmark_private.saga_incident(
         step => step.name, kind => 'unanswered', about => step.name,
         detail => format(
@@ -88,6 +94,7 @@ declare
     change earmark_private.saga_change;
 begin
     change.outcome := 'applied';
+    change.reached_at := greatest(answer.sent_at, signal.received_at);
     change.incidents := earmark_private.wait_ended(step);
     if signal.outcome = 'succeeded' then
         return earmark_private.take_success(change, saga, definition.steps, place, answer);
@@ -203,13 +210,12 @@ begin
             set state = change.outcome
             where s.saga_id = saga.saga_id and s.step = (next.signal).step and s.signal_id = (next.signal).signal_id;
         else
-            -- "is true" keeps the planner off the index of all waits.
             select * into wait
             from earmark_private.saga_waits as w
-            where w.saga_id = saga.saga_id and (w.due_at <= context.clock) is true
-            order by w.due_at + interval '0', w.ordinal
+            where w.saga_id = saga.saga_id
+            order by w.due_at, w.ordinal
             limit 1;
-            exit when not found;
+            exit when (wait.due_at <= context.clock) is not true;
             change := earmark_private.decide_due_wait(saga, definition, context.clock, wait);
         end if;
         perform earmark_private.write_sagas(context, array[change]);

@@ -122,6 +122,7 @@ create or replace function earmark_private.publish_changes(
 returns void language plpgsql as $$
 declare
     change earmark_private.saga_change;
+    runs_on boolean;
 begin
     -- Incidents and events go saga by saga, so that subscribers hear of them as they would from single calls.
     foreach change in array changes loop
@@ -131,7 +132,10 @@ begin
             )
             from unnest(change.incidents) as i;
         end if;
-        if context.subscribed_to_sagas and change.saga_write is not null then
+        -- Speed: to find its state would read all of a step's open items, at each one's success.
+        runs_on := (change.ended[1]).item_index is not null and (change.saga).announced_state = 'running'
+            and (change.saga).failure is null and (change.saga).finished_at is null;
+        if context.subscribed_to_sagas and change.saga_write is not null and runs_on is not true then
             perform earmark_private.announce_saga(context, (change.saga).saga_id);
         end if;
     end loop;
