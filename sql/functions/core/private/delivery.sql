@@ -166,6 +166,41 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.lease_messages(context earmark_private.config, chosen uuid[], lease interval)
+returns uuid[] language plpgsql as $$
+declare
+    clock timestamptz := context.clock;
+    leased uuid[];
+begin
+    -- Returns those that are still due, in the same order: another claim may have come between the choice and the
+    -- lock. An event's time to answer starts with its first delivery, so a stopped subscriber does not open an
+    -- incident for each key.
+    with updated as (
+        update earmark_private.messages as m
+        set
+            attempt = m.attempt + 1,
+            claimed_at = clock,
+            leased_until = clock + lease,
+            deliver_at = clock
+                + greatest(lease, earmark_private.backoff_by(m.retry, m.attempt + 1, m.key || m.subject)),
+            answer_due_at = case
+                when m.attempt = 0 and earmark_private.is_watched_event(m.owner_kind, m.kind)
+                    then clock + context.unanswered_incident_after
+                when m.attempt >= (m.retry).deliveries and not m.overdue then least(m.answer_due_at, clock)
+                else m.answer_due_at
+            end
+        where m.message_id = any(chosen) and (m.deliver_at <= clock) is true
+        returning m.message_id
+    )
+
+    select array_agg(u.message_id) into leased from updated as u;
+    if cardinality(leased) = cardinality(chosen) then
+        return chosen;
+    end if;
+    return array(select id from unnest(chosen) as id where id = any(leased));
+end;
+$$;
+
 create or replace function earmark_private.claim(channel text, max_count integer, lease interval, key text)
 returns setof earmark.message language plpgsql as $$
 #variable_conflict use_variable
@@ -206,35 +241,31 @@ begin
         return;
     end if;
 
-    -- Looked at again: another claim may have come between the choice and the lock. An event's time to
-    -- answer starts with its first delivery, so a stopped subscriber does not open an incident for each key.
-    return query
-    with claimed as (
-        update earmark_private.deliveries as m
-        set
-            attempt = m.attempt + 1,
-            claimed_at = clock,
-            leased_until = clock + lease,
-            deliver_at = clock
-                + greatest(lease, earmark_private.backoff_by(m.retry, m.attempt + 1, m.key || m.subject)),
-            answer_due_at = case
-                when m.attempt = 0 and earmark_private.is_watched_event(m.owner_kind, m.kind)
-                    then clock + context.unanswered_incident_after
-                when m.attempt >= (m.retry).deliveries and not m.overdue then least(m.answer_due_at, clock)
-                else m.answer_due_at
-            end
-        where m.message_id = any(chosen) and (m.deliver_at <= clock) is true
-        returning m.message_id, m.key, m.kind, m.attempt, m.delivered_payload as payload
-    )
-
-    select
-        c.message_id, c.key collate "default",
-        -- A stop or an amount has a kind of its own, so that a worker that does not know it cannot misread it.
-        coalesce(case when source.kind = 'venue' then c.payload ->> 'command' end, c.kind) collate "default",
-        c.payload, c.attempt
-    from unnest(chosen) with ordinality as choice (message_id, ordinal)
-    inner join claimed as c on choice.message_id = c.message_id
-    order by choice.ordinal;
+    chosen := earmark_private.lease_messages(context, chosen, lease);
+    -- Speed: to set up the payload of the other kind would cost more than to read a message.
+    if source.kind = 'participant' then
+        return query
+        select m.message_id, m.key collate "default", m.kind collate "default", m.saga_payload, m.attempt
+        from unnest(chosen) with ordinality as choice (message_id, ordinal)
+        cross join lateral (
+            select d.message_id, d.key, d.kind, d.saga_payload, d.attempt
+            from earmark_private.deliveries as d where d.message_id = choice.message_id offset 0
+        ) as m
+        order by choice.ordinal;
+    else
+        return query
+        select
+            m.message_id, m.key collate "default",
+            -- A stop or an amount has a kind of its own, so that a worker that does not know it cannot misread it.
+            coalesce(case when source.kind = 'venue' then m.other_payload ->> 'command' end, m.kind) collate "default",
+            m.other_payload, m.attempt
+        from unnest(chosen) with ordinality as choice (message_id, ordinal)
+        cross join lateral (
+            select d.message_id, d.key, d.kind, d.other_payload, d.attempt
+            from earmark_private.deliveries as d where d.message_id = choice.message_id offset 0
+        ) as m
+        order by choice.ordinal;
+    end if;
 
     if context.subscribed_to_sagas and source.kind = 'participant' then
         perform earmark_private.note_silence(context, m.owner_kind, m.key)
