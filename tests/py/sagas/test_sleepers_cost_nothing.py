@@ -83,3 +83,33 @@ def test_an_item_costs_no_more_among_thousands(frozen, conn):
         conn.execute("delete from earmark_private.messages where channel = 'p'")
     few, many = costs
     assert many[0] < 2 * few[0] and many[1] < 2 * few[1]
+
+
+def rows_read(conn, statement):
+    """Of each table."""
+    counts = "select relname, seq_tup_read + coalesce(idx_tup_fetch, 0) from pg_stat_xact_user_tables"
+    with conn.transaction():
+        before = dict(conn.execute(counts).fetchall())
+        conn.execute(statement)
+        return {table: count - before[table] for table, count in conn.execute(counts)}
+
+
+@pytest.mark.parametrize("analysed", [False, True])
+def test_an_answer_reads_few_of_a_steps_open_or_ended_items(frozen, conn, analysed):
+    answer = "select earmark.reply(message_id, '{}') from earmark.claim_messages('p', 1)"
+    frozen.create_channel("p", "participant")
+    frozen.create_channel("watch", "subscriber", ["saga.*"])
+    pack = {"name": "pack", "channel": "p", "compensation": "unpack", "for_each": "$.input[*]"}
+    frozen.define_saga("s", [pack | {"max_parallel": 10_000, "on_timeout": "fail"}])
+    frozen.start_saga("s", "b", [0] * 500)
+
+    def tables_read_at_length(outcome):
+        if analysed:
+            conn.execute("analyze")
+        return {
+            table: count for table, count in rows_read(conn, answer.format(outcome)).items() if count > 20
+        }
+
+    assert tables_read_at_length("succeeded") == {}
+    frozen.cancel_saga("s", "b")
+    assert tables_read_at_length("failed") == {}
