@@ -134,6 +134,27 @@ def test_what_could_count_twice_goes_to_a_person(rig, cashier, start_alpaca, mar
     assert "xyz-q1" in twice and "canceled" in withdrawn
 
 
+def test_a_dividend_that_is_recorded_after_it_was_booked_goes_to_a_person(rig, cashier, start_alpaca, market):
+    market.move_cash("DIV", "30", symbol="XYZ")
+    start_alpaca(**CASH)
+    rig.drain()
+    assert (cash(rig), rig.unreadable()) == (2030, [])
+    rig.earmark.record_dividend("xyz-q1", "XYZ", market.now() - timedelta(days=20), 1)
+    rig.later(3601)
+    rig.later(3601)
+    [(_, twice)] = rig.unreadable()
+    assert "xyz-q1" in twice and "both are booked" in twice
+
+
+def test_a_recorded_dividend_that_is_paid_late_is_not_booked_again(rig, cashier, start_alpaca, market):
+    rig.earmark.record_dividend("xyz-q1", "XYZ", market.now() - timedelta(days=90), 1, market.now())
+    market.move_cash("DIV", "30", symbol="XYZ")
+    start_alpaca(**CASH)
+    rig.drain()
+    [(_, twice)] = rig.unreadable()
+    assert cash(rig) == 2000 and "xyz-q1" in twice
+
+
 def test_a_worker_that_is_no_cashier_says_so_and_goes_on_trading(rig, start_alpaca, market):
     market.move_cash("FEE", "-1")
     start_alpaca(**CASH)

@@ -33,6 +33,8 @@ class Cash:
         self._tasks = tasks
         self._after = datetime.combine(self._since, time(), UTC) - _OVERLAP
         self._statuses: Memory[str] = Memory()  # By activity id: the status that has been dealt with.
+        # Those that are booked. A new worker reads them all again.
+        self._dividends: dict[str, Document] = {}
         self.booked = 0
         self.rounds = 0
 
@@ -40,6 +42,8 @@ class Cash:
         """Queue a round. `rounds` counts those that reached their last page."""
         now = self._api.now()
         self._tasks.add(f"the fees and income of {now:%F}", self._read_page, None, now)
+        for dividend in self._dividends.values():  # It may have been recorded since.
+            self._tasks.add(dividend, self._look_again, dividend)
 
     def _read_page(self, page_token: str | None, began_at: datetime) -> list[Report]:
         page = self._api.cash_activities(self._after, page_token)
@@ -65,19 +69,33 @@ class Cash:
             return []
         objection = self._objection(activity, status) or self._transfer(activity)
         self._statuses[activity["id"]] = status
+        if _is_dividend(activity) and not objection:
+            self._dividends[activity["id"]] = activity
         return [unreadable(activity, objection)] if objection else []
 
     def _objection(self, activity: Document, status: str) -> str | None:
         if status != "executed":
             return f"Its status is {status}. If an earlier form of it was booked, book the difference."
-        if activity["activity_type"] in _DIVIDENDS and activity.get("symbol"):
-            paid_at = datetime.combine(moment(activity, "date").date(), time.max, UTC)
-            for action in self._books.dividends(activity["symbol"]):
-                if paid_at - _LONGEST_WAIT_FOR_PAYMENT <= action.effective_at <= paid_at:
-                    return (
-                        f"The recorded dividend {action.action_id} pays this venue's accounts too, so this "
-                        "one is left out. If it is another dividend, book it with record_income."
-                    )
+        return self._recorded_too(activity) if _is_dividend(activity) else None
+
+    def _look_again(self, dividend: Document) -> list[Report]:
+        if objection := self._recorded_too(dividend):
+            self._dividends.pop(dividend["id"], None)
+            return [unreadable(dividend, objection)]
+        return []
+
+    def _recorded_too(self, dividend: Document) -> str | None:
+        paid_at = datetime.combine(moment(dividend, "date").date(), time.max, UTC)
+        for action in self._books.dividends(dividend["symbol"]):
+            due_at = action.pay_at or action.effective_at
+            latest = max(action.effective_at + _LONGEST_WAIT_FOR_PAYMENT, due_at + _OVERLAP)
+            if action.effective_at <= paid_at <= latest:
+                return (
+                    f"The recorded dividend {action.action_id} pays this venue's accounts too. If "
+                    f"earmark.activity has the reference 'alpaca {dividend['id']}', both are booked: void "
+                    "the recorded one. If not, this one is left out: if it is another dividend, book it "
+                    "with record_income."
+                )
         return None
 
     def _transfer(self, activity: Document) -> str | None:
@@ -99,3 +117,7 @@ class Cash:
                 return f"It cannot be booked to {self._account_id}: {describe(error)}"
             self.booked += 1
         return None
+
+
+def _is_dividend(activity: Document) -> bool:
+    return activity["activity_type"] in _DIVIDENDS and bool(activity.get("symbol"))
