@@ -14,7 +14,10 @@ from earmark.worker.shift import Shift
 
 
 class Handler(ABC):
-    """Answers one message at a time, after its claim is committed. Its methods may be ``async def``."""
+    """Answers one message at a time, after its claim is committed.
+
+    The methods that may return an ``Awaitable``, and ``catch_up``, may be ``async def``.
+    """
 
     batch_size: int = 100
     lease: timedelta = timedelta(seconds=10)

@@ -83,8 +83,7 @@ class Worker:
         if not connection.autocommit:
             raise ValueError("a worker commits each step itself, so its connection needs autocommit=True")
         self._shift.attach(connection)
-        if not self._channel_is_checked:
-            self._check_channel()
+        self._check_channel()
         room = self._handler.room()
         count = self._batch_size if room is None else min(room, self._batch_size)
         resumed = self._resume(count)
@@ -132,6 +131,8 @@ class Worker:
         return worker
 
     def _check_channel(self) -> None:
+        if self._channel_is_checked:
+            return
         shift = self._shift
         if shift.earmark.is_router():
             if not self._handler.stays_on_router:
@@ -157,11 +158,12 @@ class Worker:
                 self._shift.nodes.close()
         if unsaved := self._handler.unsaved():
             raise EarmarkError(
-                f"the worker stopped with {unsaved} report(s) that the database could not take",
-                "The log has each in full. Check that the next worker gets them from the venue again.",
+                f"the worker stopped with {unsaved} report(s) or answer(s) that the database could not take",
+                "The log has each. Check that the next worker gets them again.",
             )
 
     def _finish(self) -> None:
+        self._check_channel()  # It may be stopped before its first pass.
         self._poll()
         self._catch_up(stopping=True)
         for message in list(self._shift.put_off.values()):

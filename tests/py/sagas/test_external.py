@@ -11,7 +11,7 @@ import pytest
 from earmark.worker import Worker
 from earmark.worker.services import Later, Participant
 from sagas.helpers import advance, column, serve
-from sagas.running import completed, working
+from sagas.running import completed, running, working
 from waiting import wait_until
 
 slow = pytest.mark.slow
@@ -144,17 +144,20 @@ def test_a_locked_saga_holds_up_no_other_answer(earmark, conn, dsn):
     assert attempts == [1, 1]
 
 
-@pytest.mark.parametrize("concurrency", [1, 2])
-def test_an_answer_outlives_the_workers_connection(earmark, conn, dsn, concurrency):
+@pytest.mark.parametrize(("concurrency", "stopped"), [(1, False), (2, False), (1, True)])
+def test_an_answer_outlives_the_workers_connection(earmark, conn, dsn, concurrency, stopped):
     participant = Participant(external=True, concurrency=concurrency)
     release, attempts = held_up(participant)
     start(earmark, 1)
-    with working("p", participant, dsn, lease=600):
+    worker = Worker("p", participant.handler(), lease=timedelta(minutes=10))
+    with running(dsn, worker):
         wait_until(lambda: attempts)
         conn.execute(
             "select pg_terminate_backend(pid, 30000) from pg_stat_activity"
             " where datname = current_database() and application_name = 'earmark worker'"
         )
+        if stopped:
+            worker.stop()
         release.set()
         wait_until(lambda: completed(conn))
     assert attempts == [1]

@@ -87,6 +87,9 @@ class External(Handler):
             self._tend(shift)
         return 0
 
+    def unsaved(self) -> int:
+        return len(self._calls)
+
     def close(self) -> None:
         self._watchdog.close()
         for call in self._calls.values():
