@@ -121,6 +121,19 @@ select test.fill('f', 2, 9, id => 'd');
 select scene('{"order_id": "d"}');
 select is(claim(), 'c', 'an adopted order with its id is its own');
 
+select earmark.halt('h', 'a drill', account_id => test.me(), cancel => false);
+select scene('{"order_id": "halted"}');
+select is((saga()).error || ' ' || run(), 'halted undo_a', 'a halt rejects it');
+select earmark.lift_halt('h', 'over');
+select scene('{"order_id": "stop", "stop_price": 20, "limit_price": 21}');
+select is((saga()).waiting_for, 'an order: buy', 'a stop waits for its price');
+select earmark.cancel_saga('s', 'b');
+select settle();
+select is(run() || ' ' || (test.the_order('stop')).state, 'undo_a cancelled', 'and is cancelled on turning back');
+select earmark.set_price('XYZ', 10);
+select scene('{"order_id": "amount", "quantity": null, "limit_price": null, "amount": "50"}');
+select is((test.the_order('amount')).amount, 50::numeric, 'it may buy for an amount');
+
 select earmark.pause_channel('trade');
 select scene('{"order_id": "e"}');
 select is((test.the_order('e')).state, null, 'a paused channel places nothing');

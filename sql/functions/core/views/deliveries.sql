@@ -34,7 +34,8 @@ with payloads as (
                         s.saga_id,
                         s.business_id,
                         coalesce(m.idempotency_key, m.message_id) as idempotency_key
-                    offset 0  -- Planner: or each use of p above would get its own copy of this plan.
+                    -- Planner: or each use of p above would get its own copy of this plan.
+                    offset 0  -- noqa: PRS
                 ) as p
             where s.saga_id = m.key
         ) as saga_payload,
