@@ -17,18 +17,18 @@ begin
 end;
 $$;
 
-create or replace function earmark_private.is_reshaped_after(symbol text, at timestamptz)
+create or replace function earmark_private.is_reshaped_between(symbol text, since timestamptz, through timestamptz)
 returns boolean language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 begin
-    -- Has it a split, a rename or a delisting after this time, even one that is still ahead?
+    -- Has it a split, a rename or a delisting in that time?
     return exists (
         select from earmark_private.actions as x
-        where x.symbol = $1 collate "C" and x.kind <> 'dividend' and x.effective_at > at
+        where x.symbol = $1 collate "C" and x.kind <> 'dividend' and x.effective_at > since and x.effective_at <= through
     );
 end;
 $$;
 
-grant execute on function earmark_private.price_for_shares, earmark_private.is_reshaped_after to earmark_reader;
+grant execute on function earmark_private.price_for_shares, earmark_private.is_reshaped_between to earmark_reader;
 
 create or replace view earmark_private.holdings as
 select
@@ -55,19 +55,30 @@ left join lateral (
     where (a.books).account_id is not null
 ) as p on true
 left join lateral (  -- noqa: ST05
-    -- Speed: earmark.prices is dear to plan, and nearly always gives the newest stored price. That is so unless it is
-    -- ahead of the clock, ties with the one of the other kind, or is older than a corporate action.
+    -- Speed: earmark.prices is dear to plan. It gives the newest stored price, or in a backtest the last close, unless
+    -- the two kinds tie or a corporate action has come since.
     select
         earmark_private.as_money(case
             when
-                max(r.as_of) <= a.clock and (count(*) = 1 or min(r.as_of) < max(r.as_of))
-                and not (a.has_actions and earmark_private.is_reshaped_after(p.symbol, max(r.as_of)))
-                then (array_agg(r.price order by r.as_of desc))[1]
-            when a.has_actions or count(*) > 0
+                (newest.quote).as_of is not null and not (a.has_actions and earmark_private.is_reshaped_between(
+                    p.symbol, (newest.quote).as_of, greatest(a.clock, a.actions_through)
+                ))
+                then (newest.quote).price
+            when a.has_actions or newest.is_priced
                 then earmark_private.price_for_shares(p.symbol, a.clock, a.actions_through)
         end) as price
-    from earmark_private.prices as r
-    where r.symbol = p.symbol
+    from (
+        select
+            count(*) > 0 as is_priced,
+            case
+                when max(r.as_of) <= a.clock and (count(*) = 1 or min(r.as_of) < max(r.as_of))
+                    then (array_agg(r order by r.as_of desc))[1]  -- noqa: RF02, RF03
+                when bool_and(r.kind = 'end_of_day') then earmark_private.close_at(p.symbol, a.clock)
+            end as quote
+        from earmark_private.prices as r
+        where r.symbol = p.symbol
+    ) as newest
+    offset 0  -- noqa: AM09, PRS
 ) as priced on true;
 
 comment on view earmark_private.holdings is
