@@ -1,6 +1,7 @@
 """The host's pages, and what players then see."""
 
 import pytest
+from django.test import override_settings
 
 from tests.game.world import YAHOO, Visitor, error_beside, model, text, token
 
@@ -94,6 +95,21 @@ def test_an_action_with_a_day_takes_effect_when_that_session_opens(world, host):
     )
     saturday = record(host, "dividend", symbol="NEW", amount=1, day="2026-03-07")
     assert "no session" in error_beside(saturday, "dividend-day")
+
+
+def test_a_made_up_symbol_is_neither_split_nor_unsplit_in_the_past(world, host):
+    world.earmark.set_price("MOON", 300)
+    split = {"token": token(), "symbol": "MOON", "new_shares": 2, "old_shares": 1}
+    with override_settings(MADE_UP_MARKET=True):
+        assert "later day" in error_beside(record(host, "split", **split, day="2026-03-04"), "split-day")
+        assert "is recorded" in text(record(host, "split", **split))
+        host.post("/host/actions/void/", {"action_id": split["token"]})
+    assert [action.voided_at for action in world.earmark.corporate_actions()] == [None]
+
+
+def test_the_upload_offers_the_exchange_that_is_in_use(host):
+    host.upload(YAHOO, symbol="NEW", calendar="XLON")
+    assert 'value="XLON"' in host.get("/host/prices/").text
 
 
 def test_an_action_on_a_mistyped_symbol_is_refused(world, host):

@@ -10,9 +10,9 @@ from django.shortcuts import redirect, render
 from django.utils.text import capfirst
 from django.views.decorators.http import require_POST
 
-from earmark import Earmark, EarmarkError, IdConflict, InvalidInput
+from earmark import Earmark, EarmarkError, IdConflict
 from earmark.tools import prices as price_files
-from examples.paper_game import engine
+from examples.paper_game import companies, engine
 from examples.paper_game.fields import Figure, Token
 from examples.paper_game.views.host import Connection, hosting
 from examples.paper_game.views.screens import page_of, posted
@@ -25,6 +25,10 @@ _OPTIONS = {
     "--day-first": ("day_first", "Choose which comes first."),
     "--decimal-comma": ("decimal_comma", "Choose how its numbers are written."),
 }
+_USUAL_EXCHANGE = """
+select calendar from earmark.instruments where calendar ~ '^[A-Z]'
+group by 1 order by count(*) desc, 1 limit 1
+"""
 _SESSION = """
 select (select s.opens_at from earmark.sessions as s where s.calendar = i.calendar and s.day = %s)
 from earmark.instruments as i where i.symbol = %s and i.calendar is not null
@@ -88,7 +92,7 @@ class Upload(forms.Form):
                 if calendar:
                     store_sessions(conn, calendar, sessions_of(calendar))
                 return price_files.load(conn, files, options, passed_over=notes.append)
-        except InvalidInput as error:
+        except EarmarkError as error:
             named = (_OPTIONS[option] for option in _OPTIONS if option in (error.hint or ""))
             field, advice = next(named, ("closes", error.hint or ""))
             self.add_error(
@@ -136,6 +140,12 @@ class Split(Action):
     new_shares = Figure(initial=2)
     old_shares = Figure(label="For old shares", initial=1)
 
+    def clean_day(self) -> datetime:
+        at = super().clean_day()
+        if self.cleaned_data["day"] and _would_rewrite_prices(self.cleaned_data.get("symbol", ""), at):
+            raise forms.ValidationError("It has traded unsplit since then. Pick a later day, or none.")
+        return at
+
     def record(self, earmark: Earmark) -> None:
         asked = self.cleaned_data
         terms = asked["day"], asked["new_shares"], asked["old_shares"]
@@ -151,13 +161,20 @@ class Dividend(Action):
         earmark.record_dividend(asked["token"], asked["symbol"], asked["day"], asked["amount"])
 
 
+def _would_rewrite_prices(symbol: str, split_at: datetime) -> bool:
+    """A made-up price follows the splits as recorded, so players have traded on the past as it stands."""
+    return symbol in companies.names() and split_at <= engine.site().clock()
+
+
 def _sentence(error: EarmarkError) -> str:
     return f"{capfirst(error.message)}."
 
 
 @hosting
 def prices(request: HttpRequest, conn: Connection) -> HttpResponse:
-    form = Upload(posted(request), request.FILES or None)
+    form = Upload(
+        posted(request), request.FILES or None, initial=next(iter(engine.rows(_USUAL_EXCHANGE)), {})
+    )
     notes: list[str] = []
     loaded = form.load(conn, notes) if form.is_valid() else None
     if loaded is not None:  # The next file is probably of another symbol.
@@ -195,8 +212,14 @@ def actions(request: HttpRequest, conn: Connection) -> HttpResponse:
 @require_POST
 @hosting
 def void(request: HttpRequest, conn: Connection) -> HttpResponse:
+    action_id = request.POST.get("action_id", "")
+    for each in Earmark(conn).corporate_actions():
+        is_this_split = (each.action_id, each.kind) == (action_id, "split")
+        if is_this_split and _would_rewrite_prices(each.symbol, each.effective_at):
+            messages.warning(request, f"{each.symbol} has traded since. Record the opposite split instead.")
+            return redirect("host_actions")
     try:
-        action = Earmark(conn).void_action(request.POST.get("action_id", ""), f"Voided by {request.user}")
+        action = Earmark(conn).void_action(action_id, f"Voided by {request.user}")
         messages.success(request, f"The {action.kind} of {action.symbol} is undone.")
     except EarmarkError as error:
         messages.warning(request, _sentence(error))
