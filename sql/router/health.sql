@@ -2,7 +2,7 @@ create function earmark_routes.health_of_nodes()
 returns table (node integer, check_name text, subject text, verdict text, figure numeric, unit text, advice text)
 language plpgsql stable as $$
 declare
-    digests jsonb := '{}';
+    digests jsonb := '{}'::jsonb;
     missed integer[] := array[]::integer[];
 begin
     -- Each node's own checks, and then those of the cluster, whose node is null.

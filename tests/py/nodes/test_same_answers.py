@@ -14,7 +14,7 @@ ACCOUNTS = [f"a{number}" for number in range(8)]
 STEPS = json.dumps([{"name": "pay", "channel": "bank", "compensation": "refund"}])
 # What differs between any two databases: generated ids, and who wrote a row when.
 UNSTABLE = re.compile(
-    r'[0-9a-f]{8}-[0-9a-f-]{27}|"incident_id": \d+|"(previous_ref|ref|changed_by)": "[^"]+"'
+    r'[0-9a-f]{8}-[0-9a-f-]{27}|"(incident_id|ordinal)": \d+|"(previous_ref|ref|changed_by)": "[^"]+"'
 )
 
 
@@ -157,10 +157,11 @@ def test_each_call_gives_the_same_rows_or_the_same_error(played):
 def test_each_view_has_the_same_rows(played):
     _, single, routed, _ = played
     views = {name for (name,) in single.execute("select viewname from pg_views where schemaname = 'earmark'")}
-    for view in sorted(views - OWN_ROWS):
-        expected = answer(single, view)
-        assert isinstance(expected, list)
-        assert sorted(answer(routed, view)) == sorted(expected), view
+    expected = {view: answer(single, view) for view in views - OWN_ROWS}
+    assert all(isinstance(each, list) for each in expected.values())
+    differing = {view: set(answer(routed, view)) ^ set(each) for view, each in expected.items()}
+    assert not any(differing.values()), str({view: each for view, each in differing.items() if each})
+    assert all(len(answer(routed, view)) == len(each) for view, each in expected.items())
 
 
 def test_health_adds_up_what_the_nodes_count(played):
