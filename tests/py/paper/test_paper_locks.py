@@ -105,4 +105,4 @@ def test_the_venue_writes_none_of_the_engines_tables(conn):
     text = "".join(source for (source,) in sources)
     assert "earmark.report_fill" in text
     written = re.findall(r"(?:insert into|update|delete from) earmark_private\.(\w+)", text)
-    assert written == ["live_prices"]
+    assert set(written) == {"live_prices"}
