@@ -62,8 +62,9 @@ begin
     if not pg_try_advisory_xact_lock_shared(hashtext('earmark'), hashtext('halts')) then
         return false;
     elsif current_setting('transaction_isolation') in ('repeatable read', 'serializable') then
-        -- Every halt writes this row, so a snapshot that misses one fails here with 40001.
-        perform from earmark_private.config as c where c.only_row for share;
+        -- Every halt writes config's only row, so a snapshot that misses one fails here with 40001. Nothing is
+        -- inserted, and unlike a shared lock on the row, this makes no multixact.
+        insert into earmark_private.config default values on conflict do nothing;
     end if;
     return true;
 end;
