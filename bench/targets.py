@@ -81,6 +81,21 @@ def _instructions(figure: str, work: str, at_most: float | None) -> Row:
     return Row("instructions", f"Instructions of {work}", ours, theirs, "0.1.0's", None, at_most, " million")
 
 
+def _nodes(figure: str, where: str, at_most: float) -> list[Row]:
+    return [
+        Row(
+            "nodes",
+            f"Instructions of an order on {where}, with {count} node{'s' * (count > 1)}",
+            f"today.{figure}_{count}",
+            ("today.single",),
+            "a single server's",
+            at_most=at_most if count == 8 else None,
+            unit=" million",
+        )
+        for count in (1, 2, 4, 8)
+    ]
+
+
 def _growth(story: str, work: str) -> Row:
     work = "On one order, {story:,} " + work
     return Row("growth", work, f"{story}.long", (f"{story}.short",), "the time of a tenth", None, 15, " ms")
@@ -117,6 +132,8 @@ ROWS = [
     Row("gather", _GATHERED, "gathered.rate", ENGINES, FASTER_ENGINE, 10),
     _instructions("order", "a whole order by single calls", 1.1),
     _instructions("saga", "a saga, answered 50 at a time", 1),
+    *_nodes("router", "the router", 0.1),
+    *_nodes("busiest_node", "the busiest node", 1 / 6),
     *_as_released("fills", "Fills in batches", 3.93, 2.84),
     *_as_released("tape", "Calls of the NASDAQ tape", 2.14, 2.22),
     *_as_released("sagas", "Sagas of four empty steps", 4.17, 3.94, ENGINES),
