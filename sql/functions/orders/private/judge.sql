@@ -10,10 +10,8 @@ declare
     is_correction boolean := fill.booked_quantity is not null;
     -- A fill that arrives busted marks its time too: revived, it must not pass for a new trade with this step's cash.
     cause earmark_private.cause := earmark_private.new_cause(
-        case when is_correction then 'correction' else 'fill' end,
-        case when is_correction then report.venue_time else fill.venue_time end,
-        booking.quantity, booking.price, fill.report_id, traded_at => fill.venue_time,
-        trades => (booking.quantity > 0)::integer - (coalesce(fill.booked_quantity, 0) > 0)::integer
+        'fill', fill.venue_time, booking.quantity, booking.price, fill.report_id, traded_at => fill.venue_time,
+        trades => (booking.quantity > 0)::integer
     );
     correction earmark_private.reports;
     corrections earmark_private.reports[];
@@ -33,6 +31,9 @@ begin
         ));
     end if;
     if is_correction then
+        cause.event := 'correction';
+        cause.venue_time := report.venue_time;
+        cause.trades := cause.trades - (fill.booked_quantity > 0)::integer;
         -- An operator accepted its figures, not whatever they become.
         if (fill.booked_quantity, fill.booked_price, fill.booked_fee) <> (booking.quantity, booking.price, booking.fee)
         then
