@@ -67,7 +67,7 @@ def _table(head: list[str], rows: Iterable[Sequence[str]]) -> str:
 
 def _target(measured: Measured) -> list[str]:
     row = measured.row
-    bound = f"≥ {row.at_least}" if row.at_least else f"≤ {row.at_most}"
+    bound = f"≥ {row.at_least}" if row.at_least else f"≤ {round(row.at_most or 0, 3):g}"
     target = f"{bound} {TIMES if row.against else row.unit.strip()} {row.baseline}"
     if not measured.pairs:
         return [measured.work, target, "not measured", "", "", ""]

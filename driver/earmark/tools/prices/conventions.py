@@ -1,5 +1,6 @@
 """Settles whether a file writes the day or the month first, and which mark is its decimal one."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,6 +8,8 @@ from typing import NamedTuple
 from earmark.tools.prices.cells import read_date, read_price
 from earmark.tools.prices.files import Options, Row, quoted, refusal
 from earmark.tools.prices.layouts import Layout
+
+_SHORT_DATE = re.compile(r"(\d\d[./-]\d\d)[./-](\d\d)\b")
 
 
 class Conventions(NamedTuple):
@@ -36,10 +39,16 @@ class _Question:
 def find_conventions(name: str, rows: Iterator[Row], layout: Layout, options: Options) -> Conventions:
     """Read until the file has shown both, or refuse it if it can be read two ways."""
     order, mark = _Question(read_date, options.day_first), _Question(read_price, options.decimal_comma)
+    # Among the first few dates, 25-04-01 beside 25-04-02 is two days of 2025, and not one day of two years.
+    last_numbers: dict[str, str] = {}
     for line, cells in rows:
-        if order.answer is not None and mark.answer is not None:
+        if order.answer is not None and mark.answer is not None and len(last_numbers) not in (1, 2, 3):
             break
         if len(cells) >= layout.narrowest:
+            short = _SHORT_DATE.match(cells[layout.date].strip())
+            if short and len(last_numbers) < 4 and last_numbers.setdefault(short[1], short[2]) != short[2]:
+                cause = f"{quoted(short[0])} can be read two ways: its year may come first or last"
+                raise refusal(name, line, cause, "Write the years with four digits.")
             order.weigh(line, cells[layout.date].strip())
             if mark.answer is None:
                 for series in layout.series:
