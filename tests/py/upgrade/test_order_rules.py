@@ -76,7 +76,7 @@ def test_orders_of_the_old_release_can_be_given_a_child_a_stop_and_a_value(old):
             stage.step([(account, move)])
     migrate(old)
     old.execute("""
-        select earmark.place_order('buyer', 'child', 'XYZ', 'sell', limit_price => 12, parent_order_id => 'A');
+        select earmark.place_order('buyer', 'child', 'XYZ', 'sell', null, 12, parent_order_id => 'A');
         select earmark.report_fill('buyer', 'A', 'f', 40, 10, earmark.clock(), value => 400.01);
         select earmark.report_cancelled('buyer', 'A', earmark.clock(), 40);
         select earmark.place_order('seller', 'stop', 'XYZ', 'sell', stop_price => 9, oco_with => 'A');
