@@ -4,9 +4,7 @@ select no_plan();
 
 select test.start();
 select is((earmark.set_channel('broker', '{Stop,amount,stop}')).supports, '{amount,stop}', 'words are keywords');
-select is(
-    array[c.supports::text, c.role], array['{amount,stop}', 'earmark_venue'], 'NULL leaves the other as it is'
-)
+select is(array[c.supports::text, c.role], array['{amount,stop}', 'earmark_venue'], 'NULL leaves the other as it is')
 from earmark.set_channel('broker', role => 'earmark_venue') as c;
 select test.writes_nothing($$earmark.set_channel('broker', '{stop,amount}')$$, 'a repeat changes nothing');
 select is(num_nonnulls(c.supports, c.role), 0, 'empty values clear them')

@@ -8,7 +8,8 @@ create function test.placed(
     select coalesce(o.reason, o.state) from earmark.place_order(test.me(), id, symbol, side, quantity, limit_price) as o;
 $$;
 
-select test.start(100000), test.own(500);
+select test.start(100000);
+select test.own(500);
 select earmark.set_limit('order_value', 1050);
 select is(test.placed('a', 'buy', 105, 10), 'accepted', 'an order at the limit passes');
 select is(test.placed('b', 'buy', 106, 10), 'over_limit', 'one past it is rejected');
@@ -31,7 +32,8 @@ select is_empty($$select * from earmark.set_limit('order_value', null, test.me()
 select is(test.placed('g', 'buy', 2, 10), 'over_limit', 'and the general one holds again');
 select earmark.set_limit('order_value');
 
-select test.start(100000), test.own(50);
+select test.start(100000);
+select test.own(50);
 select earmark.set_limit('position_value', 1000, test.me());
 select is(test.placed('a', 'buy', 30, 10), 'accepted', '50 held and 30 on order');
 select is(test.placed('b', 'buy', 21, 10), 'over_limit', '21 more would be worth 1010');
@@ -40,7 +42,8 @@ select is(test.placed('d', 'buy', 100, 10, 'ABC'), 'accepted', 'each symbol coun
 select is(test.placed('e', 'sell', 50, 100), 'accepted', 'it stops no sale');
 select test.refuses($$test.amend('m', 31)$$, 'MK007', 'nor can an amendment pass it');
 
-select test.start(100000), test.own(50);
+select test.start(100000);
+select test.own(50);
 select earmark.set_limit('price_band', 0.1, test.me());
 select is(test.placed('a', 'buy', 1, 11), 'accepted', 'a buy a tenth above the price');
 select is(test.placed('b', 'buy', 1, 11.01), 'over_limit', 'and no more');

@@ -3,7 +3,8 @@ begin;
 select no_plan();
 
 select test.start(10000);
-select earmark.open_account('bob', 1000, 'broker'), earmark.open_account('pia', 1000, 'paper');
+select earmark.open_account('bob', 1000, 'broker');
+select earmark.open_account('pia', 1000, 'paper');
 
 create function test.placed(account text, symbol text) returns text language sql as $$
     select coalesce(o.reason, o.state)
@@ -33,7 +34,10 @@ select is(test.under('ann', 'broker', 'XYZ'), 'halted accepted accepted accepted
 select is(test.placed('ann', 'XYZ'), 'accepted', 'a lifted halt covers nothing');
 
 select test.start();
-select test.buy(), test.accepted(), test.buy(1, 1, 'unanswered'), test.amend('m', 90);
+select test.buy();
+select test.accepted();
+select test.buy(1, 1, 'unanswered');
+select test.amend('m', 90);
 select earmark.place_order(test.me(), 'unsent', 'XYZ', 'buy', 1, 1);
 select earmark.place_order(test.me(), 'other', 'ABC', 'buy', 1, 1);
 select earmark.halt('h', 'A bad price.', symbol => 'XYZ', cancel => false);

@@ -40,7 +40,7 @@ select
     s.due_at,
     'shared' as owner_kind,
     s.halt_id as owner_id,
-    '' collate "C" as subject
+    '' collate "C" as subject  -- noqa: RF03
 from earmark_private.halt_searches as s;
 
 create or replace function earmark_private.do_halt_search(context earmark_private.config, halt_id text)

@@ -20,7 +20,7 @@ from (
 ) as k (stage, kind, words);
 
 -- Read one kind at a time, lazily and with sorting off, as due_items is.
--- noqa: disable=AM04,LT09,AL03,AM07,RF02
+-- noqa: disable=AM04,LT09,AL03,AM07,RF02,LT11,LT14
 create or replace view earmark_private.scheduled_work (kind, due_at, owner_kind, owner_id, subject) as
 (select 'halt_search', * from earmark_private.due_halt_search order by due_at)
 union all (select 'statement_review', * from earmark_private.due_statement_review order by due_at)

@@ -58,9 +58,10 @@ select
             w.kind = k.kind and not exists (
                 select from earmark_private.deferred_items as d
                 where d.owner_id = w.owner_id and d.subject = w.subject and d.kind = w.kind
-                offset 0  -- Planner: as a join, it would have the whole list read and sorted.
+                offset 0  -- noqa: AM09
+                -- Planner: as a join, it would have the whole list read and sorted.
             )
-        limit 1
+        limit 1  -- noqa: AM09
     )
 from earmark_private.scheduled_kinds as k
 -- When it is first set, its work is due long ago, and no sweep could have known.

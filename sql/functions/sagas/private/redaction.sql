@@ -80,7 +80,8 @@ where
     and not exists (
         select from earmark_private.incidents as i
         where i.owner_id = s.saga_id and i.owner_kind = 'saga' and i.resolved_at is null
-        offset 0  -- Planner: a probe for each saga, not a join that would read them all.
+        offset 0  -- noqa: AM09
+        -- Planner: a probe for each saga, not a join that would read them all.
     );
 
 -- One item stands for them all, because a saga's time is its end plus a setting, which no index holds.
@@ -88,8 +89,8 @@ create or replace view earmark_private.due_saga_retention as
 select
     oldest.finished_at + c.saga_retention as due_at,
     'shared'::text as owner_kind,
-    'saga_retention'::text collate "C" as owner_id,
-    ''::text collate "C" as subject
+    'saga_retention'::text collate "C" as owner_id,  -- noqa: RF02
+    ''::text collate "C" as subject  -- noqa: RF02
 from earmark_private.config as c
 cross join
     lateral (

@@ -40,7 +40,7 @@ select
             where c.channel = outbox.first_channel
         ),
         waits.first_wait
-    ) collate "default" as waiting_for,
+    ) collate "default" as waiting_for,  -- noqa: RF02
     waits.wakes_at,
     s.redacted_at
 from earmark_private.sagas as s
