@@ -52,7 +52,7 @@ lint: setup ## ruff, mypy, sqlfluff, plpgsql_check, and that generated docs are 
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy
-	$(PYTHON) -m sqlfluff lint --disable-progress-bar sql $(wildcard tests/pgtap)
+	$(PYTHON) -m sqlfluff lint --processes 2 --disable-progress-bar sql $(wildcard tests/pgtap)
 	$(PYTHON) -m scripts.check_functions
 	$(PYTHON) -m scripts.sql_reference --check
 

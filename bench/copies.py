@@ -40,7 +40,8 @@ def add_history(books: Books, count: int) -> None:
 def _columns(books: Books, table: str) -> dict[str, str]:
     rows = books.conn.execute(
         "select quote_ident(attname), atttypid::regtype::text from pg_attribute"
-        " where attrelid = %s::regclass and attnum > 0 and not attisdropped and attgenerated = ''",
+        " where attrelid = %s::regclass and attnum > 0 and not attisdropped and attgenerated = ''"
+        " and attidentity = ''",
         (table,),
     )
     return dict(rows.fetchall())

@@ -12,9 +12,11 @@ import tempfile
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[1]
+PGTAP = "tests/pgtap"
 COPIED = ("driver", "examples", "scripts", "sql", "tests")
 # A failure that names no test, such as SQL that does not install, catches nothing.
 FAILED_TEST = re.compile(r"^FAILED (\S+)|^(\S+\.sql) +\(Wstat", re.MULTILINE)
@@ -37,7 +39,7 @@ class Mutant:
         (root / self.file).write_text(text.replace(self.right, self.wrong))
 
 
-def failing_tests(tests: str, mutant: Mutant | None = None) -> list[str]:
+def failing_tests(tests: list[str], mutant: Mutant | None = None) -> list[str]:
     with tempfile.TemporaryDirectory(prefix="earmark-mutant-") as folder:
         root = Path(folder)
         for name in COPIED:
@@ -46,9 +48,9 @@ def failing_tests(tests: str, mutant: Mutant | None = None) -> list[str]:
         (root / ".git").symlink_to(REPOSITORY / ".git")  # The last release is read from it.
         if mutant:
             mutant.apply(root)
-        runner = ["scripts.pgtap"] if tests.startswith("tests/pgtap") else ["pytest", "-qx"]
+        runner = ["scripts.pgtap"] if tests[0].startswith(PGTAP) else ["pytest", "-qx"]
         run = subprocess.run(
-            [sys.executable, "-m", *runner, tests],
+            [sys.executable, "-m", *runner, *tests],
             cwd=root,
             env={**os.environ, "PYTHONPATH": str(root / "driver")},
             capture_output=True,
@@ -69,10 +71,12 @@ def main(words: list[str]) -> int:
         sys.exit(f"no mutant's name has any of {words}")
     survivors = 0
     with ThreadPoolExecutor(2) as pool:
-        for failed in pool.map(failing_tests, sorted({mutant.tests for mutant in mutants})):
+        tests = sorted({mutant.tests for mutant in mutants})
+        suites = [list(suite) for _, suite in groupby(tests, lambda each: each.startswith(PGTAP))]
+        for failed in pool.map(failing_tests, suites):
             if failed:
                 sys.exit(f"{failed[0]} fails with no mutant, and so proves nothing")
-        results = pool.map(lambda mutant: failing_tests(mutant.tests, mutant), mutants)
+        results = pool.map(lambda mutant: failing_tests([mutant.tests], mutant), mutants)
         for mutant, failed in zip(mutants, results, strict=True):
             survivors += not failed
             more = f" and {len(failed) - 1} more" if len(failed) > 1 else ""

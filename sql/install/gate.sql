@@ -170,7 +170,7 @@ end;
 $$;
 
 -- After either end: drops what only the calls in flight still needed. They need it just to find their way in, so a
--- transaction that lasts for longer than a second is not waited for.
+-- transaction that lasts for longer than five seconds is not waited for.
 create procedure pg_temp.earmark_tidy()
 language plpgsql
 set search_path = pg_catalog, pg_temp
@@ -186,7 +186,7 @@ begin
         return;
     end if;
     open_before := pg_temp.earmark_open_transactions();
-    for attempt in 1..100 loop
+    for attempt in 1..500 loop
         exit when not open_before && pg_temp.earmark_open_transactions();
         perform pg_sleep(0.01);
     end loop;

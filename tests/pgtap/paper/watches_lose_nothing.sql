@@ -2,7 +2,10 @@ begin;
 select plan(12);
 
 create function market.overdue() returns numeric language sql
-return (select h.figure from earmark.health as h where h.check_name = 'overdue_deadlines');
+return (
+    select h.figure from earmark.health as h
+    where h.check_name = 'overdue_deadlines'
+);
 
 select market.start('broker');
 select market.place('sell', stop_price => 45);

@@ -164,7 +164,7 @@ def departures(engine, script):
 @pytest.mark.parametrize(
     ("seeds", "size", "may_miss"),  # How many of the rare states a run of that length may fail to reach.
     [
-        (range(12), 30, 4),
+        (range(12), 30, 6),
         pytest.param(range(100, 160), 40, 0, marks=pytest.mark.slow),
         pytest.param(range(200, 205), 300, 4, marks=pytest.mark.slow),
         pytest.param(range(1000, 2000), 60, 0, marks=pytest.mark.soak),

@@ -88,6 +88,9 @@ def rules():
 
 
 def test_every_check_has_an_alert_rule(earmark):
+    session = {"day": "2030-01-07", "opens_at": "2030-01-07T14:30:00Z", "closes_at": "2030-01-07T21:00:00Z"}
+    earmark.set_sessions("XNYS", [session])
+    earmark.set_instrument("ACME", "XNYS")
     watched = {rule["expr"].split('"')[1] for rule in rules() if "check=" in rule["expr"]}
     assert watched == {check.check_name for check in earmark.health()}
 
