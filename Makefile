@@ -33,7 +33,8 @@ quick: setup ## The rules, and the most telling Python tests, in under a minute
 	@# Side by side, because pgTAP uses one core.
 	$(PYTHON) -m scripts.pgtap & $(PYTEST) -q -n 2 $(addprefix tests/py/,$(QUICK)); code=$$?; wait $$! && exit $$code
 
-test: pgtap pytest ## The rules (pgTAP), then everything around them (pytest)
+test: setup ## The rules (pgTAP), and everything around them (pytest)
+	$(PYTHON) -m scripts.pgtap & $(PYTEST) -n 2; code=$$?; wait $$! && exit $$code
 
 pgtap: setup ## The pgTAP files alone
 	$(PYTHON) -m scripts.pgtap $(ONLY)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# `make test` on PostgreSQL 18 from conda-forge, which has no pg_cron. Arguments replace the target `test`.
+# The tests that lean on the server, on PostgreSQL 18 from conda-forge. Arguments, such as `test`, go to make instead.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
@@ -26,4 +26,10 @@ cp "$(dirname "$control")"/pgtap* "$("$bin/pg_config" --sharedir)/extension/"
 
 "$bin/postgres" --version
 # conda-forge has no pg_cron or PL/Proxy, and prometheus.sh runs the tests that need promtool.
-EXCUSED="pg_cron plproxy promtool" make PG_BIN="$bin" "${@:-test}"
+export EXCUSED="pg_cron plproxy promtool" PG_BIN=$bin
+if (($#)); then
+    make "$@"
+else
+    make pgtap
+    make pytest ONLY="$(echo tests/py/{concurrency,installer,model,privileges,upgrade})"
+fi
