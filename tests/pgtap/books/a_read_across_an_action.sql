@@ -10,6 +10,11 @@ select books_test.price(3, suffix => '.D');
 select books_test.split(4, 1, 10);
 select books_test.rename(10);
 select earmark.record_delisting('delisting', books_test.symbol('.D'), test.at(10), 3);
+-- This one's price is already scaled before the second split, so it is looked up the long way.
+select books_test.own(10, 8, '.S');
+select books_test.price(20, suffix => '.S');
+select earmark.record_split('first', books_test.symbol('.S'), test.at(5), 2, 1);
+select earmark.record_split('second', books_test.symbol('.S'), test.at(10), 2, 1);
 select books_test.sweep();
 
 create temporary sequence readings;
@@ -37,10 +42,10 @@ $$;
 
 select
     is(
-        array_agg(distinct pg_temp.equity_after(n)), '{330}', 'the shares and their price are always of one time'
+        array_agg(distinct pg_temp.equity_after(n)), '{530}', 'the shares and their price are always of one time'
     )
 from generate_series(0, 8) as n;
-select is(pg_temp.equity_after(0), 330.0, 'with the clock past the actions');
+select is(pg_temp.equity_after(0), 530.0, 'with the clock past the actions');
 select books_test.position_is('quantity=40 price=5', 'they have taken effect', '.N');
 
 select books_test.finish();
