@@ -35,6 +35,7 @@ select is_empty(
                 else format('MK001: %s must be %%, got %s', argument, bulk.shown)
             end
         ) is not true
+        limit 1
     $$,
     'in any argument of any call'
 );
