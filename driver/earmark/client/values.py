@@ -44,12 +44,19 @@ def to_text(name: str, value: object) -> str:
             raise InvalidInput(f"{name} must have a time zone, got {value}", "Give it one: tzinfo=UTC, say.")
         return value.isoformat()
     if isinstance(value, date):
-        return value.isoformat()
+        # The server would take it for midnight in the session's time zone.
+        raise InvalidInput(f"{name} must be a time, got the day {value}", "Give a datetime with a time zone.")
     if isinstance(value, timedelta):
         return f"{Decimal(value // timedelta(microseconds=1)).scaleb(-6):f} seconds"
     if isinstance(value, float):
         raise InvalidInput(f"{name} must not be a float, got {value}", f'Use Decimal("{value}").')
     raise InvalidInput(f"{name} cannot be of type {type(value).__name__}")
+
+
+def _to_text_or_day(name: str, value: object) -> str:
+    if isinstance(value, date) and not isinstance(value, datetime):
+        return value.isoformat()
+    return to_text(name, value)
 
 
 def _storable(name: str, text: str) -> str:
@@ -82,7 +89,8 @@ def _json(name: str, value: object, floats: bool) -> str:
         return str(value)
     if isinstance(value, (dict, Mapping)):
         members = [
-            f"{_quoted(to_text(name, key))}:{_json(str(key), item, floats)}" for key, item in value.items()
+            f"{_quoted(_to_text_or_day(name, key))}:{_json(str(key), item, floats)}"
+            for key, item in value.items()
         ]
         return "{" + ",".join(members) + "}"
     match value:
@@ -92,7 +100,7 @@ def _json(name: str, value: object, floats: bool) -> str:
             return _json(name, Decimal(repr(value)), floats)
         case Iterable() if not isinstance(value, bytes):
             return _json(name, list(value), floats)
-    return _quoted(to_text(name, value))
+    return _quoted(_to_text_or_day(name, value))
 
 
 def from_json(text: str | bytes) -> Any:
@@ -104,6 +112,8 @@ def writer(annotation: object) -> Writer:
     """How such an argument becomes untyped text. A name has one signature, so the server knows the type."""
     if annotation == Calls:
         return partial(to_json, floats=False)
+    if annotation in (date, date | None):
+        return _to_text_or_day
     return to_json if annotation in (Json, Json | None) else _to_text_or_array
 
 

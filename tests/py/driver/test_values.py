@@ -12,6 +12,8 @@ from psycopg.types.numeric import FloatLoader
 from earmark import Earmark, InvalidInput, LimitExceeded
 from earmark.client.methods import many
 from earmark.client.values import JsonText, from_json, to_json, to_text
+from earmark.worker.venue import Fill
+from earmark.worker.venue.pending import as_arguments
 
 FINE = Decimal("123456789012.123456789012345678")
 
@@ -32,6 +34,7 @@ def test_a_value_that_cannot_be_sent_is_refused_before_it_spoils_the_transaction
         "cash must not be a float": lambda: earmark.open_account("a", 0.1),
         "cash must not be a float, got 0.5": lambda: earmark.batch([{"call": "open_account", "cash": 0.5}]),
         "as_of must have a time zone": lambda: earmark.set_price("A", 1, datetime(2024, 1, 1)),
+        "at must be a time": lambda: earmark.record_split("s", "A", date(2024, 1, 1), 2, 1),
         "account_id has a NUL": lambda: earmark.open_account("a\0"),
         "half a surrogate pair": lambda: earmark.open_account("\ud800"),
         "account_id cannot be of type bytes": lambda: earmark.open_account(b"a"),
@@ -43,6 +46,14 @@ def test_a_value_that_cannot_be_sent_is_refused_before_it_spoils_the_transaction
             with pytest.raises(InvalidInput, match=complaint):
                 call()
         assert [account.account_id for account in earmark.accounts()] == ["first"]
+
+
+def test_a_day_is_taken_where_a_day_is_meant_and_never_for_a_time(earmark):
+    earmark.open_account("a", 5)
+    day = date(2024, 1, 2)
+    assert [point.day for point in earmark.equity_curve("a", day, day)] == [day]
+    with pytest.raises(InvalidInput, match="executed_at must be a time"):
+        as_arguments(Fill("ref", "f", Decimal(1), Decimal(1), day))
 
 
 def test_text_that_is_no_number_is_invalid_input(earmark):
@@ -104,12 +115,14 @@ def test_json_takes_subclasses_and_any_mapping_or_iterable():
     document = MappingProxyType(
         {
             1: range(2),
+            date(2024, 1, 3): 4,
             "enums": (HTTPStatus.OK, HTTPMethod.GET),
             "day": date(2024, 1, 2),
             "raw": JsonText("{}"),
         }
     )
-    assert to_json("payload", document) == '{"1":[0,1],"enums":[200,"GET"],"day":"2024-01-02","raw":{}}'
+    written = '{"1":[0,1],"2024-01-03":4,"enums":[200,"GET"],"day":"2024-01-02","raw":{}}'
+    assert to_json("payload", document) == written
 
 
 def test_json_that_contains_itself_is_refused():
