@@ -29,15 +29,15 @@ _FEWEST_OF_A_CROWD = 100  # A smaller batch would not be worth its round trip an
 _MOST_CALLS_A_TURN = 100  # For an account whose lock others want too.
 
 ON_AN_ACCOUNT = frozenset({
-    "deposit", "withdraw", "charge_fee", "deposit_shares",
+    "deposit", "withdraw", "charge_fee", "record_income", "deposit_shares", "withdraw_shares",
     "place_order", "cancel_order", "amend_order", "adopt_order",
     "report_accepted", "report_rejected", "report_fill", "report_cancelled", "report_cancel_rejected",
     "report_amended", "report_amend_rejected", "report_correction", "report_status",
 })  # fmt: skip
 # These may wait for an account too. A batch has open_account, but cannot tell whether it would wait.
 _WAITING_SINGLY = frozenset({
-    "open_account", "close_order", "lock_accounts", "batch", "resolve_incident",
-    "extend_lease", "fail_message",
+    "open_account", "close_order", "lock_accounts", "batch", "resolve_incident", "resolve_incidents",
+    "extend_lease", "fail_message", "report_balances", "earmark_paper.step",
 })  # fmt: skip
 
 _TRY_BATCH = "select outcome, result::text from earmark.try_batch(%(calls)s) order by ordinal"

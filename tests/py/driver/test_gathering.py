@@ -91,6 +91,8 @@ GOOD = [
     ("withdraw", "t2", Decimal("1E+1")),
     ("charge_fee", "t3", 1, 'a "quoted\\" é 😀'),
     ("deposit_shares", "t4", " abc", 3, "0.5", None),
+    ("withdraw_shares", "out", "abc", 1, "0.75"),
+    ("record_income", "interest", "0.25", "abc"),
     (
         "place_order",
         "o",
@@ -163,6 +165,30 @@ async def test_each_row_and_exception_is_that_of_the_single_call(dsn, accounts, 
         )
         assert await story(gathered, "ann", ODD) == await story(single, "bob", ODD)
     assert {name for name, *_ in GOOD} == gathering.ON_AN_ACCOUNT
+
+
+def test_every_call_on_an_account_that_a_batch_takes_is_gathered(conn):
+    names = conn.execute("select name from earmark_private.batchable() where 'account_id' = any(arguments)")
+    assert {name for (name,) in names} - {"open_account"} == gathering.ON_AN_ACCOUNT
+
+
+@in_a_loop
+async def test_no_call_on_a_locked_account_takes_the_whole_pool(dsn, earmark, accounts, holder):
+    holder.lock_accounts(["bob"])
+    async with client(dsn, 2) as gathered:
+        late = at_once(
+            [
+                *(gathered.record_income("bob", f"in {n}", 1) for n in range(2)),
+                *(gathered.withdraw_shares("bob", f"out {n}", "abc", 1, 1) for n in range(2)),
+                *(gathered.report_balances("broker", f"s{n}", AT, 0, {}, "bob") for n in range(2)),
+                *(gathered.paper_step("bob") for _ in range(2)),
+            ]
+        )
+        await until(lambda: earmark.connection.execute(WAITING).fetchone()[0] >= 1)
+        assert (await gathered.deposit("ann", "t", 1)).available == 1
+        holder.connection.commit()
+        assert [end for end in await late if isinstance(end, Exception)] == []
+    assert earmark.account("bob").available == 4
 
 
 @in_a_loop
