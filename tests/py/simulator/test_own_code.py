@@ -2,8 +2,9 @@
 
 import itertools
 from dataclasses import replace
+from datetime import timedelta
 
-from earmark.tools.simulator import Faults, Options
+from earmark.tools.simulator import Faults, Options, recorder
 from earmark.worker.venue import Fill
 
 LOST_ANSWERS = Faults(1, 0, boundaries=["after_client_commit"], most=1)
@@ -28,6 +29,31 @@ def test_a_client_with_stable_ids_passes(simulator, books):
     assert [result.findings for result in results] == [[]] * 3
     assert all(any(r.counts[f"crash {side}_client_commit"] for r in results) for side in ("before", "after"))
     assert len(books.orders()) == 12
+
+
+def test_a_client_may_read_its_books_and_move_shares_and_its_tape_runs(simulator, cli, scratch, tmp_path):
+    def bookkeeper(earmark, turn):
+        account_id, name = turn.account_id, f"turn-{turn.number}"
+        earmark.portfolio_at(account_id, turn.now)
+        earmark.set_closes([{"symbol": "IDX", "as_of": turn.now - timedelta(days=1), "price": 5}])
+        earmark.record_income(account_id, f"{name} interest", 7)
+        earmark.withdraw_shares(account_id, f"{name} gift", turn.symbol, 1)
+        earmark.withdraw_shares(account_id, f"{name} disposal", turn.symbol, 2, proceeds=90)
+        if turn.number:
+            earmark.withdraw_shares(account_id, "refused", turn.symbol, 10**6)
+
+    result = simulator.run(1, Options(orders=2, client=bookkeeper))
+    assert (result.findings, result.tape.count("withdraw_shares") >= 2) == ([], True)
+    (tmp_path / "tape").write_text(result.tape)
+    replayed = cli("replay", tmp_path / "tape", "--control", "--dsn", scratch())
+    assert (replayed.returncode, replayed.stderr) == (0, "")
+
+
+def test_no_function_that_only_reads_is_put_on_a_tape(conn):
+    readers = conn.execute(
+        "select proname from pg_proc where pronamespace = 'earmark'::regnamespace and provolatile <> 'v'"
+    )
+    assert {name for (name,) in readers} - recorder.CHANGE_NO_BOOKS == set()
 
 
 def test_a_client_that_makes_up_a_new_id_for_each_try_is_found(simulator):

@@ -11,7 +11,8 @@ from earmark.tools.simulator.recorder import Entry
 from earmark.tools.simulator.trading import VenueOrder
 from earmark.worker.venue import Cancelled, Rejected
 
-_CASH_SIGNS = {"deposit": 1, "withdraw": -1, "charge_fee": -1}
+_CASH_SIGNS = {"deposit": 1, "record_income": 1, "withdraw": -1, "charge_fee": -1}
+_SHARE_SIGNS = {"deposit_shares": 1, "withdraw_shares": -1}
 _LATE_FILL_WINDOW = timedelta(seconds=30)
 
 
@@ -140,14 +141,15 @@ def _traded(order: VenueOrder) -> Iterator[Expectation]:
 def _cash(made: Sequence[dict[str, Any]], transfers: Sequence[dict[str, Any]]) -> Decimal:
     opening = next(Decimal(call["cash"]) for call in made if call["call"] == "open_account")
     moves = (call for call in transfers if call["call"] in _CASH_SIGNS)
-    return sum((_CASH_SIGNS[call["call"]] * Decimal(call["amount"]) for call in moves), opening)
+    proceeds = sum(Decimal(call.get("proceeds") or 0) for call in transfers)
+    return sum((_CASH_SIGNS[call["call"]] * Decimal(call["amount"]) for call in moves), opening + proceeds)
 
 
 def _shares(transfers: Sequence[dict[str, Any]], orders: Sequence[VenueOrder]) -> dict[str, Decimal]:
     shares: defaultdict[str, Decimal] = defaultdict(Decimal)
     for call in transfers:
-        if call["call"] == "deposit_shares":
-            shares[call["symbol"].strip().upper()] += Decimal(call["quantity"])
+        if sign := _SHARE_SIGNS.get(call["call"]):
+            shares[call["symbol"].strip().upper()] += sign * Decimal(call["quantity"])
     for order in orders:
         shares[order.submit.symbol] += order.shares
     return shares

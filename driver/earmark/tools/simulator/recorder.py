@@ -1,6 +1,5 @@
 """Writes down each call that changes something, as a line that `earmark replay` can run."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,10 +17,15 @@ from earmark.tools.controls import ON_A_MESSAGE
 REFUSALS = (InsufficientFunds, StaleVersion, WrongState)
 """What a client may be told though nothing is wrong."""
 
-_MAY_BE_REFUSED = {"withdraw", "amend_order", "cancel_order"}
-_CALL = re.compile(r"select \* from earmark\.(\w+)\(")
-_CHANGE_NOTHING = {"find_order", "clock", "version", "schema_version", "check_invariants", "lock_accounts"}
-_CHANGE_NO_BOOKS = {"set_poll_error", "unsettled_orders", "last_fill_at"}
+_MAY_BE_REFUSED = {"withdraw", "withdraw_shares", "amend_order", "cancel_order"}
+_JSON_ARGUMENTS = ("venue_options", "sessions", "closes", "positions")
+CHANGE_NO_BOOKS = {
+    *("clock", "version", "schema_version", "node_of", "nodes", "sweep_jobs"),
+    *("find_order", "unsettled_orders", "last_fill_at", "positions_at", "portfolio_at", "equity_curve"),
+    *("check_invariants", "check_leaderboard", "lock_accounts", "earmark_paper.step"),
+    *("set_poll_error", "defer_reports", "clear_deferred_reports"),
+}
+"""The calls that a tape leaves out. No planned account trades at a paper venue."""
 
 
 @dataclass
@@ -86,17 +90,16 @@ class RecordingEarmark(Earmark):
         self.recording = connection
 
     def fetch(self, query: Query) -> list[Row]:
-        match = _CALL.match(query.sql)
-        if match is None or match[1] in _CHANGE_NOTHING | _CHANGE_NO_BOOKS:
+        function = query.function
+        if function is None or function in CHANGE_NO_BOOKS:
             return super().fetch(query)
-        call: dict[str, Any] = {"call": match[1], **query.parameters}
-        if call.get("venue_options") is not None:
-            call["venue_options"] = JsonText(call["venue_options"])
+        call: dict[str, Any] = {"call": function, **query.parameters}
+        call |= {name: JsonText(call[name]) for name in _JSON_ARGUMENTS if call.get(name) is not None}
         try:
             rows = super().fetch(query)
         except Exception as error:
             # The order that a stop names may have ended.
-            if not (isinstance(error, REFUSALS) and (match[1] in _MAY_BE_REFUSED or call.get("oco_with"))):
+            if not (isinstance(error, REFUSALS) and (function in _MAY_BE_REFUSED or call.get("oco_with"))):
                 self._write(Entry(self._named(call), error=" ".join(str(error).split())))
             raise
         for entry in self._entries_of(call, rows):
