@@ -139,6 +139,8 @@ MONDAYS = ["01-06", "01-13", "01-20", "01-27", "02-03", "02-10"]
         ("Date,Close\n04/13/2025,1\n14/04/2025,1", "line 3: .* when the month comes first"),
         ("Date;Close\n2025-04-01;1,5\n2025-04-02;1.5", "line 3: .* when the decimal mark is a comma"),
         ("Date,Close\n25-03-31,1.5\n25-04-01,1\n25-04-02,1", "line 4: '25-04-02' .* year may come first"),
+        ("Date,Close\n25/4/1,1.5\n25/4/2,1", "line 3: '25/4/2' .* year may come first"),
+        ("Date,Close\n25-Apr-01,1.5\n25-Apr-02,1", "line 3: '25-Apr-02' .* year may come first"),
         ("Date,Close\n2025-02-30,1", "line 2: '2025-02-30' is not a date"),
         ("Date,Close\nApr 2025,1", "is not a date"),
         ("Date,Close\n45748,1", "is not a date"),

@@ -9,7 +9,7 @@ from earmark.tools.prices.cells import read_date, read_price
 from earmark.tools.prices.files import Options, Row, quoted, refusal
 from earmark.tools.prices.layouts import Layout
 
-_SHORT_DATE = re.compile(r"(\d\d[./-]\d\d)[./-](\d\d)\b")
+_SHORT_DATE = re.compile(r"(\d\d[./-](?:\d\d?|[A-Za-z]{3}))[./-](\d\d?)\b")
 
 
 class Conventions(NamedTuple):
