@@ -285,9 +285,13 @@ class Worker:
         if not all(map(self._shift.holds, messages)):
             raise TryAgain("the lease ran out; use a longer lease or a smaller batch")
 
-    def _note_failed_batch(self, error: Exception) -> None:
+    def _raise_if_disconnected(self, error: Exception) -> None:
+        """Whatever the handler made of a lost connection, ``run`` is to connect again."""
         if self._shift.connection.closed:
             raise psycopg.OperationalError(describe(error)) from error
+
+    def _note_failed_batch(self, error: Exception) -> None:
+        self._raise_if_disconnected(error)
         log.warning("a batch was rolled back, and its messages are tried singly: %s", describe(error))
 
     def _handle_singly(self, messages: Sequence[Message], locked: set[str] | None = None) -> None:
@@ -312,8 +316,7 @@ class Worker:
         except AccountBusy:
             return False
         except Exception as error:
-            if self._shift.connection.closed:
-                raise psycopg.OperationalError(describe(error)) from error
+            self._raise_if_disconnected(error)
             self._shift.fail(message, error)
         else:
             if message.message_id not in self._shift.in_hand:
@@ -330,8 +333,7 @@ class Worker:
         try:
             done = awaited(self._handler.poll(self._shift))
         except Exception as error:
-            if self._shift.connection.closed:
-                raise psycopg.OperationalError(describe(error)) from error
+            self._raise_if_disconnected(error)
             self.counters["failed_polls"] += 1
             log.warning("polling failed: %s", describe(error), exc_info=not isinstance(error, TryAgain))
             self._next_poll = self._shift.clock() + self._poll_backoff.take()

@@ -34,14 +34,19 @@ def load_target(target: str) -> Handler | Venue:
     return found
 
 
+def import_from_current_folder() -> None:
+    """An installed command does not look there, where a user's module most often is."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.insert(0, str(Path.cwd()))
+
+
 def _find(target: str) -> object:
     match = _TARGET.fullmatch(target)
     if match is None:
         raise TargetError(f"the target must be module:attribute or a name such as alpaca, got {target!r}")
     name = match["module"] or f"earmark.worker.{match['short']}"
-    if match["module"] and str(Path.cwd()) not in sys.path:
-        # An installed command does not look in the current directory, where a user's module most often is.
-        sys.path.insert(0, str(Path.cwd()))
+    if match["module"]:
+        import_from_current_folder()
     unknown = f"there is no built-in target {target!r}; name your own as module:attribute"
     try:
         module = importlib.import_module(name)

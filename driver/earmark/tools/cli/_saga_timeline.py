@@ -1,7 +1,6 @@
 """A saga's story, for `earmark timeline`."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 
 from rich.text import Text
 
@@ -9,7 +8,7 @@ from earmark import Earmark, Saga, SagaMessage
 from earmark.tools.cli import incidents
 from earmark.tools.cli._axis import Axis
 from earmark.tools.cli._listing import Filters
-from earmark.tools.cli._shared import console, safe
+from earmark.tools.cli._shared import console, in_utc, safe
 
 SENT, ENDED, BOTH = "○", "●", "◉"
 STYLES = {"succeeded": "green", "failed": "red", "waiting": "yellow", "unknown": "yellow"}
@@ -21,7 +20,7 @@ def draw_saga(earmark: Earmark, saga: Saga) -> None:
     axis = Axis(saga.started_at, saga.finished_at or earmark.clock(), min(max(console.width - 30, 12), 60))
     title = f"Saga {saga.name} {saga.business_id} (version {saga.definition_version}, id {saga.saga_id})"
     console.print(safe(title, "bold"))
-    console.print(Text(f"From {_in_utc(saga.started_at)}.  {SENT} sent  {ENDED} ended  {BOTH} both\n", "dim"))
+    console.print(Text(f"From {in_utc(saga.started_at)}.  {SENT} sent  {ENDED} ended  {BOTH} both\n", "dim"))
     for message in messages:
         for line in _lines(message, axis):
             console.print(line)
@@ -59,9 +58,5 @@ def _ending(saga: Saga) -> Text:
         "operator": " by an operator's decision",
     }.get(saga.reason or "", "")
     waiting = f" Waiting for {saga.waiting_for}." if saga.waiting_for else ""
-    wakes = f" It wakes at {_in_utc(saga.wakes_at)}." if saga.wakes_at else ""
+    wakes = f" It wakes at {in_utc(saga.wakes_at)}." if saga.wakes_at else ""
     return safe(f"Now {saga.state}{at}{why}.{waiting}{wakes}", "bold")
-
-
-def _in_utc(moment: datetime) -> str:
-    return moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S UTC")

@@ -1,7 +1,7 @@
 """What the commands share: the --dsn option, the connection, and safe output."""
 
-from collections.abc import Collection
-from datetime import date
+from collections.abc import Collection, Mapping
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Annotated
 
@@ -67,6 +67,19 @@ def new_table(*headings: str, figures: Collection[str] = ()) -> Table:
     """A table with no borders. The columns that hold figures are aligned to the right."""
     columns = (Column(each, justify="right" if each in figures else "left") for each in headings)
     return Table(*columns, box=None, pad_edge=False)
+
+
+def counts_table(what: str, unit: str, counts: Mapping[str, int]) -> Table:
+    """A row for each name, in their order, with its count."""
+    table = new_table(what, unit, figures=[unit])
+    for name, count in sorted(counts.items()):
+        table.add_row(safe(name), f"{count:,}")
+    return table
+
+
+def in_utc(moment: datetime) -> str:
+    """Write a time to the second."""
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def amount(value: Decimal | None) -> str:

@@ -8,12 +8,11 @@ from typing import Annotated
 
 import typer
 from rich.progress import Progress
-from rich.table import Table
 
 from earmark import Earmark
 from earmark.errors import InvalidInput
 from earmark.tools import tape
-from earmark.tools.cli._shared import Dsn, complain, connect, console, errors, safe
+from earmark.tools.cli._shared import Dsn, complain, connect, console, counts_table, errors
 from earmark.tools.controls import scratch_database
 
 
@@ -48,14 +47,7 @@ def command(
             for result in results:
                 if result.outcome == "error":
                     complain(f"line {result.number}: {result.detail}")
-    console.print(_summary(counts))
+    summary = counts_table("outcome", "calls", counts)
+    summary.add_row("total", f"{counts.total():,}", style="bold")
+    console.print(summary)
     raise typer.Exit(1 if counts["error"] else 0)
-
-
-def _summary(counts: Counter[str]) -> Table:
-    table = Table("outcome", box=None, pad_edge=False)
-    table.add_column("calls", justify="right")
-    for outcome, count in sorted(counts.items()):
-        table.add_row(safe(outcome), f"{count:,}")
-    table.add_row("total", f"{counts.total():,}", style="bold")
-    return table

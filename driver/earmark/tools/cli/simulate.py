@@ -3,7 +3,6 @@
 import logging
 import pkgutil
 import shlex
-import sys
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -11,11 +10,11 @@ from typing import Annotated, Any
 
 import typer
 from rich.progress import track
-from rich.table import Table
 
 from earmark.errors import InvalidInput
-from earmark.tools.cli._shared import complain, console, errors, safe
+from earmark.tools.cli._shared import complain, console, counts_table, errors, safe
 from earmark.tools.simulator import BOUNDARIES, Faults, Options, Result, Simulator
+from earmark.worker.targets import import_from_current_folder
 
 _DSN_HELP = "An empty throw-away database, with allow_set_clock on. By default, a private PostgreSQL."
 
@@ -61,7 +60,7 @@ def command(
     if result.findings:
         _report_failure(result, tapes, threads)
         raise typer.Exit(1)
-    console.print(_summary(counts))
+    console.print(counts_table("what happened", "times", counts))
     which = f"Seed {seed}" if seeds == 1 else f"Seeds {seed} to {seed + seeds - 1}"
     console.print(f"{which}: the books agree with the venue.")
 
@@ -69,8 +68,7 @@ def command(
 def _load(name: str | None) -> Callable[..., Any] | None:
     if name is None:
         return None
-    # An installed command does not look in the current directory, where a user's module most often is.
-    sys.path.insert(0, str(Path.cwd()))
+    import_from_current_folder()
     try:
         found: object = pkgutil.resolve_name(name)
     except (ValueError, ImportError, AttributeError) as error:
@@ -95,11 +93,3 @@ def _report_failure(result: Result, folder: Path, threads: bool) -> None:
     console.print(f"Or run it again with the same options and --seed {result.seed} --seeds 1", soft_wrap=True)
     if threads:
         console.print("With --threads, neither is sure to meet the same interleaving.")
-
-
-def _summary(counts: Counter[str]) -> Table:
-    table = Table("what happened", box=None, pad_edge=False)
-    table.add_column("times", justify="right")
-    for name, count in sorted(counts.items()):
-        table.add_row(name, f"{count:,}")
-    return table

@@ -1,7 +1,6 @@
 """`earmark timeline`."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC
 from typing import Annotated
 
 import typer
@@ -10,7 +9,7 @@ from rich.text import Text
 from earmark import Earmark, NotFound, Order, TimelineStep
 from earmark.tools.cli._axis import Axis
 from earmark.tools.cli._saga_timeline import draw_saga
-from earmark.tools.cli._shared import Dsn, amount, connect, console, safe, shares
+from earmark.tools.cli._shared import Dsn, amount, connect, console, in_utc, safe, shares
 
 HEADINGS = ("at venue", "arrived", "reserved", "spent", "available")
 AT_VENUE, ARRIVED, BOTH = "○", "●", "◉"
@@ -89,8 +88,8 @@ def _chart(steps: Sequence[TimelineStep]) -> Iterator[Text]:
     def row(lane: Text, cells: Sequence[str]) -> Text:
         return Text.assemble("  ", lane, *map(str.rjust, cells, widths))
 
-    start = axis.start.astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S")
-    yield Text(f"From {start} UTC.  {AT_VENUE} at the venue  {ARRIVED} arrived  {BOTH} both\n", "dim")
+    start = in_utc(axis.start)
+    yield Text(f"From {start}.  {AT_VENUE} at the venue  {ARRIVED} arrived  {BOTH} both\n", "dim")
     yield row(Text("0" + axis.offset(axis.end).rjust(axis.width - 1)), HEADINGS)
     for step, cells in zip(steps, figures, strict=True):
         yield safe(step.summary)
