@@ -3,7 +3,7 @@
 from django.contrib.auth import views as auth
 from django.urls import include, path
 
-from examples.paper_game.views import books, host, host_market, joining, market, orders
+from examples.paper_game.views import books, host, host_actions, host_prices, joining, market, orders
 
 playing = [
     path("", market.home, name="home"),
@@ -26,9 +26,9 @@ hosting = [
     path("players/<int:player_id>/freeze/", host.freeze, name="host_freeze"),
     path("players/<int:player_id>/unfreeze/", host.unfreeze, name="host_unfreeze"),
     path("players/<int:player_id>/password/", host.password, name="host_password"),
-    path("prices/", host_market.prices, name="host_prices"),
-    path("actions/", host_market.actions, name="host_actions"),
-    path("actions/void/", host_market.void, name="host_void"),
+    path("prices/", host_prices.prices, name="host_prices"),
+    path("actions/", host_actions.actions, name="host_actions"),
+    path("actions/void/", host_actions.void, name="host_void"),
     path("health/", host.health, name="host_health"),
 ]
 

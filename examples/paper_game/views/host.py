@@ -15,9 +15,10 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.text import capfirst
 from django.views.decorators.http import require_POST
 
-from earmark import Earmark
+from earmark import Earmark, EarmarkError
 from examples.paper_game import engine
 from examples.paper_game.fields import Figure, Token, new_token
 from examples.paper_game.models import STARTING_CASH, Player, Season
@@ -49,6 +50,10 @@ def hosting(
             return view(request, conn, *args, **named)
 
     return as_host
+
+
+def sentence(error: EarmarkError) -> str:
+    return f"{capfirst(error.message)}."
 
 
 class NewSeason(forms.Form):
