@@ -80,3 +80,7 @@ create table earmark_private.followers (
 
 comment on table earmark_private.followers is
 'The orders that name another as parent_order_id or oco_with. An index on orders would cost every plain order.';
+
+comment on column earmark_private.orders.booked_beyond_limit is
+'A booked fill is worse than any limit that the order had, or the fills of an order by amount cost more than that. '
+'What an operator has accepted does not count.';

@@ -226,10 +226,14 @@ class Order:
         return sum(self.winner(fill, self.applied("correction"), at).quantity for fill in among("fill"))
 
     @property
+    def bookings(self):
+        """Each booked fill, with its figures."""
+        return [(fill, self.figures(fill, self.applied("correction"))) for fill in self.applied("fill")]
+
+    @property
     def fills(self):
-        """Each booked fill that is not busted, with its figures."""
-        pairs = [(fill, self.figures(fill, self.applied("correction"))) for fill in self.applied("fill")]
-        return [(fill, figures) for fill, figures in pairs if figures.quantity]
+        """Those that are not busted."""
+        return [(fill, figures) for fill, figures in self.bookings if figures.quantity]
 
     @property
     def filled(self):
@@ -339,7 +343,7 @@ class Order:
             pass
         self.given_up = min(self.given_up, self.widest_gap)
         self.accepted = min(self.accepted, self.filled)
-        standing = {(fill.id, figures.trade) for fill, figures in self.fills}
+        standing = {(fill.id, figures.trade) for fill, figures in self.bookings}
         self.excused = {excuse for excuse in self.excused if excuse[1:] in standing}
 
     def ask_again_if_replaced(self):
@@ -557,6 +561,8 @@ class Order:
         limits = [self.limit, *(self.amended_terms(r)[1] for r in self.applied("amended"))]
         if self.exceeded() and self.filled > self.accepted:
             found.add(("above the total", self.filled))
+        if self.amount and self.spent - self.amount > Fraction(1, 100):
+            found |= {("above the amount", fill.id, figures.trade) for fill, figures in self.bookings}
         for fill, figures in self.fills:
             if self.ended_at and fill.at > self.ended_at and not self.totals("cancelled"):
                 found.add(("later than the cancel", fill.id, figures.trade))

@@ -80,16 +80,18 @@ returns earmark_private.orders language plpgsql as $$
 declare
     fill earmark_private.reports;
     accepted earmark_private.reports[];
+    is_overspent boolean := earmark_private.is_overspent(o);
 begin
     -- Accepts the booked fills as they are, so that only a new disagreement opens an incident.
     for fill in
         select * from earmark_private.reports as f
-        where f.account_id = o.account_id and f.order_id = o.order_id and f.kind = 'fill' and f.booked_quantity > 0
+        where f.account_id = o.account_id and f.order_id = o.order_id and f.kind = 'fill'
+            and (f.booked_quantity > 0 or f.booked_quantity = 0 and is_overspent)
             and (f.venue_time > o.cancelled_at or earmark_private.is_beyond_limit(o, f.booked_price, f.venue_time)
-                or earmark_private.has_off_value(f))
+                or earmark_private.has_off_value(f) or is_overspent)
     loop
         fill.time_accepted := fill.time_accepted or (fill.venue_time > o.cancelled_at) is true;
-        fill.price_accepted := fill.price_accepted or earmark_private.has_off_value(fill)
+        fill.price_accepted := fill.price_accepted or earmark_private.has_off_value(fill) or is_overspent
             or earmark_private.is_beyond_limit(o, fill.booked_price, fill.venue_time);
         accepted := accepted || fill;
     end loop;

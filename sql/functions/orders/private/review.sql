@@ -88,6 +88,18 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.contradiction_in_words(o earmark_private.orders)
+returns text language sql stable as $$
+    -- Speed: contradiction_in is prepared for every batch, so it has no figures.
+    select case
+        when o.booked_beyond_limit and o.amount is not null then format(
+            'Its fills have cost %s with their fees, and the order was for %s.',
+            earmark_private.as_money(o.spent), earmark_private.as_money(o.amount)
+        )
+        else earmark_private.contradiction_in(o)
+    end;
+$$;
+
 create or replace function earmark_private.review_incidents(context earmark_private.config, ord earmark_private.orders)
 returns void language plpgsql as $$
 declare
@@ -100,7 +112,7 @@ begin
                 then earmark_private.held_in_words(ord.account_id, ord.order_id, incident_kind, ord.held_count)
         end;
         if incident_kind = 'contradiction' then
-            detail := nullif(concat_ws(' ', earmark_private.contradiction_in(ord), detail), '');
+            detail := nullif(concat_ws(' ', earmark_private.contradiction_in_words(ord), detail), '');
         elsif incident_kind = 'missing_fills' and ord.missing_overdue then
             detail := format(
                 'The venue counts %s filled, and %s is booked. Fetch the missing fills from the venue.',

@@ -211,6 +211,12 @@ returns boolean language sql immutable as $$
     );
 $$;
 
+create or replace function earmark_private.is_overspent(o earmark_private.orders)
+returns boolean language sql immutable as $$
+    -- Has an order by amount cost more than that? A venue that bills whole cents may round up by one.
+    select (o.spent > o.amount + 0.01) is true;
+$$;
+
 create or replace function earmark_private.contradiction_in(o earmark_private.orders)
 returns text language sql immutable as $$
     -- How what is applied disagrees with the other facts, in words, or null. Where the cancel has a total, times do

@@ -126,6 +126,14 @@ begin
     into o.booked_after_cancel, o.booked_beyond_limit, o.booked_off_value
     from earmark_private.reports as f
     where f.account_id = o.account_id and f.order_id = o.order_id and f.kind = 'fill' and f.booked_quantity > 0;
+    if earmark_private.is_overspent(o) then
+        -- Every fill has its part in that, a busted one by its fee.
+        o.booked_beyond_limit := exists (
+            select from earmark_private.reports as f
+            where f.account_id = o.account_id and f.order_id = o.order_id and f.kind = 'fill'
+                and f.booked_quantity is not null and not f.price_accepted
+        );
+    end if;
     return o;
 end;
 $$;
@@ -155,11 +163,15 @@ begin
     o.notional := o.notional + value;
     o.spent := o.spent + earmark_private.cash_for(o.side, value, booking.fee);
     o.heard := true;
-    if booking.quantity > 0 and fill.venue_time > o.cancelled_at then
-        o.booked_after_cancel := true;
+    if fill.venue_time > o.cancelled_at then
+        o.booked_after_cancel := o.booked_after_cancel or booking.quantity > 0;
     end if;
-    if booking.quantity > 0 and earmark_private.is_beyond_limit(o, booking.price, fill.venue_time) then
-        o.booked_beyond_limit := true;
+    if o.amount is not null or earmark_private.is_beyond_limit(o, booking.price, fill.venue_time) then
+        -- An order by amount has no limit but its amount.
+        o.booked_beyond_limit := case
+            when o.amount is null then o.booked_beyond_limit or booking.quantity > 0
+            else earmark_private.is_overspent(o)
+        end;
     end if;
     return o;
 end;

@@ -100,7 +100,7 @@ returns setof earmark.violation language sql stable as $$
             earmark_private.mismatch(
                 'booked_beyond_limit', o.booked_beyond_limit,
                 case
-                    when o.splits is null then earmark_private.is_beyond_limit(
+                    when o.splits is null and o.amount is null then earmark_private.is_beyond_limit(
                         o, case o.side when 'buy' then r.highest_price else r.lowest_price end, null
                     )
                     else (earmark_private.with_fills_reviewed(o)).booked_beyond_limit
