@@ -145,3 +145,16 @@ create type earmark_paper.event as (at timestamptz, kind text, price numeric);
 comment on type earmark_paper.event is 'What happens next to an order on a next_price venue: see event_rank().';
 
 alter type earmark_paper.conditions add attribute has_instruments boolean, add attribute has_actions boolean;
+
+create table earmark_private.calendar_reviews (
+    due_at timestamptz not null,
+    account_id text collate "C" not null,
+    order_id text collate "C" not null
+);
+
+-- Not unique: a change to a calendar locks no account, and must not wait for a sweep that is at the same order.
+create index calendar_reviews_by_order on earmark_private.calendar_reviews (account_id, order_id);
+create index calendar_reviews_due on earmark_private.calendar_reviews (due_at, account_id, order_id);
+
+comment on table earmark_private.calendar_reviews is
+'Live orders whose calendar has changed, and whose deadlines the sweep has yet to move.';

@@ -7,6 +7,7 @@ language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 declare
     instrument earmark_private.instruments;
+    stored earmark_private.instruments;
 begin
     instrument.symbol := earmark_private.checked_symbol(symbol);
     instrument.calendar := earmark_private.optional_id('calendar', calendar);
@@ -19,7 +20,8 @@ begin
         );
     end if;
 
-    if earmark_private.instrument_of(instrument.symbol) is distinct from instrument then
+    stored := earmark_private.instrument_of(instrument.symbol);
+    if stored is distinct from instrument then
         update earmark_private.config as c set has_instruments = true where c.only_row and not c.has_instruments;
         insert into earmark_private.instruments select instrument.*
         on conflict on constraint instruments_pkey do update
@@ -27,6 +29,9 @@ begin
             calendar = excluded.calendar, currency = excluded.currency, tick_size = excluded.tick_size,
             lot_size = excluded.lot_size;
         perform earmark_paper.note_change(instrument.symbol, since => '-infinity');  -- other prices may count now
+    end if;
+    if stored.calendar is distinct from instrument.calendar then
+        perform earmark_private.note_changed_calendar(array[instrument.symbol]);
     end if;
     return query select * from earmark.instruments as i where i.symbol = instrument.symbol;
 end;

@@ -81,6 +81,9 @@ begin
         delete from earmark_private.sessions as s where s.calendar = calendar collate "C" and days @> s.day;
         insert into earmark_private.sessions select * from unnest(given);
         perform earmark_paper.note_change(symbol => null);  -- any price may be in a session now
+        perform earmark_private.note_changed_calendar(
+            array(select i.symbol from earmark_private.instruments as i where i.calendar = calendar collate "C")
+        );
     end if;
     return cardinality(changed_days);
 end;
@@ -89,5 +92,5 @@ $$;
 comment on function earmark.set_sessions is
 'Replaces a calendar between the first and the last day given, so a day that is left out is a holiday. sessions is '
 'an array of at most 10,000 objects with day, opens_at and closes_at, whose times have an offset. Returns how many '
-'days changed.';
+'days changed. The deadlines of live orders follow.';
 grant execute on function earmark.set_sessions to earmark_feed;

@@ -13,6 +13,7 @@ from (
     ('searches', 'ranking', 'Ranking the accounts of venue'),
     ('actions', 'changed_actions', 'Applying corporate actions to account'),
     ('actions', 'action_times', 'Applying corporate actions to account'),
+    ('causes', 'calendar_review', 'Following the calendar of order'),
     ('causes', 'halt_cancel', 'Asking for the cancel of halted order'),
     ('sagas', 'saga_wait', 'Ending the wait for step'),
     ('sagas', 'order_step', 'Serving order step'),
@@ -27,6 +28,7 @@ union all (select 'statement_review', * from earmark_private.due_statement_revie
 union all (select 'ranking', * from earmark_private.due_ranking order by due_at)
 union all (select 'changed_actions', * from earmark_private.due_changed_actions)
 union all (select 'action_times', * from earmark_private.due_action_times order by due_at)
+union all (select 'calendar_review', * from earmark_private.due_calendar_review order by due_at, owner_id, subject)
 union all (select 'halt_cancel', * from earmark_private.due_halt_cancel order by due_at, owner_id, subject)
 union all (select 'saga_wait', * from earmark_private.due_saga_wait order by due_at)
 union all (select 'order_step', * from earmark_private.due_order_step order by due_at)
@@ -43,6 +45,7 @@ begin
     when 'halt_search' then return earmark_private.do_halt_search(context, item.owner_id);
     when 'statement_review' then return earmark_private.do_statement_review(context, item.owner_id, item.subject);
     when 'ranking' then return earmark_private.do_ranking(context, item.owner_id);
+    when 'calendar_review' then return earmark_private.do_calendar_review(context, item.owner_id, item.subject);
     when 'halt_cancel' then return earmark_private.do_halt_cancel(context, item.owner_id, item.subject);
     when 'saga_wait' then return earmark_private.do_saga_wait(context, item.owner_id, item.subject);
     when 'order_step' then return earmark_private.do_order_step(context, item.subject);

@@ -161,6 +161,7 @@ return case s.event
     when 'retimed' then s.detail || ' came again with an earlier time.'
     when 'released'
         then format('The wait for late fills is over: %s filled, %s cancelled.', filled, s.quantity)
+    when 'rescheduled' then 'The market''s calendar has changed, and the order''s deadline with it.'
     when 'restated' then format('Its fills were counted again across a split, making %s filled.', filled)
     when 'fills_overdue' then 'Fills that the venue counted are overdue.'
     when 'closed' then format('An operator closed the order, with %s filled.', filled)

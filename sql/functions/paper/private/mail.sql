@@ -33,6 +33,16 @@ begin
 end;
 $$;
 
+create or replace function earmark_paper.note_rescheduled(o earmark_private.orders)
+returns void language sql as $$
+    -- The engine calls this, with the account locked, when an order's calendar has changed.
+    update earmark_paper.book as b
+    set
+        ends_at = case when o.day_ends_at is null then b.ends_at else earmark_private.ends_at(o) end,
+        wake_at = least(b.wake_at, earmark.clock())
+    where b.account_id = o.account_id and b.order_id = o.order_id and b.state = 'open';
+$$;
+
 -- A paused venue claims only a halt's cancels.
 create or replace view earmark_paper.claiming_venues as
 select

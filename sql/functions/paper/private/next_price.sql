@@ -94,6 +94,9 @@ begin
         perform earmark_private.do_halt_cancel(context, w.account_id, w.order_id);
     end if;
     before := earmark_private.load_order(w.account_id, w.order_id);
+    if before.time_in_force = 'day' then
+        before := earmark_private.on_its_calendar(before);
+    end if;
     o := earmark_paper.acknowledged(before);
     if not earmark_paper.needs_watch(o) then
         return false;

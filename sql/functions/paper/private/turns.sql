@@ -117,6 +117,11 @@ returns earmark_paper.book language plpgsql as $$
 declare
     calendar text := case when c.has_instruments then (earmark_private.instrument_of(o.symbol)).calendar end;
 begin
+    if o.time_in_force = 'day' and calendar is not null then
+        o.ends_at := earmark_private.ends_at(
+            earmark_private.on_its_calendar(earmark_private.load_order(o.account_id, o.order_id))
+        );
+    end if;
     if c.has_actions and earmark_private.ended_by_action_at(
         o.symbol, (earmark_private.load_order(o.account_id, o.order_id)).placed_at
     ) <= c.clock then

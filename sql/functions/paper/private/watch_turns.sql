@@ -103,7 +103,8 @@ create or replace function earmark_paper.try_stop(context earmark_private.config
 returns void language plpgsql as $$
 declare
     reached earmark_paper.event := earmark_paper.first_price(w, context.clock);
-    ends_at timestamptz := earmark_paper.action_ends_at(context, earmark_private.load_order(w.account_id, w.order_id));
+    o earmark_private.orders := earmark_private.on_its_calendar(earmark_private.load_order(w.account_id, w.order_id));
+    ends_at timestamptz := earmark_paper.action_ends_at(context, o);
 begin
     -- The engine may find the price too late for the order, which it is then about to cancel.
     if reached.at < coalesce(ends_at, 'infinity') then
