@@ -37,6 +37,30 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.check_not_ahead_of_clock(
+    account earmark_private.accounts, o earmark_private.orders
+)
+returns void language plpgsql as $$
+declare
+    action earmark_private.actions;
+begin
+    -- Setting the clock back undoes no action, so a new order would be in other shares than the account's, or be paid a
+    -- dividend that is still to come. The clock is read anew, because the call may have waited for the account.
+    select x.* into action
+    from earmark_private.families_of(array[o.symbol]) as f
+    inner join earmark_private.actions as x on x.symbol = f.relative collate "C"
+    where x.effective_at > earmark.clock() and earmark_private.applies_to(x, account)
+    order by x.effective_at, x.action_id
+    limit 1;
+    if found and (earmark_private.load_order(o.account_id, o.order_id)).order_id is null then
+        raise exception 'account % cannot trade % at %: its books already follow the % of %',
+            earmark_private.quoted(o.account_id), o.symbol, earmark_private.iso(earmark.clock()), action.kind,
+            earmark_private.iso(action.effective_at)
+            using errcode = 'MK007', hint = 'The clock has been set back. Open a new account for each run.';
+    end if;
+end;
+$$;
+
 create or replace function earmark_private.objection_to_figures(
     instrument earmark_private.instruments, quantity numeric, limit_price numeric, stop_price numeric
 )

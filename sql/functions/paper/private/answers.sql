@@ -114,6 +114,11 @@ begin
         return o;  -- delivered again, while the answer is on its way
     end if;
     o.answered_ref := message ->> 'ref';
+    if kind = 'cancel' and o.state = 'open' and o.ends_at <= c.clock
+        and (earmark_private.load_order(o.account_id, o.order_id)).cancel_reason = 'expired'
+    then
+        o := earmark_paper.tried_at_close(c, o);  -- no pass has run between the bell and the next opening
+    end if;
 
     if kind in ('submit', 'submit_amount') then
         return case when o.state = 'unknown' then earmark_paper.submit(c, o, message) else o end;

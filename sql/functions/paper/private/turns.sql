@@ -63,10 +63,9 @@ begin
 end;
 $$;
 
-create or replace function earmark_paper.fill(c earmark_paper.conditions, o earmark_paper.book)
+create or replace function earmark_paper.fill(c earmark_paper.conditions, o earmark_paper.book, price numeric)
 returns earmark_paper.book language plpgsql as $$
 declare
-    price numeric := earmark_paper.last_price(c, o);
     unfilled numeric;
     quantity numeric;
 begin
@@ -112,6 +111,16 @@ begin
 end;
 $$;
 
+create or replace function earmark_paper.meets_action(c earmark_paper.conditions, o earmark_private.orders)
+returns boolean language plpgsql stable as $$
+begin
+    -- Is the price at the clock that of other shares than the order's? The clock may have been set back.
+    return (
+        earmark_private.ended_by_action_at(o.symbol, least(o.placed_at, c.clock)) <= greatest(o.placed_at, c.clock)
+    ) is true;
+end;
+$$;
+
 create or replace function earmark_paper.trade(c earmark_paper.conditions, o earmark_paper.book)
 returns earmark_paper.book language plpgsql as $$
 declare
@@ -122,25 +131,21 @@ begin
             earmark_private.on_its_calendar(earmark_private.load_order(o.account_id, o.order_id))
         );
     end if;
-    if c.has_actions and earmark_private.ended_by_action_at(
-        o.symbol, (earmark_private.load_order(o.account_id, o.order_id)).placed_at
-    ) <= c.clock then
+    if c.has_actions and earmark_paper.meets_action(c, earmark_private.load_order(o.account_id, o.order_id)) then
         return earmark_paper.end_order(c, o, 'corporate_action');
     elsif o.ends_at <= c.clock then
-        if o.ends_at = c.clock and o.time_in_force = 'day' and calendar is not null then
-            o := earmark_paper.fill(c, o);  -- the close is part of the session
-        end if;
+        o := earmark_paper.tried_at_close(c, o);
         return case when o.state = 'open' then earmark_paper.end_order(c, o, 'expired') else o end;
     elsif o.time_in_force in ('ioc', 'fok') then
         if earmark_private.first_time_in_session(calendar, c.clock) > c.clock then
             return o;  -- its one try comes at the opening
         end if;
-        o := earmark_paper.fill(c, o);
+        o := earmark_paper.fill(c, o, earmark_paper.last_price(c, o));
         return case when o.state = 'open' then earmark_paper.end_order(c, o, 'not_filled_at_once') else o end;
     elsif earmark_paper.has_unclaimed_request(o) then
         return o;
     end if;
-    return earmark_paper.fill(c, o);
+    return earmark_paper.fill(c, o, earmark_paper.last_price(c, o));
 end;
 $$;
 
