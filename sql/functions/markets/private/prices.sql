@@ -36,10 +36,14 @@ begin
         -- clock is read anew, or a price that another session has just stored would seem to be after it.
         delete from earmark_private.prices as p
         where p.symbol = quote.symbol and p.kind = 'live' and p.as_of > earmark.clock();
-        if not found then
-            return;
+        if found then
+            insert into earmark_private.prices select quote.*;
+        else
+            -- It is not the symbol's price, but the orders that must see every price still try it.
+            is_first := is_first and not exists (
+                select from earmark_private.live_prices as l where l.symbol = quote.symbol and l.as_of = quote.as_of
+            );
         end if;
-        insert into earmark_private.prices select quote.*;
     end if;
 
     -- It is kept even if no stop rests, because one may be about to commit.
