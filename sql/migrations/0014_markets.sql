@@ -60,6 +60,10 @@ comment on column earmark_private.live_prices.is_first is
 comment on column earmark_private.live_prices.is_low is
 'It is over a day old, in a session, and below each later one that is: a stop may yet learn that it reached it.';
 
+alter table earmark_private.prices add column stored_at timestamptz;
+
+comment on column earmark_private.prices.stored_at is 'When a live price arrived. It tells how far its feed lags.';
+
 alter table earmark_private.closes add column first_price numeric, add column first_price_through bigint;
 
 comment on column earmark_private.closes.first_price is

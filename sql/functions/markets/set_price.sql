@@ -29,6 +29,7 @@ begin
 
     if quote.kind = 'live' then
         quote.changed_by := pg_current_xact_id();
+        quote.stored_at := clock;
         perform earmark_private.store_live_price(context, quote);
     else
         given.symbol := quote.symbol;

@@ -46,6 +46,38 @@ begin
 end;
 $$;
 
+create or replace function earmark_paper.behind_feed(
+    context earmark_private.config, w earmark_paper.watches, event earmark_paper.event
+)
+returns earmark_paper.watches language plpgsql stable as $$
+declare
+    live earmark_private.prices;
+begin
+    -- A watch whose next event is due, and is no price. If its live feed lags, prices from before that event may be on
+    -- their way, and known to the order's owner. Then it rests until a later price comes, or for twice the last one's
+    -- lag. Null if it need not: a feed that has long been silent says nothing, and a close stands for its session.
+    select * into live from earmark_private.prices as p where p.symbol = w.symbol and p.kind = 'live';
+    w.wake_at := event.at + least(2 * (live.stored_at - live.as_of), interval '1 hour');
+    if live.stored_at is null or live.as_of > event.at or w.wake_at <= context.clock
+        or live.stored_at not between context.clock - context.end_of_day_price_max_age and context.clock
+        or earmark_private.next_close_at(w.symbol, event.at - interval '1 microsecond') <= context.clock
+        or not earmark_private.is_in_session((earmark_private.instrument_of(w.symbol)).calendar, event.at)
+    then
+        return null;
+    end if;
+    w.event_at := null;
+    w.awaited_close := null;
+    if w.reach is not null then
+        -- Any new price stirs it. The statement that found the event may not have seen this one.
+        if (earmark_paper.first_price(w, live.as_of)).at is null then
+            w.tried_through := greatest(w.tried_through, live.as_of);
+        end if;
+        w.reach := 'Infinity';
+    end if;
+    return w;
+end;
+$$;
+
 create or replace function earmark_paper.has_unsent_terms(o earmark_private.orders)
 returns boolean language sql stable as $$
     select o.waits_for is null and not o.heard and earmark_private.is_unsent(o, 'submit')
@@ -84,6 +116,7 @@ declare
     before earmark_private.orders;
     o earmark_private.orders;
     aimed earmark_paper.watches;
+    waiting earmark_paper.watches;
     event earmark_paper.event;
     missing_close timestamptz;
 begin
@@ -116,7 +149,15 @@ begin
     if (event.at <= context.clock) is not true or earmark_paper.is_behind(event, missing_close) then
         perform earmark_paper.store_watch(earmark_paper.at_rest(context, aimed, event, missing_close));
         return false;
-    elsif is_alone
+    elsif event.price is null then
+        waiting := earmark_paper.behind_feed(context, aimed, event);
+        if waiting.order_id is not null then
+            perform earmark_paper.store_watch(waiting);
+            return false;
+        end if;
+    end if;
+
+    if is_alone
         or is_first_in_queue and (w.event_at, w.event_rank) = (event.at, earmark_paper.event_rank(event.kind))
     then
         perform earmark_paper.carry_out(context, o, event);

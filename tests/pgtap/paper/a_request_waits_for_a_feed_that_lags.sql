@@ -1,0 +1,60 @@
+-- On a next_price venue, a player who sees the market before the feed does cannot dodge a price that is on its way.
+begin;
+select no_plan();
+
+-- The feed is 15 minutes behind.
+create function market.lagging(dated text, price numeric) returns void language sql as $$
+    select earmark.set_clock(market.at(dated) + interval '15 minutes');
+    select earmark.set_price(market.symbol(), price, market.at(dated));
+    select market.sweep();
+$$;
+
+create function market.resting() returns void language sql as $$
+    select market.start('next_price', '03-04 13:30');
+    select market.place('buy', limit_price => 45);
+    select market.lagging('03-04 13:45', 50);
+$$;
+
+select market.resting();
+select test.cancel();
+select market.sweep();
+select market.lagging('03-04 13:50', 46);
+select is(market.outcome(), 'cancel_requested', 'a cancel of 14:00 waits for the prices from before it');
+select market.lagging('03-04 13:55', 44);
+select is(market.outcome(), 'filled 10 at 44 on 03-04 13:55', 'and loses to one of them');
+
+select market.resting();
+select test.cancel();
+select market.sweep();
+select market.lagging('03-04 14:01', 50);
+select is(market.outcome(), 'cancelled', 'it is granted once the feed has passed it');
+
+select market.resting();
+select test.amend('up', null, 48);
+select market.sweep();
+select market.lagging('03-04 13:55', 47);
+select market.lagging('03-04 14:01', 47.5);
+select is(market.outcome(), 'filled 10 at 47.5 on 03-04 14:01', 'an amendment counts for the later prices only');
+
+select market.resting();
+select test.cancel();
+select market.sweep_at('03-04 14:29');
+select is((earmark.sweep(account_id => test.me())).next_due_at, market.at('03-04 14:30'), 'a silent feed is waited for');
+select market.sweep_at('03-04 14:30');
+select is(market.outcome(), 'cancelled', 'for twice its lag');
+
+select market.resting();
+select market.live('03-04 14:01', 50);
+select test.cancel();
+select market.sweep();
+select is(market.outcome(), 'cancelled', 'a feed that is current holds up nothing');
+
+select earmark.set_clock(null);
+select pg_sleep(0.01);
+select ok(
+    (select placed_at from earmark.place_order(test.me(), 'now', 'XYZ', 'buy', 1, 1)) >= now() + interval '10 ms',
+    'an order is dated at its call, and not at the start of its transaction'
+);
+
+select market.finish();
+rollback;
