@@ -19,10 +19,10 @@ select test.refuses($$books_test.place('sell', 19, 10)$$, 'MK007', 'so the accou
 select lives_ok($$select books_test.place('sell', 1, 99, 'old')$$, 'a repeat is still recognised');
 select alike(
     (
-        select reason from earmark.batch(jsonb_build_array(jsonb_build_object(
+        select b.detail from earmark.batch(jsonb_build_array(jsonb_build_object(
             'call', 'place_order', 'account_id', test.me(), 'order_id', 'b', 'symbol', books_test.symbol(),
             'side', 'sell', 'quantity', 19
-        ))) as b (ordinal, outcome, reason)
+        ))) as b
     ),
     'MK007: %already follow the split%', 'nor may it in a batch'
 );

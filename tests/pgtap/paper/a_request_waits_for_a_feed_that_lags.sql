@@ -49,6 +49,15 @@ select test.cancel();
 select market.sweep();
 select is(market.outcome(), 'cancelled', 'a feed that is current holds up nothing');
 
+select market.resting();
+select market.close('03-04', 50);
+select market.go('03-05 09:35');
+select test.cancel();
+select market.sweep();
+select is(market.outcome(), 'cancel_requested', 'before a day''s first price, the lag is that of the day before');
+select market.lagging('03-05 09:30', 44);
+select is(market.outcome(), 'filled 10 at 44 on 03-05 09:30', 'so the opening cannot be dodged');
+
 select earmark.set_clock(null);
 select pg_sleep(0.01);
 select ok(

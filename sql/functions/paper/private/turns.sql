@@ -125,11 +125,11 @@ create or replace function earmark_paper.trade(c earmark_paper.conditions, o ear
 returns earmark_paper.book language plpgsql as $$
 declare
     calendar text := case when c.has_instruments then (earmark_private.instrument_of(o.symbol)).calendar end;
+    engine earmark_private.orders;
 begin
     if o.time_in_force = 'day' and calendar is not null then
-        o.ends_at := earmark_private.ends_at(
-            earmark_private.on_its_calendar(earmark_private.load_order(o.account_id, o.order_id))
-        );
+        engine := earmark_private.on_its_calendar(earmark_private.load_order(o.account_id, o.order_id));
+        o.ends_at := least(engine.expires_at, coalesce(engine.day_ends_at, o.ends_at));
     end if;
     if c.has_actions and earmark_paper.meets_action(c, earmark_private.load_order(o.account_id, o.order_id)) then
         return earmark_paper.end_order(c, o, 'corporate_action');
