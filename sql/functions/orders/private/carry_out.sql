@@ -25,8 +25,8 @@ begin
     -- Returns a report's outcome.
     if earmark_private.is_behind(context, account) then  -- Speed: asked here, it spares most calls a function.
         account := earmark_private.lock_current_account(context, request.account_id);
-        if request.call = 'place_order' and context.clock < account.actions_through then
-            perform earmark_private.check_not_ahead_of_clock(account, request.terms);
+        if context.clock < account.actions_through then
+            perform earmark_private.check_not_ahead_of_clock(account, request);
         end if;
     end if;
     before := earmark_private.load_order(request.account_id, request.order_id);

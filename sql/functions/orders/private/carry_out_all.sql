@@ -10,6 +10,9 @@ declare
 begin
     if earmark_private.is_clients(request) then
         account := earmark_private.lock_current_account(context, request.account_id);
+        if context.clock < account.actions_through then
+            perform earmark_private.check_not_ahead_of_clock(account, request);
+        end if;
         before := earmark_private.load_order(request.account_id, request.order_id);
         if before.waits_for is not null and request.call <> 'place_order' then
             before := earmark_private.with_prices_tried(context, before);

@@ -38,10 +38,11 @@ end;
 $$;
 
 create or replace function earmark_private.check_not_ahead_of_clock(
-    account earmark_private.accounts, o earmark_private.orders
+    account earmark_private.accounts, request earmark_private.request
 )
 returns void language plpgsql as $$
 declare
+    o earmark_private.orders := request.terms;
     action earmark_private.actions;
 begin
     -- Setting the clock back undoes no action, so a new order would be in other shares than the account's, or be paid a
@@ -49,7 +50,7 @@ begin
     select x.* into action
     from earmark_private.families_of(array[o.symbol]) as f
     inner join earmark_private.actions as x on x.symbol = f.relative collate "C"
-    where x.effective_at > earmark.clock() and earmark_private.applies_to(x, account)
+    where request.call = 'place_order' and x.effective_at > earmark.clock() and earmark_private.applies_to(x, account)
     order by x.effective_at, x.action_id
     limit 1;
     if found and (earmark_private.load_order(o.account_id, o.order_id)).order_id is null then
