@@ -50,10 +50,11 @@ select earmark.place_order('player', 'left', books_test.symbol(), 'sell', 20, 6)
 select paper_test.drain();
 select test.go(0);
 select paper_test.drain();
-select test.row_is(
-    to_jsonb(o), 'state=cancelled reason=corporate_action filled_quantity=0',
-    'a paper order that was left live does not fill at the price of the old shares'
-)
+select
+    test.row_is(
+        to_jsonb(o), 'state=cancelled reason=corporate_action filled_quantity=0',
+        'a paper order that was left live does not fill at the price of the old shares'
+    )
 from earmark.orders as o
 where o.account_id = 'player';
 

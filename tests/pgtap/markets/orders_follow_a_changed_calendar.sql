@@ -55,7 +55,8 @@ from unnest('{last_price,next_price}'::text[]) as venue;
 
 select market.on_monday_night('broker');
 select market.place('sell', id => 'market');
-select test.claim(), test.accepted(id => 'market');
+select test.claim();
+select test.accepted(id => 'market');
 select market.week(tuesday_closes => null);
 select market.sweep_at('03-05 09:31');
 select is(market.outcome(), 'working', 'a broker''s day order gets no cancel as its own session opens');

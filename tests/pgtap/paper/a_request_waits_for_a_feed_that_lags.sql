@@ -39,7 +39,7 @@ select is(market.outcome(), 'filled 10 at 47.5 on 03-04 14:01', 'an amendment co
 select market.resting();
 select test.cancel();
 select market.sweep_at('03-04 14:29');
-select is((earmark.sweep(account_id => test.me())).next_due_at, market.at('03-04 14:30'), 'a silent feed is waited for');
+select is((earmark.sweep(account_id => test.me())).next_due_at, market.at('03-04 14:30'), 'silence is waited out');
 select market.sweep_at('03-04 14:30');
 select is(market.outcome(), 'cancelled', 'for twice its lag');
 

@@ -6,13 +6,14 @@ returns numeric language plpgsql stable as $$
 declare
     quote record;
 begin
-    -- The symbol's price, or the session's close if a later price has taken its place. Null if the venue may not use it.
+    -- The symbol's price, or the session's close if a later price has taken its place. Null if it cannot be used.
     select p.price, p.as_of, p.valid_until into quote from earmark.prices as p where p.symbol = o.symbol;
     if quote.as_of > o.ends_at then
         return (select c.price from earmark_private.closes as c where c.symbol = o.symbol and c.as_of = o.ends_at);
     end if;
     return case
-        when o.ends_at <= quote.valid_until and earmark_paper.tradable_from(o.symbol, quote.as_of, o.ends_at) = o.ends_at
+        when o.ends_at <= quote.valid_until
+            and earmark_paper.tradable_from(o.symbol, quote.as_of, o.ends_at) = o.ends_at
             and not earmark_private.is_before_dividend(o.symbol, quote.as_of, o.ends_at, o.venue)
             then quote.price
     end;
@@ -50,7 +51,8 @@ declare
         and (earmark_private.instrument_of(o.symbol)).calendar is not null;
 begin
     -- For an open order whose time is up.
-    if ends_with_session is not true or earmark_paper.meets_action(c, engine) or not earmark_paper.stood_at_close(o) then
+    if ends_with_session is not true or earmark_paper.meets_action(c, engine) or not earmark_paper.stood_at_close(o)
+    then
         return o;
     end if;
     c.clock := o.ends_at;

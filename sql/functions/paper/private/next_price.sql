@@ -59,7 +59,8 @@ begin
     select * into live from earmark_private.prices as p where p.symbol = w.symbol and p.kind = 'live';
     if live.stored_at is null then
         return null;
-    elsif w.reach is not null and (earmark_paper.first_price(w, event.at - interval '1 microsecond')).at is not null then
+    elsif w.reach is not null and (earmark_paper.first_price(w, event.at - interval '1 microsecond')).at is not null
+    then
         return earmark_paper.queued(w, null, context.clock);  -- That price has committed since the event was found.
     end if;
 
