@@ -187,7 +187,8 @@ begin
     select * into now from pg_proc as p where p.oid = heir;
     if (
         was.prokind = 'f' and pg_get_function_result(old) = pg_get_function_result(heir)
-        and starts_with(pg_get_function_arguments(heir), pg_get_function_arguments(old))
+        -- Without their defaults, because an argument may have gained one.
+        and starts_with(pg_get_function_identity_arguments(heir), pg_get_function_identity_arguments(old))
         and was.pronargs between now.pronargs - now.pronargdefaults and now.pronargs - 1
     ) is not true then
         return;
