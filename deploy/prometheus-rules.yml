@@ -99,6 +99,31 @@ groups:
           summary: An old transaction keeps vacuum from cleaning the outbox.
           description: '"earmark status" names its process.'
 
+      # These three checks are a router's.
+      - alert: EarmarkNodeUnreachable
+        expr: earmark_health_verdict{check="node_unreachable"} > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A node cannot be reached, so calls on its accounts and sagas fail.
+          description: '"earmark status" names it.'
+
+      - alert: EarmarkNodesDiffer
+        expr: earmark_health_verdict{check="nodes_differ"} > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: A call that was meant for every node reached only some.
+          description: '"earmark status" says what differs. Repeat that call through the router.'
+
+      - alert: EarmarkSplitUnfinished
+        expr: earmark_health_verdict{check="split_unfinished"} > 0
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: A split of the cluster has paused all writes for 15 minutes.
+          description: If "earmark cluster split" is not running, run it again.
+
       - alert: EarmarkStatusMissing
         expr: absent(earmark_status_timestamp_seconds) or time() - earmark_status_timestamp_seconds > 300
         for: 1m

@@ -1,12 +1,15 @@
 import json
+import re
 import shutil
 import subprocess
 import unicodedata
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 import yaml
 
+from earmark.schema import sources
 from operations.scenes import buy, fail_a_cost, fail_a_paper_order, unmatched_fill, wait
 
 RULES = Path(__file__).resolve().parents[3] / "deploy" / "prometheus-rules.yml"
@@ -92,7 +95,8 @@ def test_every_check_has_an_alert_rule(earmark):
     earmark.set_sessions("XNYS", [session])
     earmark.set_instrument("ACME", "XNYS")
     watched = {rule["expr"].split('"')[1] for rule in rules() if "check=" in rule["expr"]}
-    assert watched == {check.check_name for check in earmark.health()}
+    of_a_router = re.findall(r"null::integer, '(\w+)'", (sources.ROOT / "router/health.sql").read_text())
+    assert watched == {check.check_name for check in earmark.health()} | set(of_a_router)
 
 
 def test_promtool_accepts_the_output(promtool, cli, dsn, shop):
@@ -118,6 +122,13 @@ def test_promtool_fires_the_rules_that_real_output_calls_for(promtool, cli, dsn,
             "promql_expr_test": [{"expr": query, "eval_time": "20m", "exp_samples": samples}],
         }
 
+    # This database has no pg_cron and is no router, so these verdicts are given.
+    given = {
+        "EarmarkSweepJobFaulty": "sweep_job",
+        "EarmarkNodeUnreachable": "node_unreachable",
+        "EarmarkNodesDiffer": "nodes_differ",
+        "EarmarkSplitUnfinished": "split_unfinished",
+    }
     now = shop.clock()
     shop.set_clock(None)
     cases = [case([]), expecting(["EarmarkStatusMissing"], {})]
@@ -133,14 +144,15 @@ def test_promtool_fires_the_rules_that_real_output_calls_for(promtool, cli, dsn,
         shop.fail_message(shop.claim_messages("exchange")[0].message_id, "HTTP 503")
         unmatched_fill(shop)
         shop.pause_channel("paper")
+        shop.halt("h1", "news pending", symbol="BOLT")
+        shop.set_sessions(
+            "XNYS", [{"day": now.date(), "opens_at": now, "closes_at": now + timedelta(hours=1)}]
+        )
+        shop.set_instrument("BOLT", "XNYS")
         wait(shop, 600)
-        others = {"EarmarkStatusMissing", "EarmarkSweepJobFaulty"}
-        cases.append(case({rule["alert"] for rule in rules()} - others))
-    # This database has no pg_cron, so its job's verdict is given.
-    faulty = {
-        'earmark_health_verdict{check="sweep_job"}': "1+0x20",
-        "earmark_status_timestamp_seconds": "0+60x20",
-    }
-    cases.append(expecting(["EarmarkSweepJobFaulty"], faulty))
+        cases.append(case({rule["alert"] for rule in rules()} - {"EarmarkStatusMissing", *given}))
+    for alert, check in given.items():
+        values = {f'earmark_health_verdict{{check="{check}"}}': "1+0x20"}
+        cases.append(expecting([alert], values | {"earmark_status_timestamp_seconds": "0+60x20"}))
     (tmp_path / "cases.yml").write_text(yaml.safe_dump({"rule_files": [str(RULES)], "tests": cases}))
     promtool("test", "rules", tmp_path / "cases.yml")
