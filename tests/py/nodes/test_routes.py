@@ -5,8 +5,10 @@ from uuid import uuid4
 
 import psycopg
 import pytest
+from psycopg.conninfo import conninfo_to_dict
 
 from earmark import InvalidInput, WrongState
+from earmark.client.logins import with_login
 from earmark.schema import cluster as clusters
 from earmark.schema import sources
 from earmark.schema.cluster import catalog, connections, moving, routes
@@ -86,6 +88,19 @@ def test_a_database_whose_sagas_place_orders_cannot_be_a_node(conn, earmark):
 def test_the_number_of_nodes_is_a_power_of_two(count):
     with pytest.raises(InvalidInput, match=f"got {count}"):
         clusters.create("", [""] * count)
+
+
+@pytest.mark.parametrize(
+    ("name", "own", "stored", "used"),
+    [
+        ("sslmode", "disable", "verify-full", "verify-full"),
+        ("sslmode", "require", "allow", "require"),
+        ("channel_binding", "disable", "require", "require"),
+    ],
+)
+def test_a_password_goes_to_a_node_under_the_stronger_protection(dsn, name, own, stored, used):
+    with psycopg.connect(dsn, **{name: own}) as conn:
+        assert conninfo_to_dict(with_login(f"dbname=node {name}={stored}", conn.info))[name] == used
 
 
 def test_a_connection_string_that_cannot_be_read_is_not_shown():
