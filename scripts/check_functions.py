@@ -54,7 +54,7 @@ def main() -> int:
         create(cluster.dsn("router"), [cluster.create_database("lint")])
         with psycopg.connect(cluster.dsn("lint"), autocommit=True) as conn:
             conn.execute("create extension plpgsql_check")
-            conn.execute("select earmark_private.pause_writes('earmark_private.accounts', false)")
+            conn.execute("select earmark_private.pause_writes('earmark_private.accounts', true)")
             for name in (*installer.PROGRAM, sources.INBOX):
                 conn.execute(sources.read(name))
             found = findings(conn)

@@ -4,6 +4,7 @@ language plpgsql stable as $$
 declare
     digests jsonb := '{}'::jsonb;
     missed integer[] := array[]::integer[];
+    causes text;
 begin
     -- Each node's own checks, and then those of the cluster, whose node is null.
     for asked in 0..earmark_routes.node_count() - 1 loop
@@ -14,6 +15,9 @@ begin
             from earmark_routes.health(asked) as h;
         exception when connection_failure then
             missed := missed || asked;
+            if sqlerrm not like '%cannot be reached' then
+                causes := concat(causes, format(' Node %s answers: %s.', asked, sqlerrm));
+            end if;
         end;
     end loop;
 
@@ -22,7 +26,7 @@ begin
         null::integer, 'node_unreachable', null, case when missed = '{}' then 'ok' else 'critical' end,
         cardinality(missed)::numeric, 'nodes',
         'Node ' || nullif(array_to_string(missed, ' and node '), '') || ' cannot be reached. Calls on its accounts and '
-        'sagas fail until it is back, and the other checks leave it out.';
+        'sagas fail until it is back, and the other checks leave it out.' || coalesce(causes, '');
     return query
     select
         null::integer, 'nodes_differ', null, case when count(*) = 0 then 'ok' else 'critical' end, count(*)::numeric,

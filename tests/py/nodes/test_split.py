@@ -230,6 +230,26 @@ def test_a_split_that_is_refused_leaves_the_cluster_as_it_was(cluster, template,
 
 
 @pytest.mark.slow
+def test_a_database_that_is_given_by_mistake_is_not_upgraded(make_nodes, old_dsn):
+    before = rows(old_dsn, "select earmark.schema_version()")
+    with pytest.raises(WrongState, match="different releases"):
+        split(make_nodes(1).admin_dsn, [old_dsn])
+    assert rows(old_dsn, "select earmark.schema_version()") == before
+
+
+@pytest.mark.slow
+def test_an_event_that_was_published_on_a_node_is_a_repeat_on_both_halves(make_nodes, template):
+    rig = make_nodes(1)
+    rows(rig.dsn, "select earmark.create_channel('news', 'subscriber', '{shop.*}')")
+    publish = f"select distinct earmark.publish_event('shop.sold', k, 'e') {EACH}"
+    assert rows(rig.node_dsns[0], publish) == [("applied",)]
+    new = rig.new_database(template)
+    split(rig.admin_dsn, [new])
+    assert [rows(dsn, publish) for dsn in (rig.node_dsns[0], new)] == [[("duplicate",)]] * 2
+    assert rows(rig.dsn, "select count(*) from earmark.messages") == [(OWNERS,)]
+
+
+@pytest.mark.slow
 def test_incidents_that_paged_as_one_page_on_both_nodes(make_nodes, template):
     rig = make_nodes(1)
     play(rig.dsn, OLD_WORK)

@@ -11,6 +11,7 @@ from psycopg.conninfo import make_conninfo
 from earmark import Earmark, WrongState
 from earmark.schema import cluster as clusters
 from earmark.schema import installer
+from earmark.schema.cluster.split import split
 from nodes.rigs import make_rig, rows
 
 
@@ -156,6 +157,42 @@ def test_a_broadcast_that_is_cut_short_raises_and_shows_until_it_is_repeated(rig
     assert verdict(rig, "nodes_differ") == ("ok", None)
 
 
+@pytest.mark.parametrize(
+    ("call", "undo", "subject"),
+    [
+        ("record_split('odd', 'ODD', '2031-01-01 00:00Z', {}, 1)", "void_action", "corporate_actions"),
+        ("halt('odd', 'why', symbol => 'ODD{}')", "lift_halt", "halts"),
+    ],
+)
+def test_a_broadcast_that_is_repeated_with_other_content_still_shows(rig, call, undo, subject):
+    with down(rig, 0), refused("08006"):
+        rows(rig.dsn, f"select earmark.{call.format(2)}")
+    with refused("MK003"):
+        rows(rig.dsn, f"select earmark.{call.format(3)}")
+    shown = verdict(rig, "nodes_differ")
+    rows(rig.dsn, f"select earmark.{undo}('odd', 'why')")
+    assert shown[0] == "critical"
+    assert subject in shown[1]
+    assert verdict(rig, "nodes_differ") == ("ok", None)
+
+
+def test_broadcasts_about_one_instrument_take_turns_and_prices_do_not(rig, router):
+    with router.transaction(), psycopg.connect(rig.dsn, autocommit=True) as other:
+        router.execute("select earmark.set_instrument('TURN', tick_size => 1)")
+        other.execute("set lock_timeout = '100ms'")
+        with refused("55P03"):
+            other.execute("select earmark.set_instrument('TURN', tick_size => 2)")
+        other.execute("select earmark.set_price('TURN', 1)")
+
+
+def test_a_claim_for_an_account_whose_node_is_down_does_not_say_that_nothing_waits(rig):
+    claim = "select earmark.claim_messages('broker', key => %s)"
+    with down(rig, 1):
+        assert rows(rig.dsn, claim, rig.accounts[0]) == []
+        with refused("08006"):
+            rows(rig.dsn, claim, rig.accounts[1])
+
+
 def test_a_node_that_missed_a_version_gets_it_under_the_same_number(rig):
     define = "select earmark.define_saga('numbered', %s)"
     with down(rig, 1), refused("08006"):
@@ -169,7 +206,8 @@ def test_a_price_with_no_time_has_the_same_one_on_every_node(rig, router):
     router.execute("select earmark.set_price('ONE', 1)")
     router.execute("""select earmark.batch('[{"call": "set_price", "symbol": "TWO", "price": 2}]')""")
     first, second = (
-        rows(dsn, "select symbol, as_of from earmark.prices order by 1") for dsn in rig.node_dsns
+        rows(dsn, "select symbol, as_of from earmark.prices where symbol in ('ONE', 'TWO') order by 1")
+        for dsn in rig.node_dsns
     )
     assert first == second
     assert len(first) == 2
@@ -222,6 +260,16 @@ def test_the_installer_leaves_a_router_alone(rig):
         for change in installer.migrate, installer.uninstall:
             with pytest.raises(WrongState, match="is a router"):
                 change(conn)
+
+
+def test_a_node_whose_encoding_would_hash_keys_otherwise_is_refused(rig, cluster):
+    cluster.execute("create database latin owner app_owner template template0 encoding 'LATIN1' locale 'C'")
+    rig.stack.callback(cluster.drop_database, "latin")
+    latin = make_conninfo(rig.dsn, dbname="latin")
+    with pytest.raises(WrongState, match="node 0 has the encoding LATIN1"):
+        clusters.create(make_conninfo(rig.new_database(), user="postgres"), [latin])
+    with pytest.raises(WrongState, match="node 3 has the encoding LATIN1"):
+        split(rig.admin_dsn, [rig.new_database(), latin])
 
 
 @pytest.mark.slow

@@ -38,6 +38,18 @@ def _cluster_of(nodes: Sequence[Connection], known: UUID | None) -> UUID:
     return cluster_id
 
 
+def _readdress(conn: Connection, state: router.State, nodes: Sequence[Connection]) -> None:
+    """Change only where the nodes are, so that a split can go on after one of them has failed over."""
+    router.check_places(nodes, state)
+    addresses = [connections.address_of(node) for node in nodes]
+    with conn.transaction():
+        if state.split_stage == "pruning":
+            router.store_addresses(conn, addresses)  # A build would open the router.
+        else:
+            router.build(conn, nodes[0], addresses)
+        router.map_manager(conn, connections.login_of(nodes))
+
+
 def create(router_dsn: str, node_dsns: Sequence[str]) -> None:
     """Install Earmark on each node, and make the router. Safe to repeat, also with a node's new address.
 
@@ -51,7 +63,12 @@ def create(router_dsn: str, node_dsns: Sequence[str]) -> None:
         known = None
         if is_router(conn):
             state = router.state_of(conn)
-            router.refuse_during_split(state)
+            if state.split_stage:
+                _readdress(conn, state, connections.to_nodes(stack, node_dsns))
+                raise WrongState(
+                    "the router has these addresses now, and the cluster's split is not finished",
+                    "Run earmark cluster split again.",
+                )
             known = state.cluster_id
         elif value(conn, "select to_regnamespace('earmark') is not null"):
             raise WrongState(
@@ -64,7 +81,9 @@ def create(router_dsn: str, node_dsns: Sequence[str]) -> None:
             )
         nodes = connections.to_nodes(stack, node_dsns)
         login = connections.login_of(nodes)
+        connections.check_encodings(conn, nodes)
         for node in nodes:
+            node.execute("set earmark.splitting = on")  # A router that was lost may have left it paused.
             installer.migrate(node)
         cluster_id = _cluster_of(nodes, known)
         for number, node in enumerate(nodes):

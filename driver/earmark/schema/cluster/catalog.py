@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 import psycopg
 from psycopg.rows import class_row, tuple_row
@@ -56,6 +57,7 @@ class Catalog:
     """The definition of the function that gives a key's node."""
     version: str
     schema_version: int
+    cluster_id: UUID | None
 
 
 _GRANTEES = """array(
@@ -108,7 +110,7 @@ where array[m.roleid::regrole::text, m.member::regrole::text] <@ array(
 _REST = f"""
 select
     {_GRANTEES.format("n.nspacl")}, pg_get_functiondef('earmark_private.node_among'::regproc),
-    earmark.version(), earmark.schema_version()
+    earmark.version(), earmark.schema_version(), (select c.cluster_id from earmark_private.config as c)
 from pg_namespace as n
 where n.nspname = 'earmark'
 """

@@ -139,6 +139,17 @@ def to_nodes(
     return nodes
 
 
+def check_encodings(router: Connection, nodes: Sequence[Connection], first: int = 0) -> None:
+    """Raise unless all would hash a key alike. `first` is the number of the first node."""
+    wanted = router.info.parameter_status("server_encoding")
+    for number, node in enumerate(nodes, first):
+        if (found := node.info.parameter_status("server_encoding")) != wanted:
+            raise WrongState(
+                f"node {number} has the encoding {found}, and the router has {wanted}",
+                "A key's node follows from its bytes, so create all of the databases with one encoding.",
+            )
+
+
 def login_of(nodes: Sequence[Connection]) -> Login:
     """Return the login by which all these nodes were reached."""
     login, *others = {Login(node.info.user, node.info.password or None) for node in nodes}

@@ -68,6 +68,31 @@ class Move:
         is_copied = f"coalesce({self._moves(rule)}, {rule.is_shared})"
         return f"select {rule.columns} from {rule.target} as t where {is_copied}"
 
+    def _compare(self, rule: Rule, hint: str) -> int:
+        """Raise unless the new node has just the rows that it should get. Return how many."""
+        sent = _digest(self.old, self._copied(rule))
+        if sent != _digest(self.new, f"select {rule.columns} from {rule.target}"):
+            raise WrongState(
+                f"the copy of {rule.target} on node {self.new_number} is not what node {self.old_number} has",
+                hint,
+            )
+        return sent[0]
+
+    def _is_pruned(self) -> bool:
+        return bool(value(self.old, "select node_count from earmark_private.config") != self.old_count)
+
+    def check_copy_is_current(self) -> None:
+        """Raise if pruning would delete a row that the new node lacks, or has in an older state."""
+        if not self._is_pruned():
+            hint = (
+                f"Node {self.old_number} has deleted nothing. If no node has, make a new router over the"
+                " old nodes, and split with empty databases."
+            )
+            pause_writes(self.old, True)
+            for rule in rules_of(self.old):
+                if rule.target != "earmark_private.config":  # It has the node's place.
+                    self._compare(rule, hint)
+
     def copy(self) -> int:
         """Make the new node hold the moving rows and the shared ones, or change nothing. Return how many."""
         rules, total = rules_of(self.old), 0
@@ -80,12 +105,7 @@ class Move:
                 ):
                     for chunk in source:
                         sink.write(chunk)
-                sent = _digest(self.old, self._copied(rule))
-                if sent != _digest(self.new, f"select {rule.columns} from {rule.target}"):
-                    raise WrongState(
-                        f"the copy of {rule.target} on node {self.new_number} is not what was sent"
-                    )
-                total += sent[0]
+                total += self._compare(rule, "Nothing has been deleted. Run the split again.")
                 self.new.execute(f"analyze {rule.target}")
             for sequence, last in self.old.execute(_SEQUENCES).fetchall():
                 self.new.execute("select setval(%s, %s)", [sequence, last])
@@ -97,14 +117,15 @@ class Move:
 
     def prune(self, last_incident_id: int) -> None:
         """Give both nodes their new places, and delete from the old one what has moved. Safe to repeat."""
-        place = "select earmark_private.take_place(%s, %s, %s, %s), earmark_private.regroup_alerts()"
-        with self.new.transaction():
-            self.new.execute(place, [self.cluster_id, self.new_number, 2 * self.old_count, last_incident_id])
+        place = "select earmark_private.take_place(%s, %s, %s, %s)"
+        self.new.execute(place, [self.cluster_id, self.new_number, 2 * self.old_count, last_incident_id])
         with self.old.transaction():
-            if value(self.old, "select node_count from earmark_private.config") == self.old_count:
+            if not self._is_pruned():
                 for rule in reversed(rules_of(self.old)):
                     self.old.execute(f"delete from {rule.target} as t where {self._moves(rule)}")
             self.old.execute(place, [self.cluster_id, self.old_number, 2 * self.old_count, last_incident_id])
+        for node in self.old, self.new:
+            node.execute("select earmark_private.regroup_alerts()")
 
 
 def _digest(node: Connection, query: str) -> tuple[int, int]:

@@ -61,16 +61,23 @@ def refuse_during_split(state: State) -> None:
         )
 
 
-def serving_nodes(stack: ExitStack, state: State) -> list[Connection]:
-    """Connect to the nodes, and make sure that each is the one that the router takes it for."""
-    nodes = connections.to_nodes(stack, state.addresses, state.login)
+def check_places(nodes: Sequence[Connection], state: State) -> None:
+    """Raise unless each node is the one that the router takes it for."""
+    if len(nodes) != len(state.addresses):
+        raise WrongState(f"the router has {len(state.addresses)} nodes, and {len(nodes)} are given")
     for number, node in enumerate(nodes):
         place = connections.place_of(node)
         if (place.cluster_id, place.node) != (state.cluster_id, number):
             raise WrongState(
-                f"the database at {state.addresses[number]} is not node {number} of this cluster",
+                f"the database at {connections.address_of(node)} is not node {number} of this cluster",
                 "earmark cluster create gives the router the nodes' present addresses.",
             )
+
+
+def serving_nodes(stack: ExitStack, state: State) -> list[Connection]:
+    """Connect to the router's nodes."""
+    nodes = connections.to_nodes(stack, state.addresses, state.login)
+    check_places(nodes, state)
     return nodes
 
 
@@ -147,12 +154,18 @@ def build(router: Connection, node: Connection, addresses: Sequence[str]) -> Non
         router.execute(
             ";\n".join([*_outdated_functions(offered, router), *generated, *_grants(offered, router)])
         )
-        router.execute("call earmark_router.map_other_logins(); delete from earmark_router.nodes")
-        router.execute(
-            "insert into earmark_router.nodes (node, dsn)"
-            " select place - 1, dsn from unnest(%s::text[]) with ordinality as given (dsn, place)",
-            [list(addresses)],
-        )
+        router.execute("call earmark_router.map_other_logins()")
+        store_addresses(router, addresses)
+
+
+def store_addresses(router: Connection, addresses: Sequence[str]) -> None:
+    """Store where the nodes are, in the open transaction. The routes follow only at a build."""
+    router.execute("delete from earmark_router.nodes")
+    router.execute(
+        "insert into earmark_router.nodes (node, dsn)"
+        " select place - 1, dsn from unnest(%s::text[]) with ordinality as given (dsn, place)",
+        [list(addresses)],
+    )
 
 
 def map_login(router: Connection, role: str, login: Login) -> None:

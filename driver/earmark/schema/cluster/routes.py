@@ -48,7 +48,7 @@ def _values(routine: Routine, first_argument: int = 1) -> dict[str, str]:
     has_value = not routine.returns_set and routine.result != "void"
     arguments = "".join(f", ${first_argument + place}" for place in range(len(routine.types)))
     call = f"earmark_routes.{routine.name}(target{arguments})"
-    # Prices come by the thousand, and carry their own time, so the feed takes no turns.
+    # Prices come by the thousand, and carry their own time, so they take no turns.
     subject = "$1" if routine.types[:1] == ["text"] else sql.quote(routine.name)
     return {
         "name": routine.name,
@@ -59,11 +59,16 @@ def _values(routine: Routine, first_argument: int = 1) -> dict[str, str]:
         "answer_variable": f"answer {routine.result};" if has_value else "",
         "finish": "return answer;" if has_value else "return;",
         "may_go": "earmark_routes.before_write()" if routine.volatility == "volatile" else "true",
-        "subject": "null" if "earmark_feed" in routine.grantees else subject,
+        "subject": "null" if routine.name == "set_price" else subject,
     }
 
 
-def _on_a_node(routine: Routine, source: str, catalog: Catalog) -> Iterator[str]:
+def _in_place(catalog: Catalog, count: int) -> str:
+    """Return a clause that raises, before anything is called, unless the node is the one that is meant."""
+    return f"where earmark_private.has_place({sql.quote(catalog.cluster_id)}, $1, {count})"
+
+
+def _on_a_node(routine: Routine, source: str, clause: str, catalog: Catalog) -> Iterator[str]:
     """Yield PL/Proxy's function, and one around it that raises the node's errors. Both take a node first."""
     # By name, because a node that is upgraded before its router may have more.
     row_types = (each for each in catalog.relations if routine.result == f"SETOF earmark.{each.name}")
@@ -73,7 +78,7 @@ def _on_a_node(routine: Routine, source: str, catalog: Catalog) -> Iterator[str]
     yield (
         f"create function earmark_routes.{routine.name}_remotely({parameters}) returns {routine.result}"
         f" language plproxy {styles}"
-        f" as $$ cluster 'earmark_nodes'; run on $1; select {columns} from {source} as r; $$"
+        f" as $$ cluster 'earmark_nodes'; run on $1; select {columns} from {source} as r {clause}; $$"
     )
     body = _body("one_node", _values(routine, first_argument=2) | {"target": "$1"})
     yield (
@@ -99,10 +104,12 @@ def _public_body(routine: Routine, routes: Mapping[str, Any], catalog: Catalog) 
     return None
 
 
-def _functions(catalog: Catalog, routes: Mapping[str, Any]) -> Iterator[str]:
+def _functions(catalog: Catalog, routes: Mapping[str, Any], count: int) -> Iterator[str]:
     for routine in catalog.routines:
         arguments = ", ".join(f"${place + 2}" for place in range(len(routine.types)))
-        yield from _on_a_node(routine, f"{routine.schema}.{routine.name}({arguments})", catalog)
+        # Speed: the wrong node refuses a call about one owner anyway.
+        clause = "" if routine.name in _by_name(routes["one_node"]) else _in_place(catalog, count)
+        yield from _on_a_node(routine, f"{routine.schema}.{routine.name}({arguments})", clause, catalog)
         if routine.schema == "earmark":
             rows = f"rows {routine.rows}" if routine.returns_set else ""
             yield (
@@ -135,7 +142,7 @@ def _view(view: Relation, route: str, count: int, catalog: Catalog) -> Iterator[
         reader = Routine(
             "earmark", view.name, "", [], [], 0, f"SETOF earmark.{view.name}", "stable", 0, None, []
         )
-        yield from _on_a_node(reader, f"earmark.{view.name}", catalog)
+        yield from _on_a_node(reader, f"earmark.{view.name}", _in_place(catalog, count), catalog)
         source, condition = f"earmark_routes.{view.name}(earmark_routes.first_up())", ""
     else:
         yield from _foreign_tables(view, route, count)
@@ -174,6 +181,6 @@ def statements(catalog: Catalog, count: int) -> list[str]:
         f"create function earmark_routes.node_count() returns integer language sql stable return {count}",
         catalog.node_among.replace("earmark_private.", "earmark_routes."),
         *(sources.read(f"router/{name}.sql") for name in _BY_HAND),
-        *_functions(catalog, routes),
+        *_functions(catalog, routes, count),
         *(statement for each in views for statement in _view(each, view_routes[each.name], count, catalog)),
     ]

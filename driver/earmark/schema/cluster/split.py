@@ -68,17 +68,21 @@ class _Split:
         return str(value(self.router, _SUM_OF_TOTALS, [value(node, _TOTALS) for node in nodes]))
 
     def prepare_new_nodes(self) -> None:
-        checksum = "select checksum from earmark_private.installation"
         for move in self.moves:
-            installer.migrate(move.new)
+            # One that has Earmark may be somebody's, and is not upgraded.
+            if not _has_earmark(move.new):
+                installer.migrate(move.new)
+            if _release_of(move.old) != _release_of(move.new):
+                raise WrongState(
+                    f"node {move.old_number} and new node {move.new_number} have different releases",
+                    "Run earmark migrate on the router first, and give an empty database.",
+                )
             place = place_of(move.new)
             is_earlier_copy = place == Place(move.cluster_id, None, None)
             if not is_earlier_copy and (
                 place.cluster_id or value(move.new, "select earmark_private.has_data()")
             ):
                 raise WrongState(f"new node {move.new_number} is in use", "Give an empty database.")
-            if value(move.old, checksum) != value(move.new, checksum):
-                raise WrongState(f"node {move.old_number} has another release", "Run earmark migrate first.")
             if place_of(move.old).node_count != move.old_count:
                 raise WrongState(
                     f"node {move.old_number} has been split, and the router does not know it",
@@ -129,6 +133,10 @@ class _Split:
                 "these are not the nodes that the unfinished split has filled",
                 "Give the same nodes as before, in the same order.",
             )
+        if self.state.split_stage == "pruning":
+            # An earlier run made the copies, and nothing has kept others from the nodes since.
+            for move in self.moves:
+                move.check_copy_is_current()
         self.progress("Waiting for the router's calls to end.")
         while value(self.router, _EARLIER_CALLS, closed_at):
             time.sleep(0.05)
@@ -153,10 +161,24 @@ def _has_earmark(node: Connection) -> bool:
     return bool(value(node, "select to_regclass('earmark_private.config') is not null"))
 
 
+def _release_of(node: Connection) -> str | None:
+    """Return the checksum of a node's SQL. Release 0.1.0 stored none."""
+    if value(node, "select to_regclass('earmark_private.installation') is null"):
+        return None
+    return str(value(node, "select checksum from earmark_private.installation"))
+
+
 def _resume(conn: Connection, nodes: Sequence[Connection], progress: Callable[[str], None]) -> None:
     progress("Resuming writes.")
-    for node in nodes:
-        pause_writes(node, False)
+    faults = []
+    for number, node in enumerate(nodes):
+        try:
+            pause_writes(node, False)
+        except psycopg.Error as fault:
+            progress(f"Node {number} may stay paused until the split is run again.")
+            faults.append(fault)
+    if faults:
+        raise faults[0]
     conn.execute("update earmark_router.cluster set split_stage = null, totals = null, copies = null")
 
 
@@ -180,10 +202,10 @@ def split(router_dsn: str, new_node_dsns: Sequence[str], progress: Callable[[str
         count = len(state.addresses)
         old = router.serving_nodes(stack, state)
         if _are_last_half(state, new_node_dsns):
-            if state.split_stage == "resuming":
-                _resume(conn, old, progress)
-            else:
+            if state.split_stage != "resuming":
                 router.refuse_during_split(state)
+            # With no stage too: a router that replaces a lost one does not know that its nodes are paused.
+            _resume(conn, old, progress)
             return
         if state.split_stage == "resuming":
             router.refuse_during_split(state)
@@ -194,6 +216,7 @@ def split(router_dsn: str, new_node_dsns: Sequence[str], progress: Callable[[str
             )
         new = connections.to_nodes(stack, new_node_dsns, first=count)
         connections.login_of(old + new)
+        connections.check_encodings(conn, new, first=count)
         for node in old + new:
             node.execute("set earmark.splitting = on")
         moves = [

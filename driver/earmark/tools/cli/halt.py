@@ -86,7 +86,7 @@ def _halt(earmark: Earmark, halt_id: str | None, scope: Scope, cancel: bool, not
         halt = earmark.halt(halt_id, note, *scope, cancel)
     except psycopg.errors.ConnectionFailure as error:
         error.add_note(
-            f"The nodes that are up are halted. When all are, run this again with the id {halt_id}."
+            f"Only the nodes that it reached are halted. Later, run this again with the id {halt_id}."
         )
         raise
     if halt.lifted_at is not None:

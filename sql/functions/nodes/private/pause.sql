@@ -13,13 +13,19 @@ $$;
 
 create or replace function earmark_private.pause_writes(target regclass, paused boolean)
 returns void language plpgsql as $$
-begin
-    -- It waits for the table's writers. Take one table in a transaction, so that it cannot deadlock with them.
-    execute format(
-        'create or replace trigger paused_for_split before insert or update or delete on %s '
-        'execute function earmark_private.refuse_while_split()', target
+declare
+    was_paused constant boolean := exists (
+        select from pg_catalog.pg_trigger as t
+        where t.tgrelid = target and t.tgname = 'paused_for_split' and t.tgenabled <> 'D'
     );
-    if not paused then
+begin
+    -- A change waits for the table's writers. Take one table in a transaction, so that it cannot deadlock with them.
+    if paused and not was_paused then
+        execute format(
+            'create or replace trigger paused_for_split before insert or update or delete on %s '
+            'execute function earmark_private.refuse_while_split()', target
+        );
+    elsif was_paused and not paused then
         -- Dropping it would wait for readers too.
         execute format('alter table %s disable trigger paused_for_split', target);
     end if;

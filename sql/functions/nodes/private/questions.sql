@@ -1,6 +1,26 @@
 -- What a router asks a node, under the caller's own login. A miss raises nothing, since an error would cost the router
 -- its connection.
 
+create or replace function earmark_private.has_place(cluster_id uuid, node integer, node_count integer)
+returns boolean language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+declare
+    actual record;
+begin
+    -- True, or raises. To a router, a node that is not the one it expects is as good as down: it would answer for only
+    -- some of the owners, or for those of another node too.
+    select c.cluster_id, c.node, c.node_count into actual from earmark_private.config as c where c.only_row;
+    if (actual.cluster_id, actual.node, actual.node_count) is distinct from (cluster_id, node, node_count) then
+        raise exception 'the database at the address of node % of % is %', node, node_count, case
+            when actual.cluster_id is distinct from cluster_id or actual.node is null then 'no node of this cluster'
+            else format('node %s of %s', actual.node, actual.node_count)
+        end using errcode = '08006',
+            hint = 'The router or the node is from before a split, or the address is wrong. earmark cluster create, '
+            'with all of the nodes, mends a router.';
+    end if;
+    return true;
+end;
+$$;
+
 create or replace function earmark_private.known_messages(message_ids uuid[])
 returns setof uuid language sql stable security definer
 set search_path = pg_catalog, pg_temp set enable_seqscan = off as $$
@@ -63,17 +83,19 @@ set search_path = pg_catalog, pg_temp set timezone = 'UTC' set jit = off as $$
             select 'closes', jsonb_build_array(p.symbol, p.as_of, p.price)
             from earmark_private.prices as p where p.kind = 'end_of_day'
             union all
-            select 'halts', to_jsonb(h.halt_id)
+            select 'halts', jsonb_build_array(h.halt_id, h.venue, h.symbol, h.cancel)
             from earmark_private.halts as h where coalesce(h.account_id, '') = '' and h.lifted_at is null
             union all
             select 'limits', to_jsonb(l) from earmark_private.limits as l where l.account_id = ''
             union all
-            select 'corporate_actions', to_jsonb(a.action_id) from earmark_private.actions as a where a.voided_at is null
+            select 'corporate_actions', to_jsonb(a) - '{recorded_at,recorded_by}'::text[]
+            from earmark.corporate_actions as a where a.voided_at is null
         ) as shared
         group by shared.subject
     ) as d;
 $$;
 
+grant execute on function earmark_private.has_place to earmark_reader, earmark_feed, earmark_worker;
 grant execute on function earmark_private.known_messages to earmark_venue, earmark_worker;
 grant execute on function earmark_private.shared_digests to earmark_reader;
 grant execute on function

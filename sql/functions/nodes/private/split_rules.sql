@@ -48,6 +48,8 @@ returns table (target regclass, key text, is_shared boolean, columns text) langu
             '{config, settings, channels, saga_definitions, instruments, sessions, prices, closes, live_prices, actions,
             changes, rankings, alert_groups}'::text[], 'null', true
         ),
+        -- A node accepts an event of any key, so its repeat may come to either half.
+        ('{published_events}', 'null', true),
         ('{operator_actions, unreadable_reports, deferred_reports, saga_tallies, step_tallies}', 'null', false),
         ('{halts, limits}', 'nullif(t.account_id, '''')', true),
         (
@@ -55,7 +57,6 @@ returns table (target regclass, key text, is_shared boolean, columns text) langu
             '(select nullif(h.account_id, '''') from earmark_private.halts as h where h.halt_id = t.halt_id)', true
         ),
         ('{sagas}', 't.business_id', false),
-        ('{published_events}', 't.key', false),
         ('{messages}', 'earmark_private.key_of_message(t.owner_kind, t.key, t.kind, t.payload)', false)
     )
     select
