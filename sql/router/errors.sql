@@ -16,6 +16,9 @@ begin
         end if;
         raise exception '% cannot be reached', who using errcode = '08006', detail = detail,
             hint = 'The call may have taken effect. Repeat it with the same ids.';
+    elsif code = 'MK002' and node is not null then
+        -- What was not found may have moved in a split that this router has missed. Then this raises.
+        perform earmark_routes.version(node);
     end if;
 
     message := substr(message, coalesce(length(substring(message from '^.*?: \[.*?\] REMOTE .+?: ')), 0) + 1);

@@ -105,10 +105,11 @@ def _public_body(routine: Routine, routes: Mapping[str, Any], catalog: Catalog) 
 
 
 def _functions(catalog: Catalog, routes: Mapping[str, Any], count: int) -> Iterator[str]:
+    # Speed: these do not ask the node for its place. Any node will do for them, or the wrong one refuses.
+    unchecked = _by_name(routes["one_node"]).keys() - routes["checks_place"]
     for routine in catalog.routines:
         arguments = ", ".join(f"${place + 2}" for place in range(len(routine.types)))
-        # Speed: the wrong node refuses a call about one owner anyway.
-        clause = "" if routine.name in _by_name(routes["one_node"]) else _in_place(catalog, count)
+        clause = "" if routine.name in unchecked else _in_place(catalog, count)
         yield from _on_a_node(routine, f"{routine.schema}.{routine.name}({arguments})", clause, catalog)
         if routine.schema == "earmark":
             rows = f"rows {routine.rows}" if routine.returns_set else ""
@@ -121,7 +122,7 @@ def _functions(catalog: Catalog, routes: Mapping[str, Any], count: int) -> Itera
 
 
 def _foreign_tables(view: Relation, route: str, count: int) -> Iterator[str]:
-    """Yield the SQL that makes earmark_routes.<view> the rows of the nodes."""
+    """Yield the SQL that makes earmark_routes.<view> the rows of the nodes. See placed_views.sql."""
     whole = f"earmark_routes.{view.name}"
     columns = ", ".join(" ".join(column) for column in view.columns)
     nodes = range(1 if route == "node_0" else count)
@@ -133,7 +134,7 @@ def _foreign_tables(view: Relation, route: str, count: int) -> Iterator[str]:
             part = f"partition of {whole} for values with (modulus {count}, remainder {node})"
         yield (
             f"create foreign table {whole}_{node} {part} server earmark_node_{node}"
-            f" options (schema_name 'earmark', table_name '{view.name}')"
+            f" options (schema_name 'earmark_private', table_name '{view.name}_on_{node}_of_{count}')"
         )
 
 

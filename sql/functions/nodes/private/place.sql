@@ -82,6 +82,7 @@ begin
     update earmark_private.config as c
     set cluster_id = cluster_id, node = node, node_count = node_count
     where c.only_row;
+    perform earmark_private.make_placed_views(cluster_id, node, node_count);
     -- Each node takes its incidents' ids from a remainder of its own.
     execute format(
         'alter sequence earmark_private.incidents_incident_id_seq increment by %s restart with %s', node_count,
