@@ -58,6 +58,30 @@ select is(market.outcome(), 'cancel_requested', 'before a day''s first price, th
 select market.lagging('03-05 09:30', 44);
 select is(market.outcome(), 'filled 10 at 44 on 03-05 09:30', 'so the opening cannot be dodged');
 
+select market.resting();
+select test.cancel();
+select market.lagging('03-04 13:55', 50);
+select is((test.the_order()).waiting_for, 'the prices from before the cancel', 'the order says what it waits for');
+select earmark.set_price(market.symbol(), 44, market.at('03-04 13:50'));
+select market.sweep();
+select is(market.outcome(), 'filled 10 at 44 on 03-04 13:50', 'a cancel dodges no price that comes out of order');
+
+select market.resting();
+select market.place('sell', limit_price => 60, id => 'child', parent => 'a');
+select earmark.cancel_order(test.me(), 'child');
+select market.sweep();
+select is(market.outcome('child'), 'cancel_requested', 'a child''s cancel waits too');
+select market.lagging('03-04 14:01', 50);
+select is(market.outcome('child'), 'cancelled', 'and no longer than another');
+
+select market.resting();
+select market.live('03-04 14:01', 50);
+select market.go('03-04 14:20');
+select earmark.set_price(market.symbol(), 50, market.at('03-04 14:01'));
+select test.cancel();
+select market.sweep();
+select is(market.outcome(), 'cancelled', 'a feed that repeats its last price does not lag');
+
 select earmark.set_clock(null);
 select pg_sleep(0.01);
 select ok(

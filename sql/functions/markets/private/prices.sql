@@ -28,7 +28,8 @@ begin
     on conflict on constraint prices_pkey do update
     set
         price = excluded.price, as_of = excluded.as_of, previous_close = excluded.previous_close,
-        valid_until = excluded.valid_until, changed_by = excluded.changed_by, stored_at = excluded.stored_at
+        valid_until = excluded.valid_until, changed_by = excluded.changed_by,
+        stored_at = least(excluded.stored_at, case when p.as_of = excluded.as_of then p.stored_at end)
     where p.as_of <= excluded.as_of;
 
     if not found then

@@ -12,6 +12,8 @@ begin
         end;
     elsif o.waits_for is not null or o.next_price then
         return case
+            when (o.cancel_pending or o.pending_amend_id is not null) and earmark_paper.waits_for_feed(o)
+                then 'the prices from before the ' || case when o.cancel_pending then 'cancel' else 'amendment' end
             when o.cancel_pending then 'the close, which comes before the cancel'
             when o.pending_amend_id is not null then 'the close, which comes before the amendment'
             when o.waits_for = 'parent' then format('order %s to buy the shares', o.parent_order_id)

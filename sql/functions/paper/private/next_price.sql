@@ -51,35 +51,21 @@ create or replace function earmark_paper.behind_feed(
 )
 returns earmark_paper.watches language plpgsql stable as $$
 declare
-    live earmark_private.prices;
+    wait_ends_at timestamptz := earmark_paper.feed_wait_ends_at(w.symbol, event.at, context.clock);
 begin
-    -- A watch whose next event is due, and is no price. If its live feed lags, prices from before that event may be on
-    -- their way, and known to the order's owner. Then it rests until a later price comes, or for twice the last one's
-    -- lag. Null if it need not: a feed that has long been silent says nothing, and a close stands for its session.
-    select * into live from earmark_private.prices as p where p.symbol = w.symbol and p.kind = 'live';
-    if live.stored_at is null then
-        return null;
+    -- A watch whose next event is due, and is no price. It rests while prices from before that event may be on their
+    -- way, and still tries each that comes, in whatever order. Null if it need not.
+    if wait_ends_at is not null then
+        w.event_at := null;
+        w.wake_at := wait_ends_at;
+        w.awaited_close := event.at;
+        w.reach := coalesce(w.reach, '-Infinity');  -- Its symbol counts as watched.
+        return w;
     elsif w.reach is not null and (earmark_paper.first_price(w, event.at - interval '1 microsecond')).at is not null
     then
         return earmark_paper.queued(w, null, context.clock);  -- That price has committed since the event was found.
     end if;
-
-    w.wake_at := event.at + least(2 * (live.stored_at - live.as_of), interval '1 hour');
-    if live.as_of >= event.at or w.wake_at <= context.clock
-        or live.stored_at not between context.clock - context.end_of_day_price_max_age and context.clock
-        or earmark_private.next_close_at(w.symbol, event.at - interval '1 microsecond') <= context.clock
-        or not earmark_private.is_in_session((earmark_private.instrument_of(w.symbol)).calendar, event.at)
-    then
-        return null;
-    end if;
-    w.event_at := null;
-    w.awaited_close := null;
-    if w.reach is not null then
-        -- Any new price stirs it.
-        w.tried_through := greatest(w.tried_through, live.as_of, (earmark_private.close_at(w.symbol, event.at)).as_of);
-        w.reach := 'Infinity';
-    end if;
-    return w;
+    return null;
 end;
 $$;
 

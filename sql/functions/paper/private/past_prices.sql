@@ -53,9 +53,45 @@ begin
 end;
 $$;
 
-create or replace function earmark_paper.is_missing(symbol text, closes_at timestamptz, clock timestamptz)
+create or replace function earmark_paper.feed_wait_ends_at(symbol text, at timestamptz, clock timestamptz)
+returns timestamptz language plpgsql stable as $$
+#variable_conflict use_variable
+declare
+    live earmark_private.prices;
+    ends_at timestamptz;
+begin
+    -- If a live feed lags, prices from before `at` may be on their way, and known to a player. The venue waits until a
+    -- later price comes, or for twice the last one's lag. Null if it need not: a feed that has long been silent says
+    -- nothing, and a close stands for its session.
+    select * into live from earmark_private.prices as p where p.symbol = symbol collate "C" and p.kind = 'live';
+    ends_at := at + least(2 * (live.stored_at - live.as_of), interval '1 hour');
+    if at is null or live.stored_at is null or live.as_of >= at or ends_at <= clock then
+        return null;
+    end if;
+    return case
+        when live.stored_at between clock - (earmark_private.context()).end_of_day_price_max_age and clock
+            and (earmark_private.session_for((earmark_private.instrument_of(symbol)).calendar, at)).opens_at <= at
+            and coalesce(earmark_private.next_close_at(symbol, at - interval '1 microsecond'), 'infinity') > clock
+            then ends_at
+    end;
+end;
+$$;
+
+create or replace function earmark_paper.is_missing(symbol text, at timestamptz, clock timestamptz)
 returns boolean language sql stable as $$
-    select (earmark_paper.missing_close(symbol, closes_at - interval '1 microsecond', clock) = closes_at) is true;
+    -- Does the venue still wait for the close at this bell, or for a live feed to reach this time in a session?
+    select (earmark_paper.missing_close(symbol, at - interval '1 microsecond', clock) = at) is true
+        or earmark_paper.feed_wait_ends_at(symbol, at, clock) is not null;
+$$;
+
+create or replace function earmark_paper.waits_for_feed(o earmark_private.orders)
+returns boolean language plpgsql stable as $$
+begin
+    return earmark_paper.feed_wait_ends_at(o.symbol, (
+        select w.awaited_close from earmark_paper.watches as w
+        where w.account_id = o.account_id and w.order_id = o.order_id
+    ), earmark.clock()) is not null;
+end;
 $$;
 
 create or replace function earmark_paper.lock_key(symbol text)

@@ -133,7 +133,7 @@ create or replace function earmark_paper.is_due(w earmark_paper.watches, clock t
 returns boolean language sql stable as $$
     select case
         when w.failed_at is not null or w.wake_at <= clock then true
-        when w.awaited_close is not null then not earmark_paper.is_missing(w.symbol, w.awaited_close, clock)
+        when w.awaited_close is not null and not earmark_paper.is_missing(w.symbol, w.awaited_close, clock) then true
         else (earmark_paper.first_price(w, clock)).at is not null
     end;
 $$;

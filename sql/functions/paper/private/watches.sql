@@ -1,5 +1,5 @@
 -- Finding the watches that need a turn. A watch is stirred when a price that it has not tried is within its reach, or
--- when the close that it waits for is no longer missing.
+-- when what it waits for, a close or a feed that lags, is no longer missing.
 --
 -- As in crossings.sql, one probe answers for all the watches out of reach, and each query is ordered by the key of
 -- its index, with sorting off. An account of null stands for all accounts.
