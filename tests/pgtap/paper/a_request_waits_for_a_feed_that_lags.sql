@@ -82,6 +82,33 @@ select test.cancel();
 select market.sweep();
 select is(market.outcome(), 'cancelled', 'a feed that repeats its last price does not lag');
 
+create function market.overtaken_by_close(cancelled text, close numeric, lagging numeric)
+returns text language sql as $$
+    select market.resting();
+    select market.go(cancelled);
+    select test.cancel();
+    select market.sweep();
+    select market.go('03-04 16:06');
+    select market.close('03-04', close);
+    select market.sweep();
+    select market.lagging('03-04 15:52', lagging);
+    select market.lagging('03-04 16:00', close);
+    select market.outcome();
+$$;
+
+select
+    is(
+        market.overtaken_by_close(cases.cancelled, cases.close, cases.lagging), cases.outcome,
+        format('a close of %s ahead of the feed does not end the wait of a cancel of %s', cases.close, cases.cancelled)
+    )
+from (
+    values
+    ('03-04 15:55', 50, 44, 'filled 10 at 44 on 03-04 15:52'),
+    ('03-04 15:55', 40, 44, 'filled 10 at 44 on 03-04 15:52'),
+    ('03-04 15:55', 40, 50, 'cancelled'),
+    ('03-04 16:05', 50, 44, 'filled 10 at 44 on 03-04 15:52')
+) as cases (cancelled, close, lagging, outcome);
+
 select earmark.set_clock(null);
 select pg_sleep(0.01);
 select ok(

@@ -51,21 +51,23 @@ create or replace function earmark_paper.behind_feed(
 )
 returns earmark_paper.watches language plpgsql stable as $$
 declare
-    wait_ends_at timestamptz := earmark_paper.feed_wait_ends_at(w.symbol, event.at, context.clock);
+    reached earmark_paper.event := case when w.reach is not null then earmark_paper.first_price(w, context.clock) end;
 begin
     -- A watch whose next event is due, and is no price. It rests while prices from before that event may be on their
-    -- way, and still tries each that comes, in whatever order. Null if it need not.
-    if wait_ends_at is not null then
-        w.event_at := null;
-        w.wake_at := wait_ends_at;
-        w.awaited_close := event.at;
-        w.reach := coalesce(w.reach, '-Infinity');  -- Its symbol counts as watched.
-        return w;
-    elsif w.reach is not null and (earmark_paper.first_price(w, event.at - interval '1 microsecond')).at is not null
-    then
+    -- way, and tries them in whatever order they come. Null if it need not.
+    if reached.at < event.at then
         return earmark_paper.queued(w, null, context.clock);  -- That price has committed since the event was found.
     end if;
-    return null;
+    w.awaited_close := earmark_paper.last_time_before_bell(w.symbol, event.at);
+    w.wake_at := earmark_paper.feed_wait_ends_at(w.symbol, w.awaited_close, context.clock);
+    if w.wake_at is null then
+        return null;
+    end if;
+    w.event_at := null;
+    if w.reach is null or reached.at is not null then
+        w.reach := '-Infinity';  -- Its symbol counts as watched, and a close after the event does not keep it due.
+    end if;
+    return w;
 end;
 $$;
 

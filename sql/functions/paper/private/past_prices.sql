@@ -53,6 +53,25 @@ begin
 end;
 $$;
 
+create or replace function earmark_paper.last_time_before_bell(symbol text, at timestamptz)
+returns timestamptz language plpgsql stable set enable_sort = off as $$
+#variable_conflict use_variable
+declare
+    calendar text := (earmark_private.instrument_of(symbol)).calendar;
+begin
+    -- `at` while a session is in progress, or else the instant before the last bell.
+    if (earmark_private.session_for(calendar, at)).opens_at <= at then
+        return at;
+    end if;
+    return (
+        select s.closes_at - interval '1 microsecond' from earmark_private.sessions as s
+        where s.calendar = calendar collate "C" and s.closes_at <= at
+        order by s.closes_at desc
+        limit 1
+    );
+end;
+$$;
+
 create or replace function earmark_paper.feed_wait_ends_at(symbol text, at timestamptz, clock timestamptz)
 returns timestamptz language plpgsql stable as $$
 #variable_conflict use_variable
@@ -62,7 +81,7 @@ declare
 begin
     -- If a live feed lags, prices from before `at` may be on their way, and known to a player. The venue waits until a
     -- later price comes, or for twice the last one's lag. Null if it need not: a feed that has long been silent says
-    -- nothing, and a close stands for its session.
+    -- nothing, and at a bell the wait is for the close.
     select * into live from earmark_private.prices as p where p.symbol = symbol collate "C" and p.kind = 'live';
     ends_at := at + least(2 * (live.stored_at - live.as_of), interval '1 hour');
     if at is null or live.stored_at is null or live.as_of >= at or ends_at <= clock then
@@ -71,7 +90,6 @@ begin
     return case
         when live.stored_at between clock - (earmark_private.context()).end_of_day_price_max_age and clock
             and (earmark_private.session_for((earmark_private.instrument_of(symbol)).calendar, at)).opens_at <= at
-            and coalesce(earmark_private.next_close_at(symbol, at - interval '1 microsecond'), 'infinity') > clock
             then ends_at
     end;
 end;
