@@ -62,7 +62,7 @@ comment on column earmark_private.live_prices.is_low is
 
 alter table earmark_private.prices add column stored_at timestamptz;
 
-comment on column earmark_private.prices.stored_at is 'When a live price arrived. It tells how far its feed lags.';
+comment on column earmark_private.prices.stored_at is 'When this as_of first arrived. It tells how far its feed lags.';
 
 alter table earmark_private.closes add column first_price numeric, add column first_price_through bigint;
 
@@ -138,7 +138,8 @@ comment on column earmark_paper.watches.tried_through is 'Only a later price can
 comment on column earmark_paper.watches.wake_at is 'When it next needs a turn, whatever the price does.';
 comment on column earmark_paper.watches.event_at is
 'With event_rank and ordinal, its place in the account''s queue of events. -infinity until that is worked out.';
-comment on column earmark_paper.watches.awaited_close is 'The missing close that its next event waits behind.';
+comment on column earmark_paper.watches.awaited_close is
+'The missing close that its next event waits behind, or the time that a lagging feed has yet to reach.';
 comment on column earmark_paper.watches.halted_until is
 'When its submit or amendment left the outbox, if a halt kept it there. infinity while it does.';
 comment on column earmark_paper.watches.reach is
@@ -162,3 +163,10 @@ create index calendar_reviews_due on earmark_private.calendar_reviews (due_at, a
 
 comment on table earmark_private.calendar_reviews is
 'Live orders whose calendar has changed, and whose deadlines the sweep has yet to move.';
+
+alter table earmark_private.instruments add column unsearched_since timestamptz;
+
+create index instruments_to_search on earmark_private.instruments (unsearched_since) where unsearched_since is not null;
+
+comment on column earmark_private.instruments.unsearched_since is
+'When it was given another calendar, if the sweep has yet to list its live orders in calendar_reviews.';

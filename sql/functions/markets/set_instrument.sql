@@ -21,6 +21,7 @@ begin
     end if;
 
     stored := earmark_private.instrument_of(instrument.symbol);
+    instrument.unsearched_since := stored.unsearched_since;
     if stored is distinct from instrument then
         update earmark_private.config as c set has_instruments = true where c.only_row and not c.has_instruments;
         insert into earmark_private.instruments select instrument.*
@@ -31,7 +32,7 @@ begin
         perform earmark_paper.note_change(instrument.symbol, since => '-infinity');  -- other prices may count now
     end if;
     if stored.calendar is distinct from instrument.calendar then
-        perform earmark_private.note_changed_calendar(array[instrument.symbol]);
+        perform earmark_private.note_other_calendar(instrument.symbol);
     end if;
     return query select * from earmark.instruments as i where i.symbol = instrument.symbol;
 end;

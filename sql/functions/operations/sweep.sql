@@ -13,6 +13,9 @@ begin
         if context.has_halts then
             perform earmark_private.list_halted_orders(context, earmark_private.live_orders_of(account_id));
         end if;
+        if context.has_instruments then
+            perform earmark_private.search_account_for_calendars(context, account_id);
+        end if;
     end if;
 
     pass := earmark_private.run_pass(context, max_count, account_id, queue => earmark_private.may_queue());

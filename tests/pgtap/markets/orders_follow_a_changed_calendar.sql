@@ -77,5 +77,51 @@ select market.week(tuesday_closes => '13:00');
 select market.sweep_at('03-04 13:00');
 select is(market.outcome(), 'cancelled expired', 'an order follows its symbol to another calendar');
 
+select market.start('broker', '03-03 14:00');
+select market.week();
+select market.place('sell');
+select test.claim();
+select test.accepted();
+select market.sweep_at('03-03 15:00');
+select test.claim();
+select earmark.report_cancel_rejected(test.me(), 'a', 1);
+select market.week(tuesday_closes => null);
+select market.sweep();
+select is(market.outcome(), 'working', 'a change that moves nothing does not hasten a cancel that was refused');
+select earmark.report_cancelled(test.me(), 'a', earmark.clock(), 0);
+
+-- With many orders live, set_instrument leaves the search to the sweep.
+create function market.among_many(tuesday_closes text) returns void language sql as $$
+    select market.start('broker', '03-03 20:00');
+    select market.place('buy', 1, 1, id => 'rest' || n) from generate_series(1, 101) as n;
+    select market.place('sell', stop_price => 39, time_in_force => 'day');
+    select market.sweep();
+    select market.week(tuesday_closes);
+$$;
+
+select market.among_many('13:00');
+select is_empty('select * from earmark_private.calendar_reviews', 'set_instrument does not read many orders');
+select market.sweep_at('03-04 13:00');
+select is(market.outcome(), 'cancelled expired', 'the sweep finds those that have moved');
+select is_empty('select * from earmark_private.due_calendar_search', 'once');
+
+select market.among_many('13:00');
+select market.go('03-04 13:00');
+select earmark.sweep(account_id => test.me());
+select is(market.outcome(), 'cancelled expired', 'so does the sweep of one account');
+select is((earmark.sweep(account_id => test.me())).done, 0, 'which then rests');
+
+select market.among_many('13:00');
+select market.sweep_at('03-03 19:00');
+select is_empty('select * from earmark_private.due_calendar_search', 'a clock that is set back puts off no search');
+
+select market.among_many(null);
+select market.go('03-05 10:00');
+select earmark_private.do_due_items(
+    earmark_private.context(), earmark_private.take_due_items(earmark_private.context(), 'deadlines', 10, test.me()),
+    earmark_private.empty_pass()
+);
+select is(market.outcome(), 'accepted', 'a sweep that overtakes the search keeps no deadline that has moved');
+
 select market.finish();
 rollback;

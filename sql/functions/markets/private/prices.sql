@@ -150,6 +150,8 @@ begin
     -- Any symbol may have another price now, and the prices after the clock will each count again in their time.
     -- Of the live ones, only each symbol's last is left for that.
     delete from earmark_private.live_prices as l where l.as_of > clock;
+    update earmark_private.instruments as i set unsearched_since = clock where i.unsearched_since > clock;
+    update earmark_private.calendar_reviews as r set due_at = clock where r.due_at > clock;
     perform earmark_paper.note_change(symbol => null);
     perform earmark_paper.note_change(p.symbol, due_at => p.as_of)
     from earmark_private.prices as p

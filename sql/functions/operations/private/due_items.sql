@@ -136,6 +136,9 @@ begin
     -- Does items of one stage, whose owners are locked, and adds them to `result`. An item counts as done unless
     -- its work has gone meanwhile, or changes nothing that shows.
     if items[1].kind in ('cancel', 'window') then
+        if context.has_instruments then
+            perform earmark_private.review_calendars_first(context, items);
+        end if;
         result.done := result.done + (
             select count(met.outcome)
             from earmark_private.carry_out_all(context, array(

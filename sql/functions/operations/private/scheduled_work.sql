@@ -9,6 +9,7 @@ select
 from (
     values
     ('searches', 'halt_search', 'Finding the orders under halt'),
+    ('searches', 'calendar_search', 'Finding the orders of the changed'),
     ('searches', 'statement_review', 'Comparing the statement of'),
     ('searches', 'ranking', 'Ranking the accounts of venue'),
     ('actions', 'changed_actions', 'Applying corporate actions to account'),
@@ -24,6 +25,7 @@ from (
 -- noqa: disable=AM04,LT09,AL03,AM07,RF02,LT11,LT14
 create or replace view earmark_private.scheduled_work (kind, due_at, owner_kind, owner_id, subject) as
 (select 'halt_search', * from earmark_private.due_halt_search order by due_at)
+union all (select 'calendar_search', * from earmark_private.due_calendar_search)
 union all (select 'statement_review', * from earmark_private.due_statement_review order by due_at)
 union all (select 'ranking', * from earmark_private.due_ranking order by due_at)
 union all (select 'changed_actions', * from earmark_private.due_changed_actions)
@@ -43,6 +45,7 @@ begin
     -- Corporate actions go by set: see do_due_items.
     case item.kind
     when 'halt_search' then return earmark_private.do_halt_search(context, item.owner_id);
+    when 'calendar_search' then return earmark_private.do_calendar_search(context);
     when 'statement_review' then return earmark_private.do_statement_review(context, item.owner_id, item.subject);
     when 'ranking' then return earmark_private.do_ranking(context, item.owner_id);
     when 'calendar_review' then return earmark_private.do_calendar_review(context, item.owner_id, item.subject);

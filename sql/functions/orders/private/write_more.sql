@@ -5,18 +5,18 @@ returns boolean language plpgsql as $$
 declare
     ord earmark_private.orders;
 begin
-    -- What only stops, linked orders and next_price venues need. Speed: each column in write_changes' own update costs
-    -- every order.
+    -- What only stops, linked orders, next_price venues and a changed calendar need. Speed: each column in
+    -- write_changes' own update costs every order.
     update earmark_private.orders as stored
     set
         waits_for = o.waits_for, stop_price = o.stop_price, pending_stop = o.pending_stop,
         triggered_at = o.triggered_at, prices_after = o.prices_after, covered_quantity = o.covered_quantity,
         placed_quantity = o.placed_quantity, placed_limit = o.placed_limit, placed_stop = o.placed_stop,
         market_cap = o.market_cap, budget = o.budget, heard_unsent = o.heard_unsent,
-        cancel_asked_at = o.cancel_asked_at, amend_asked_at = o.amend_asked_at
+        cancel_asked_at = o.cancel_asked_at, amend_asked_at = o.amend_asked_at, day_ends_at = o.day_ends_at
     from unnest(change.orders) as o
     where stored.account_id = any(array[o.account_id]) and stored.order_id = o.order_id
-        and (earmark_private.is_conditional(o) or o.next_price);
+        and (earmark_private.is_conditional(o) or o.next_price or stored.day_ends_at is distinct from o.day_ends_at);
 
     foreach ord in array change.new_orders || change.orders loop
         if ord.next_price or ord.stop_price is not null then
