@@ -11,7 +11,7 @@ select books_test.place('sell', 1, 99, 'old');
 select earmark.open_account('unused', 0, 'broker');
 select earmark.sweep();
 select test.go(0);
-select earmark.deposit(test.me(), 'more', 1);
+select earmark.deposit(test.me(), 'more', 3);
 select books_test.position_is('quantity=20 price=5', 'its shares and their price stay in step');
 select is_empty('select * from earmark.check_leaderboard()', 'as the audit knows');
 select is(books_test.price_now(), 10.0, 'the symbol has its earlier price again');
@@ -25,6 +25,18 @@ select alike(
         ))) as b
     ),
     'MK007: %already follow the split%', 'nor may it in a batch'
+);
+select results_eq(
+    $$
+        select b.outcome from earmark.batch((
+            select jsonb_agg(jsonb_build_object(
+                'call', 'place_order', 'account_id', test.me(), 'order_id', 'among' || s.n, 'symbol', s.symbol,
+                'side', 'buy', 'quantity', 1, 'limit_price', 1
+            ))
+            from unnest(array['XYZ', books_test.symbol(), 'XYZ']) with ordinality as s (symbol, n)
+        )) as b
+    $$,
+    array['accepted', 'error', 'accepted'], 'whose other calls stand'
 );
 select is(
     (select state from earmark.place_order(test.me(), 'c', 'XYZ', 'buy', 1, 1)), 'accepted', 'other symbols trade'
