@@ -76,7 +76,7 @@ set search_path = pg_catalog, pg_temp set timezone = 'UTC' set jit = off as $$
             union all
             select 'saga_definitions', to_jsonb(d) - 'defined_at' from earmark.saga_definitions as d
             union all
-            select 'instruments', to_jsonb(i) from earmark_private.instruments as i
+            select 'instruments', to_jsonb(i) - 'unsearched_since' from earmark_private.instruments as i
             union all
             select 'sessions', to_jsonb(s) from earmark_private.sessions as s
             union all
