@@ -44,7 +44,8 @@ pytest: setup ## The Python tests alone
 
 test-slow: setup ## Real input, real pg_cron, packaging
 	$(NODE)
-	$(PYTEST) -n 2 -m slow $(ONLY)
+	@# Three, because many of these wait for pg_cron's minute.
+	$(PYTEST) -n 3 --dist worksteal -m slow $(ONLY)
 
 soak: setup ## Long runs under faults
 	$(PYTEST) -m soak $(ONLY)

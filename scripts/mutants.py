@@ -14,6 +14,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from queue import SimpleQueue
+
+from earmark.errors import EarmarkError
+from earmark.tools.cluster import Cluster
+from scripts import pgtap
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 PGTAP = "tests/pgtap"
@@ -39,25 +44,41 @@ class Mutant:
         (root / self.file).write_text(text.replace(self.right, self.wrong))
 
 
-def failing_tests(tests: list[str], mutant: Mutant | None = None) -> list[str]:
-    with tempfile.TemporaryDirectory(prefix="earmark-mutant-") as folder:
-        root = Path(folder)
-        for name in COPIED:
-            shutil.copytree(REPOSITORY / name, root / name, ignore=shutil.ignore_patterns("node_modules"))
-        shutil.copy(REPOSITORY / "pyproject.toml", root)
-        (root / ".git").symlink_to(REPOSITORY / ".git")  # The last release is read from it.
-        if mutant:
-            mutant.apply(root)
-        runner = ["scripts.pgtap"] if tests[0].startswith(PGTAP) else ["pytest", "-qx"]
-        run = subprocess.run(
-            [sys.executable, "-m", *runner, *tests],
-            cwd=root,
-            env={**os.environ, "PYTHONPATH": str(root / "driver")},
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-    failed = [python or pgtap for python, pgtap in FAILED_TEST.findall(run.stdout)]
+def run_pgtap(cluster: Cluster, root: Path, tests: list[str]) -> subprocess.CompletedProcess[str]:
+    pgtap.prepare(cluster, root / "sql")
+    command = pgtap.command(cluster, [Path(name) for name in tests])
+    environment = cluster.environment(pgtap.DATABASE)
+    run = subprocess.run(
+        command, cwd=REPOSITORY, env=environment, capture_output=True, text=True, check=False
+    )
+    cluster.drop_database(pgtap.DATABASE)
+    return run
+
+
+def run_pytest(root: Path, tests: list[str]) -> subprocess.CompletedProcess[str]:
+    shutil.copy(REPOSITORY / "pyproject.toml", root)
+    (root / ".git").symlink_to(REPOSITORY / ".git")  # The last release is read from it.
+    command = [sys.executable, "-m", "pytest", "-qx", *tests]
+    environment = {**os.environ, "PYTHONPATH": str(root / "driver")}
+    return subprocess.run(command, cwd=root, env=environment, capture_output=True, text=True, check=False)
+
+
+def failing_tests(idle: SimpleQueue[Cluster], tests: list[str], mutant: Mutant | None = None) -> list[str]:
+    is_pgtap = tests[0].startswith(PGTAP)
+    cluster = idle.get()
+    try:
+        with tempfile.TemporaryDirectory(prefix="earmark-mutant-") as folder:
+            root = Path(folder)
+            for name in ["sql"] if is_pgtap else COPIED:
+                shutil.copytree(REPOSITORY / name, root / name, ignore=shutil.ignore_patterns("node_modules"))
+            if mutant:
+                mutant.apply(root)
+            run = run_pgtap(cluster, root, tests) if is_pgtap else run_pytest(root, tests)
+    except EarmarkError as error:
+        sys.exit(f"{mutant.name if mutant else tests}: the SQL does not install\n{error}")
+    finally:
+        idle.put(cluster)
+    failed = [python or sql for python, sql in FAILED_TEST.findall(run.stdout)]
     if run.returncode and not failed:
         sys.exit(f"{mutant.name if mutant else tests}: the tests could not run\n{run.stdout}{run.stderr}")
     return failed
@@ -70,13 +91,16 @@ def main(words: list[str]) -> int:
     if not mutants:
         sys.exit(f"no mutant's name has any of {words}")
     survivors = 0
-    with ThreadPoolExecutor(2) as pool:
+    idle: SimpleQueue[Cluster] = SimpleQueue()
+    with Cluster() as one, Cluster() as another, ThreadPoolExecutor(2) as pool:
+        idle.put(one)
+        idle.put(another)
         tests = sorted({mutant.tests for mutant in mutants})
         suites = [list(suite) for _, suite in groupby(tests, lambda each: each.startswith(PGTAP))]
-        for failed in pool.map(failing_tests, suites):
+        for failed in pool.map(lambda suite: failing_tests(idle, suite), suites):
             if failed:
                 sys.exit(f"{failed[0]} fails with no mutant, and so proves nothing")
-        results = pool.map(lambda mutant: failing_tests([mutant.tests], mutant), mutants)
+        results = pool.map(lambda mutant: failing_tests(idle, [mutant.tests], mutant), mutants)
         for mutant, failed in zip(mutants, results, strict=True):
             survivors += not failed
             more = f" and {len(failed) - 1} more" if len(failed) > 1 else ""

@@ -6,10 +6,13 @@ from pathlib import Path
 
 import psycopg
 
+from earmark.schema import sources
+from earmark.schema.installer import migrate
 from earmark.tools.cluster import Cluster
 
 TESTS = Path(__file__).resolve().parents[1] / "tests" / "pgtap"
 SUPPORT = TESTS / "support"
+DATABASE = "pgtap"
 
 
 def files_under(paths: list[Path]) -> list[Path]:
@@ -17,22 +20,32 @@ def files_under(paths: list[Path]) -> list[Path]:
     return [file for file in files if SUPPORT not in file.resolve().parents]
 
 
+def prepare(cluster: Cluster, root: Path = sources.ROOT) -> None:
+    """Make the tests' database, with Earmark from the SQL under `root`."""
+    if not cluster.has_extension("pgtap"):
+        sys.exit(f"the server in {cluster.bin} has no pgtap extension, so the rules cannot be tested")
+    with psycopg.connect(cluster.create_database(DATABASE)) as conn:
+        migrate(conn, root=root)
+    with psycopg.connect(cluster.dsn(DATABASE)) as conn:
+        conn.execute("create extension pgtap")
+        for file in sorted(SUPPORT.glob("*.sql")):
+            conn.execute(file.read_bytes())
+
+
+def command(cluster: Cluster, files: list[Path]) -> list[str]:
+    """pg_prove cannot pass a connection string on, so run this in the cluster's `environment`."""
+    return ["pg_prove", "--psql-bin", str(cluster.bin / "psql"), "--failures", *map(str, files)]
+
+
 def main(arguments: list[str]) -> int:
     files = files_under([Path(argument) for argument in arguments] or [TESTS])
     if not files:
         sys.exit("no pgTAP file was found")
     with Cluster() as cluster:
-        if not cluster.has_extension("pgtap"):
-            sys.exit(f"the server in {cluster.bin} has no pgtap extension, so the rules cannot be tested")
-        cluster.create_database("pgtap", install=True)
-        dsn = cluster.dsn("pgtap")
-        with psycopg.connect(dsn) as conn:
-            conn.execute("create extension pgtap")
-            for file in sorted(SUPPORT.glob("*.sql")):
-                conn.execute(file.read_bytes())
-        # pg_prove cannot pass a connection string on, so the cluster is named in the environment.
-        command = ["pg_prove", "--psql-bin", str(cluster.bin / "psql"), "--failures", *map(str, files)]
-        return subprocess.run(command, env=cluster.environment("pgtap"), check=False).returncode
+        prepare(cluster)
+        return subprocess.run(
+            command(cluster, files), env=cluster.environment(DATABASE), check=False
+        ).returncode
 
 
 if __name__ == "__main__":

@@ -14,14 +14,23 @@ sys.path.insert(0, str(REPOSITORY))
 from bench import copies, report, results, targets  # noqa: E402
 from bench.books import BenchError, Books  # noqa: E402
 from bench.options import Options  # noqa: E402
+from bench.parts import PARTS  # noqa: E402
 from bench.parts.instructions import find_obstacle  # noqa: E402
 
 
-@pytest.mark.slow
-def test_a_quick_run_measures_every_row_and_leaves_the_docs_alone(tmp_path):
+@pytest.mark.parametrize(
+    "left_out",
+    [
+        # These three run under valgrind, or for a fixed time.
+        pytest.param({"instructions", "nodes", "stalls"}, marks=pytest.mark.slow, id="most"),
+        pytest.param(set(), marks=pytest.mark.soak, id="all"),
+    ],
+)
+def test_a_quick_run_measures_every_row_and_leaves_the_docs_alone(tmp_path, left_out):
     kept, page = tmp_path / "results.json", REPOSITORY / "docs" / "performance.md"
     text = page.read_text()
     command = [sys.executable, "-m", "bench", "--quick", "--json", kept, "--baselines", tmp_path]
+    command += ["--only", ",".join(part for part in PARTS if part not in left_out)]
     finished = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True, timeout=900)
 
     assert finished.returncode == 0, finished.stderr[-3000:]
@@ -31,6 +40,7 @@ def test_a_quick_run_measures_every_row_and_leaves_the_docs_alone(tmp_path):
     for measured in targets.measure(results.read(kept)):
         row = measured.row
         optional = row.against == targets.ENGINES or (row.part == "instructions" and find_obstacle())
+        optional = optional or row.part in left_out
         assert optional or bool(measured.pairs) == (has_tape or row.part != "tape"), row
     assert set(json.loads(kept.read_text())["sagas"]["rounds"][0]) == {"small", "history", "unanalysed"}
 

@@ -166,7 +166,7 @@ def departures(engine, script):
     [
         (range(12), 30, 6),
         pytest.param(range(100, 160), 40, 0, marks=pytest.mark.slow),
-        pytest.param(range(200, 205), 300, 4, marks=pytest.mark.slow),
+        pytest.param(range(200, 205), 300, 4, marks=pytest.mark.soak),
         pytest.param(range(1000, 2000), 60, 0, marks=pytest.mark.soak),
     ],
 )

@@ -56,7 +56,12 @@ def market(earmark, conn):
 
 @pytest.mark.parametrize(
     ("resting", "analysed"),
-    [(1_500, "while empty"), (1_500, "never"), pytest.param(100_000, "when full", marks=pytest.mark.slow)],
+    [
+        (1_500, "while empty"),
+        (1_500, "never"),
+        pytest.param(10_000, "when full", marks=pytest.mark.slow),
+        pytest.param(100_000, "when full", marks=pytest.mark.soak),
+    ],
 )
 def test_resting_orders_do_not_slow_an_idle_pass(earmark, conn, resting, analysed):
     if analysed == "while empty":
