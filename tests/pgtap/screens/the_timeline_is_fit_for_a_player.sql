@@ -33,8 +33,12 @@ select is(
     'an expiry'
 );
 select is(
-    paper_test.story('dear'), array['Order to buy 1000 AAPL rejected: not enough cash is available '
-        '(105000.00 needed with 5 % in case the price rises, 9630.00 available).'], 'a refusal'
+    paper_test.story('dear'),
+    array[
+        'Order to buy 1000 AAPL rejected: not enough cash is available '
+        '(105000.00 needed with 5 % in case the price rises, 9630.00 available).'
+    ],
+    'a refusal'
 );
 select is(
     (paper_test.story('unsent'))[2],
