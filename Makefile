@@ -47,8 +47,8 @@ test-slow: setup ## Real input, real pg_cron, packaging
 	@# Three, because many of these wait for pg_cron's minute.
 	$(PYTEST) -n 3 --dist worksteal -m slow $(ONLY)
 
-soak: setup ## Long runs under faults
-	$(PYTEST) -m soak $(ONLY)
+soak: setup ## Long runs under faults. SOAK_SCALE=0.1 runs a tenth
+	$(PYTEST) -n 2 --dist worksteal -rP -m soak $(ONLY)
 
 lint: setup ## ruff, mypy, sqlfluff, plpgsql_check, and that generated docs are current
 	$(PYTHON) -m ruff check .

@@ -7,6 +7,7 @@ from fractions import Fraction
 import psycopg
 import pytest
 
+import soak
 from books.histories import ACCOUNT, HOUR, History
 from books.replay import Replay
 from model.calls import BATCHABLE
@@ -173,7 +174,7 @@ def explained(engine, tape, *way):
     [
         (range(7, 11), 2),
         pytest.param(range(100, 110), 4, marks=pytest.mark.slow),
-        pytest.param(range(1000, 1400), 12, marks=pytest.mark.soak),
+        pytest.param(soak.seeds(1000, 400), 12, marks=pytest.mark.soak),
     ],
 )
 def test_every_order_of_arrival_gives_the_books_of_a_replay(conn, seeds, arrivals):

@@ -1,12 +1,12 @@
 """Under load the server dies, loses backends or fails over, and nothing acknowledged is lost or doubled."""
 
-import os
 import random
 import sys
 
 import psycopg
 import pytest
 
+import soak
 from concurrency.crowd import Crowd
 from concurrency.traffic import Traffic, open_accounts
 from earmark import Earmark, NotFound
@@ -15,7 +15,7 @@ from faults.servers import DURABLE, OWN_SOCKET, Standby, kill_server, terminate_
 from waiting import wait_until
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="the server's children are found in /proc")
-SOAK_KILLS = max(1, round(100 * float(os.environ.get("SOAK_SCALE", "1"))))
+SOAK_KILLS = soak.scaled(100)
 
 
 def prepare(dsn, **options):
@@ -51,7 +51,7 @@ def test_backends_are_terminated_in_mid_transaction(dsn, conn, terminations):
     "kills",
     [pytest.param(10, marks=pytest.mark.slow), pytest.param(SOAK_KILLS, marks=pytest.mark.soak, id="soak")],
 )
-def test_the_server_is_killed_and_recovers(kills, capsys):
+def test_the_server_is_killed_and_recovers(kills):
     chance = random.Random(kills)
     with Cluster(DURABLE, fsync=True, cron=False) as cluster:
         crowd, traffic = prepare(cluster.create_database("app", install=True))
@@ -64,8 +64,7 @@ def test_the_server_is_killed_and_recovers(kills, capsys):
                     traffic.wait_for(chance.randint(50, 600))
             settle_and_audit(crowd, traffic)
         recoveries = cluster.log.read_text().count("automatic recovery in progress")
-    with capsys.disabled():
-        print(f"\nserver kills: {kills}, {dict(traffic.counts)}, sagas: {len(crowd.begun)}")
+    print(f"server kills: {kills}, {dict(traffic.counts)}, sagas: {len(crowd.begun)}")
     assert recoveries == kills and traffic.counts["interrupted"] >= kills
 
 

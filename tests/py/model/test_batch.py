@@ -7,6 +7,7 @@ from itertools import groupby
 
 import pytest
 
+import soak
 from model import rare
 from model.books import Books
 from model.calls import ANSWERS, BATCHABLE, CLIENT, TRADES, call
@@ -167,7 +168,7 @@ def departures(engine, script):
         (range(12), 30, 6),
         pytest.param(range(100, 160), 40, 0, marks=pytest.mark.slow),
         pytest.param(range(200, 205), 300, 4, marks=pytest.mark.soak),
-        pytest.param(range(1000, 2000), 60, 0, marks=pytest.mark.soak),
+        pytest.param(soak.seeds(1000, 1000), 60, 0, marks=pytest.mark.soak),
     ],
 )
 def test_a_batch_ends_as_the_single_calls_would(engine, seeds, size, may_miss):

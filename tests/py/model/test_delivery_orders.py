@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+import soak
 from model.delivery import Deliveries
 from model.lockstep import differences, written
 from model.venue import BREACHES, History
@@ -61,15 +62,14 @@ def test_every_delivery_order_of_a_lawful_venue_ends_the_same(engine, seeds, cou
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("tenth", range(10))
-def test_a_quarter_of_a_million_delivery_orders_end_the_same(engine, capsys, tenth):
+@pytest.mark.parametrize("tenth", range(soak.scaled(10)))
+def test_a_quarter_of_a_million_delivery_orders_end_the_same(engine, tenth):
     delivered = sets = 0
     while delivered < 25_000:
         _, distinct = deliver_lawful(engine, 10_000 * (tenth + 1) + sets, count=50, singly=3)
         delivered += len(distinct)
         sets += 1
-    with capsys.disabled():
-        print(f"\n{delivered:,} distinct delivery orders of {sets:,} lawful report sets ended the same")
+    print(f"{delivered:,} distinct delivery orders of {sets:,} lawful report sets ended the same")
 
 
 @pytest.mark.parametrize(("sets", "count"), [(2, 4), pytest.param(12, 10, marks=pytest.mark.slow)])

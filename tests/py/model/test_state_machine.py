@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
+import soak
 from model import rare
 from model.calls import ANSWERS, BATCHABLE, CLIENT, COPIES, MONEY, OPERATOR, OUTBOX, TRADES
 from model.lockstep import Lockstep, explained
@@ -171,7 +172,7 @@ class Trading(RuleBasedStateMachine):
     [
         (20, 10),
         pytest.param(100, 0, marks=pytest.mark.slow),
-        pytest.param(500, 0, marks=pytest.mark.soak),
+        pytest.param(soak.scaled(500), 0, marks=pytest.mark.soak),
     ],
 )
 def test_the_engine_agrees_with_the_model_after_every_call(engine, examples, may_miss):

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
+import soak
 from earmark.schema.cluster.moving import rules_of
 from model.engine import Engine
 from model.test_state_machine import Trading
@@ -48,7 +49,8 @@ class RoutedTrading(Trading):
 
 @pytest.mark.parametrize("count", [2, 4])
 @pytest.mark.parametrize(
-    "examples", [pytest.param(3, marks=pytest.mark.slow), pytest.param(50, marks=pytest.mark.soak)]
+    "examples",
+    [pytest.param(3, marks=pytest.mark.slow), pytest.param(soak.scaled(50), marks=pytest.mark.soak)],
 )
 def test_a_cluster_agrees_with_the_model_after_every_call(make_nodes, monkeypatch, count, examples):
     rig = make_nodes(count)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+import soak
 from earmark import WrongState
 from earmark.tools.sweeper import drain
 
@@ -16,7 +17,7 @@ END = BELLS[-1] + 24 * HOUR
 SEEDS = [
     0,
     *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2, 3, 21)),
-    *(pytest.param(seed, marks=pytest.mark.soak) for seed in range(22, 200)),
+    *(pytest.param(seed, marks=pytest.mark.soak) for seed in soak.seeds(22, 178)),
 ]
 
 

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import soak
 from earmark.schema import sources
 from sagas.world import INPUT, QUANTITY, SIGNALS, World
 
@@ -152,7 +153,11 @@ def judge(world):
 
 @pytest.mark.parametrize(
     "examples",
-    [40, pytest.param(200, marks=pytest.mark.slow), pytest.param(20_000, marks=pytest.mark.soak)],
+    [
+        40,
+        pytest.param(200, marks=pytest.mark.slow),
+        pytest.param(soak.scaled(20_000), marks=pytest.mark.soak),
+    ],
 )
 def test_a_saga_ends_wholly_done_wholly_undone_or_with_an_incident_for_what_is_left(
     frozen, conn, dsn, examples

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
+import soak
 from concurrency.server import is_blocked, multixacts
 from earmark import Earmark
 from earmark.errors import EarmarkError, InvalidInput, LimitExceeded, NotFound
@@ -114,7 +115,7 @@ def both_ways(earmark, replies):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(6), *(pytest.param(n, marks=pytest.mark.soak) for n in range(6, 100))]
+    "seed", [*range(6), *(pytest.param(n, marks=pytest.mark.soak) for n in soak.seeds(6, 94))]
 )
 def test_any_replies_end_as_they_would_singly(frozen, conn, seed):
     chance, started, outcomes = random.Random(seed), [], Counter()

@@ -1,11 +1,11 @@
 """The books agree with the venue, whatever crashes."""
 
 import json
-import os
 from collections import Counter
 
 import pytest
 
+import soak
 from earmark.tools.simulator import BOUNDARIES, Faults, Options, Simulator
 from simulator.seeds import run_seeds, summary, total
 
@@ -72,11 +72,10 @@ def test_1500_concurrent_seeds_with_crashes_and_duplicates_pass(simulator, tmp_p
 
 @pytest.mark.soak
 @pytest.mark.parametrize(("threads", "crashes"), [(False, 20_000), (True, 5000)], ids=["seeded", "threads"])
-def test_25000_injected_crashes_do_no_harm(simulator, tmp_path, capsys, threads, crashes):
+def test_25000_injected_crashes_do_no_harm(simulator, tmp_path, threads, crashes):
     options = Options(orders=5, threads=threads, faults=Faults(crash_rate=0.25, most=20))
     counts = Counter()
-    while total(counts, "crash") < crashes * float(os.environ.get("SOAK_SCALE", "1")):
+    while total(counts, "crash") < soak.scaled(crashes):
         counts += run_seeds(simulator, [10_000 + counts["seeds"]], options, tmp_path)
-    with capsys.disabled():
-        print(f"\nsimulator, {'with threads' if threads else 'seeded'}: {summary(counts)}")
+    print(f"simulator, {'with threads' if threads else 'seeded'}: {summary(counts)}")
     assert counts["delivery applied"] > counts["seeds"]

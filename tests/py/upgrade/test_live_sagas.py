@@ -7,6 +7,7 @@ from collections import Counter
 import psycopg
 import pytest
 
+import soak
 from earmark import Earmark
 from earmark.schema.installer import migrate
 from sagas.helpers import START, column
@@ -88,7 +89,11 @@ def take_turn(conn, chance, turn, happened):
 
 
 @pytest.mark.parametrize(
-    "seed", [pytest.param(n, marks=pytest.mark.slow if n < 2 else pytest.mark.soak) for n in range(20)]
+    "seed",
+    [
+        pytest.param(n, marks=pytest.mark.slow if n < 2 else pytest.mark.soak)
+        for n in range(2 + soak.scaled(18))
+    ],
 )
 def test_an_upgrade_changes_nothing_that_can_be_seen_of_a_saga(cluster, baseline_template, old_dsn, seed):
     upgraded_dsn = cluster.create_database(f"upgraded_{seed}", template=baseline_template)
