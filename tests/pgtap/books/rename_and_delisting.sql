@@ -54,6 +54,8 @@ select test.incidents_are('', 'and is not short meanwhile');
 select test.fill('f', 4, 9, 9);
 select is(books_test.books(), '54; ~ 0 at 0, -26', 'a late fill leaves less to be sold');
 select test.account_is('income=0', 'its cash is no income');
+select books_test.price(2);
+select is(books_test.price_now(), 2.0, 'a price that is dated later counts');
 
 select books_test.finish();
 rollback;

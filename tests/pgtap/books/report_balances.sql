@@ -30,6 +30,13 @@ select earmark.sweep();
 select test.incidents_are('balance_break', 'a late fact can make a break as well');
 select is(pg_temp.state('third', 20, 699, 30), 'agrees', 'a newer statement that agrees');
 select test.incidents_are('', 'closes it');
+select is(pg_temp.state('off', 20, 699.02, 30), 'differs', 'two cents are past the default tolerance');
+select earmark.configure('reconcile_tolerance', '5');
+select is(pg_temp.state('near', 20, 694, 30), 'agrees', 'a wider one covers cash');
+select is(pg_temp.state('a share', 20, 699, 29.999), 'differs', 'but never shares');
+select earmark.configure('reconcile_tolerance', '0.01');
+select test.go(21);
+select is(pg_temp.state('fourth', 21, 699, 30), 'agrees', 'the right figures agree again');
 
 select test.start(1);
 select test.go(30);

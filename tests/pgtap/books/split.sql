@@ -15,6 +15,9 @@ select is(books_test.price_now(), 50.0, 'an earlier price is scaled');
 select is((select price from earmark.closes), 200.0, 'the close stays as it was given');
 select books_test.sweep();
 select books_test.position_is('quantity=40 price=50 average_cost=37.5', 'the sweep changes nothing that shows');
+select is(acted_by, session_user::text collate "default", 'the activity names the login that recorded it')
+from earmark.activity
+where kind = 'split';
 select books_test.price(51);
 select books_test.position_is('price=51', 'a price of that very time is in the new shares');
 select test.writes_nothing('books_test.split(4, 1, 10)', 'a repeat changes nothing');

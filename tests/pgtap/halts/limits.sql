@@ -41,6 +41,10 @@ select is(test.placed('c', 'buy', 20, 10), 'accepted', '20 fit');
 select is(test.placed('d', 'buy', 100, 10, 'ABC'), 'accepted', 'each symbol counts by itself');
 select is(test.placed('e', 'sell', 50, 100), 'accepted', 'it stops no sale');
 select test.refuses($$test.amend('m', 31)$$, 'MK007', 'nor can an amendment pass it');
+select earmark.set_limit('position_value', 1000, 'pia');
+select earmark.place_order('pia', 'b', 'XYZ', 'buy', amount => 900);
+select is((earmark.place_order('pia', 'c', 'XYZ', 'buy', 11, 10)).reason, 'over_limit', 'an amount is on order too');
+select is((earmark.place_order('pia', 'd', 'XYZ', 'buy', 10, 10)).state, 'accepted', 'as its cash');
 
 select test.start(100000);
 select test.own(50);
@@ -52,6 +56,8 @@ select is(test.placed('d', 'sell', 1, 8.99), 'over_limit', 'a sale goes the othe
 select is(state, 'accepted', 'a stop''s limit is measured from its stop_price')
 from earmark.place_order(test.me(), 'e', 'XYZ', 'sell', 1, 4.5, stop_price => 5);
 select test.refuses($$test.amend('m', null, 12)$$, 'MK007', 'an amendment is measured too');
+select earmark.set_price('OLD', 10, test.at(-3600));
+select is(test.placed('f', 'buy', 1, 20, 'OLD'), 'accepted', 'a stale price makes no band');
 
 select test.start(100000);
 select earmark.set_limit('open_orders', 2, test.me());

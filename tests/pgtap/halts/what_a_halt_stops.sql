@@ -62,6 +62,11 @@ select is(test.claim(), 'amend submit', 'what it held back leaves once it is lif
 select earmark.halt('frozen', 'Under review.', test.me());
 select test.refuses($$earmark.withdraw(test.me(), 'w2', 1)$$, 'MK007', 'an account''s halt refuses its withdrawals');
 select lives_ok($$select earmark.withdraw(test.me(), 'w1', 1)$$, 'but not the repeat of one');
+select test.refuses($$earmark.withdraw_shares(test.me(), 's1', 'XYZ', 1)$$, 'MK007', 'of shares too');
+select lives_ok($$select earmark.withdraw_shares(test.me(), 's2', 'XYZ', 1, 10)$$, 'but a disposal has happened');
+select earmark.halt('narrow', 'One symbol.', 'bob', symbol => 'XYZ', cancel => false);
+select lives_ok($$select earmark.withdraw('bob', 'w0', 1)$$, 'a halt that names more than the account refuses none');
+select earmark.lift_halt('narrow', 'Over.');
 select lives_ok($$select earmark.deposit(test.me(), 'd', 1), earmark.withdraw('bob', 'w', 1)$$, 'nor anything else');
 select is(verdict, 'ok', 'a frozen account is no fault') from earmark.health
 where check_name = 'halts';

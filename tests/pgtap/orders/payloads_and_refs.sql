@@ -22,6 +22,7 @@ select test.row_is(
     (test.message('submit')).payload, 'time_in_force=day venue_order_id=null previous_ref=null', 'and no past'
 );
 select is((test.message('submit')).payload -> 'venue_options', '{"route": "X"}', 'the options are passed on');
+select is((test.the_order()).venue_options, '{"route": "X"}', 'and the order shows them');
 select is(((test.message('submit')).payload ->> 'expires_at')::timestamptz, test.at(900), 'and the expiry');
 insert into sent values ('submit', (test.message('submit')).payload);
 

@@ -8,8 +8,10 @@ from zoneinfo import ZoneInfo
 
 import psycopg
 import pytest
+from typer.testing import CliRunner
 
 from earmark import EarmarkError, InvalidInput, NotFound
+from earmark.tools.cli import build_app
 from earmark.tools.extras import needs_extra
 from earmark.tools.prices import Loaded, Options, PriceFile, load, loading
 from venue.rig import as_role
@@ -128,6 +130,22 @@ def test_the_command_reads_files_and_a_pipe_and_ends_with_a_summary(cli, dsn, tm
         ["ACME", "2", "2025-04-01", "2025-04-02", "10.50"],
         ["[B]BOLT", "1", "2025-04-01", "2025-04-01", "1,052.10"],
     ]
+
+
+def test_each_option_of_the_command_reaches_the_reader(dsn, earmark, tmp_path):
+    file = tmp_path / "berlin.csv"
+    file.write_text("Symbol;Date;Close;Ajusté\nACME.DE;04/01/2025;2;1.052\n", encoding="cp1252")
+    options = "--month-first --decimal-comma --column Ajusté --drop-suffix .DE --encoding cp1252"
+    options += " --close-time 17:30 --time-zone Europe/Berlin"
+    done = CliRunner().invoke(build_app(), ["prices", str(file), *options.split(), "--dsn", dsn])
+    assert done.exit_code == 0, done.exception
+    assert stored(earmark) == [(utc("2025-04-01 15:30"), 1052)]
+
+
+@pytest.mark.parametrize("option", ["--close-time", "--time-zone", "--encoding"])
+def test_an_option_that_cannot_be_read_is_named(option):
+    with pytest.raises(InvalidInput, match=f"{option} must be .*, got 'moon'"):
+        CliRunner().invoke(build_app(), ["prices", "-", option, "moon"], catch_exceptions=False)
 
 
 def test_a_missing_library_names_its_extra():
