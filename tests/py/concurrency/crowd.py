@@ -130,7 +130,8 @@ class Crowd:
 
         wait_until(at_rest, seconds=180)
 
-    def assert_books(self, earmark):
+    def assert_books(self, earmark, others_filled=0):
+        """`others_filled` counts the filled orders from elsewhere, of which the listener hears too."""
         orders = len(self.begun)
         assert len(self._broker.answers) == orders
         for account in ("dee", "pia"):
@@ -138,13 +139,13 @@ class Crowd:
             assert (books.spent, books.reserved) == (100 * orders, 0)
             assert earmark.positions(account)[0].quantity == 2 * orders
         assert (earmark.check_invariants(), earmark.open_incidents()) == ([], [])
-        self._assert_effects(earmark)
+        self._assert_effects(earmark, 2 * orders + others_filled)
 
-    def _assert_effects(self, earmark):
+    def _assert_effects(self, earmark, filled):
         effects = earmark.connection.execute("select subject, kind from effects").fetchall()
         paid = [each for each in self.begun if each.endswith("paid")]
         events = Counter(kind for _, kind in effects if "." in kind)
-        assert events == Counter({"order.filled": 2 * len(self.begun), "saga.completed": len(paid)})
+        assert events == Counter({"order.filled": filled, "saga.completed": len(paid)})
         endings = {"paid": ["ship"], "declined": ["undo_hold", "undo_quote"]}
         assert Counter(each for each in effects if "." not in each[1]) == Counter(
             (business_id, kind)

@@ -11,6 +11,7 @@ from concurrency.crowd import Crowd
 from concurrency.traffic import Traffic, open_accounts
 from earmark import Earmark, NotFound
 from earmark.tools.cluster import Cluster
+from faults import brackets
 from faults.servers import DURABLE, OWN_SOCKET, Standby, kill_server, terminate_a_busy_backend
 from waiting import wait_until
 
@@ -21,7 +22,12 @@ SOAK_KILLS = soak.scaled(100)
 def prepare(dsn, **options):
     with psycopg.connect(dsn, autocommit=True) as conn:
         crowd = Crowd(dsn, Earmark(conn))
-    return crowd, Traffic(dsn, clients=4, reconnect=True, extras=crowd.calls, **options)
+        brackets.open_account(Earmark(conn))
+
+    def extras(chance, name):
+        return crowd.calls(chance, name) + brackets.calls(chance, name)
+
+    return crowd, Traffic(dsn, clients=4, reconnect=True, extras=extras, **options)
 
 
 def settle_and_audit(crowd, traffic, *, sweep=True):
@@ -29,7 +35,9 @@ def settle_and_audit(crowd, traffic, *, sweep=True):
         earmark = Earmark(conn)
         crowd.wait_for_rest(earmark, sweep=sweep)
         traffic.assert_books(earmark)
-        crowd.assert_books(earmark)
+        rounds = traffic.counts["rounds"]
+        brackets.assert_books(earmark, rounds)
+        crowd.assert_books(earmark, others_filled=2 * rounds)
 
 
 @pytest.mark.parametrize("terminations", [15, pytest.param(150, marks=pytest.mark.slow)])
