@@ -9,6 +9,8 @@ from datetime import timedelta
 from typing import Literal, NamedTuple
 from uuid import UUID
 
+import psycopg
+
 from earmark import Earmark, Message
 from earmark.worker.connections import Connection as Connection
 from earmark.worker.connections import impatient
@@ -136,6 +138,20 @@ class Shift:
         """Renew on that connection. Raises ``LockNotAvailable`` rather than wait long for the saga."""
         with impatient(connection):
             self._renew(message.message_id, self._driver(connection))
+
+    def claim_again(self, message: Message, connection: Connection, batch_size: int) -> None:
+        """On that connection, take a lease on a message whose batch is about to be rolled back."""
+        earmark, deadline = self._driver(connection), self.clock() + self.lease.total_seconds()
+        self._deadlines.pop(message.message_id, None)
+        with connection.transaction():
+            connection.execute("set local lock_timeout = '2s'")
+            # This waits for the saga's lock. It is enough if an earlier claim of the message was committed.
+            if not earmark.extend_lease(message.message_id, self.lease):
+                # The saga's other messages come along, and are free again in a moment.
+                earmark.claim_messages(self.channel, batch_size, timedelta(milliseconds=1), message.key)
+                if not earmark.extend_lease(message.message_id, self.lease):
+                    raise psycopg.Rollback
+            self._deadlines[message.message_id] = deadline
 
     def renew_waiting(self) -> None:
         """Renew each lease that is half gone, so that slow work does not lose the messages behind it."""

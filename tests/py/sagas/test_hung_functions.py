@@ -165,6 +165,26 @@ def test_a_slow_step_commits_nothing_if_its_saga_is_cancelled_meanwhile(earmark,
     assert (states, done(conn)) == (["first try", "compensating"], [])
 
 
+def test_a_step_that_is_cut_off_keeps_its_lease_and_frees_its_sagas_other_items(earmark, conn, dsn):
+    participant, release = Participant(), threading.Event()
+    participant.on("do")(lambda step: step.item == "quick" or release.wait(60))
+    earmark.define_saga("s", [{"name": "do", "channel": "p", "for_each": "$.input[*]"}])
+    earmark.start_saga("s", "b", ["quick", "slow"])
+    messages = "select subject, attempt, last_error, leased_until from earmark_private.messages"
+
+    def slow_one():
+        rows = conn.execute(messages).fetchall()
+        return rows[0] if len(rows) == 1 else None
+
+    with working("p", participant, dsn, lease=0.7):
+        leased = wait_until(slow_one)
+        renewed = wait_until(lambda: (row := slow_one()) != leased and row)
+        taken = earmark.claim_messages("p")
+        release.set()
+    assert leased[:3] == renewed[:3] == ("do[1]", 1, None)
+    assert (renewed[3] > leased[3], taken) == (True, [])
+
+
 def test_the_tries_of_a_query_that_never_ends_do_not_grow_for_ever():
     overruns, tries = Overruns(), [10]
     for _ in range(8):

@@ -27,6 +27,7 @@ from earmark.worker.shift import Run
 log = logging.getLogger("earmark.worker")
 
 _TICK_SECONDS = 0.2
+_HEAD_START_SECONDS = 0.05  # For the watchdog to queue for a lock that it is about to free.
 _MOST_LEASES = 32  # The longest try. A query that never ends must not keep its locks for ever longer.
 _REST = 4  # After a second try that was cut off, or a later one: this many times its length.
 MOST_HUNG = 16  # Whose places other functions take. Each keeps a thread, and its relief a connection.
@@ -64,6 +65,7 @@ class _Call:
     began: float
     allowance: float
     renew_for: float
+    locked: bool  # Its transaction keeps other workers away, in place of a lease.
     overran: bool = False
     cut_off: bool = False
 
@@ -105,7 +107,7 @@ class Watchdog:
         """Bound the block, which is the `first` or a later one in the connection's open transaction.
 
         If it takes too long, the connection ends up closed, so nothing in that transaction can commit.
-        A saga that the transaction has `locked` needs no lease.
+        A saga that the transaction has `locked` needs no lease until then.
         """
         if shift.run is None:
             yield
@@ -147,8 +149,8 @@ class Watchdog:
         self._overruns.resting_until.pop(message.message_id, None)
         if self._thread is None:
             self._thread = _start(lambda: self._watch(shift, run), "earmark watchdog")
-        renew_for = 0 if locked else max(self.longest_lease(shift), allowance)
-        self._call = _Call(message, connection, now, allowance, renew_for)
+        renew_for = max(self.longest_lease(shift), allowance)
+        self._call = _Call(message, connection, now, allowance, renew_for, locked)
         return self._call
 
     def _end(self, call: _Call, lease: float) -> None:
@@ -167,7 +169,7 @@ class Watchdog:
         relief = _Relief(shift, run, self._make_handler)
         while not self._closed.wait(min(_TICK_SECONDS, shift.renewal_tick)):
             with self._lock:
-                overran = self._call is not None and self._check(self._call, shift.lease.total_seconds())
+                overran = self._call is not None and self._check(self._call, shift, run)
                 self._renew(self._call, shift, run)
             if not overran or run.stopping.is_set():
                 relief.stop()
@@ -178,7 +180,7 @@ class Watchdog:
         relief.wait()
 
     def _renew(self, call: _Call | None, shift: Shift, run: Run) -> None:
-        if call is None or time.monotonic() - call.began > call.renew_for:
+        if call is None or call.locked or time.monotonic() - call.began > call.renew_for:
             self._disconnect()
         elif shift.needs_renewal(call.message):
             try:
@@ -194,9 +196,9 @@ class Watchdog:
             self._renewing.close()
             self._renewing = None
 
-    def _check(self, call: _Call, lease: float) -> bool:
+    def _check(self, call: _Call, shift: Shift, run: Run) -> bool:
         """Whether the call has outlasted the lease. It is cut off once it has outlasted its allowance."""
-        message, took = call.message, time.monotonic() - call.began
+        message, took, lease = call.message, time.monotonic() - call.began, shift.lease.total_seconds()
         if took > lease and not call.overran:
             call.overran = True
             self._overruns.running_since[message.message_id] = call.began
@@ -206,8 +208,27 @@ class Watchdog:
             )
         if took > call.allowance and call.connection is not None and not call.cut_off:
             call.cut_off = True
-            _cut_off(call.connection)
+            if call.locked and took < call.renew_for:
+                self._trade_lock_for_lease(message, call.connection, shift, run)
+                call.locked = False
+            else:
+                _cut_off(call.connection)
         return call.overran
+
+    def _trade_lock_for_lease(self, message: Message, holder: Connection, shift: Shift, run: Run) -> None:
+        """Cut the holder off, which rolls its claim back, and be next in line for the message."""
+        cutting = threading.Timer(_HEAD_START_SECONDS, _cut_off, [holder])
+        try:
+            try:
+                self._renewing = self._renewing or connect(run.dsn)
+            finally:
+                cutting.start()
+            shift.claim_again(message, self._renewing, run.batch_size)
+        except (psycopg.Error, EarmarkError) as error:
+            log.warning("the lease of %s was not kept: %s", named(message), describe(error))
+            self._disconnect()
+        finally:
+            cutting.join()
 
 
 class _Relief:
