@@ -63,6 +63,8 @@ select answer_to('pack[1]');
 select is(p -> 'results', '{"a": 0, "pack[0]": "pack[0]"}', 'and one that is yet to be sent') from payloads() as p;
 select is(incidents(), '', 'with no incident');
 
+select scene(input => jsonb_build_object('lines', array_fill(0, array[101])));
+select is(count(*), 100::bigint, 'by default 100 items are under way') from earmark.messages;
 select scene(input => '{"lines": []}');
 select is(story(), 'a:succeeded pack:not_needed c:queued', 'with no item it is not needed');
 select scene(input => jsonb_build_object('lines', array_fill(0, array[10001])));

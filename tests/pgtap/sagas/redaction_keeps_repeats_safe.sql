@@ -20,6 +20,7 @@ select resolve('dismiss');
 select is(redact(), earmark.clock(), 'a finished one can');
 select tick('1 hour');
 select is(redact(), earmark.clock() - '1 hour'::interval, 'once');
+select is(note, 'looked into it', 'what an operator did, and why, stays on record') from earmark.incidents;
 
 select is(state, 'compensated', 'a repeated start does not raise')
 from earmark.start_saga('s', 'b', '{"to": "secret"}');

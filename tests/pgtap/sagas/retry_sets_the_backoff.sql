@@ -22,6 +22,15 @@ select fail();
 select advance('10 seconds');
 select is(incidents(), '', 'an operator''s retry gives as many again');
 
+select start_over('{}', step('a', '{"retry": {}}'));
+select is(fail(), '1 second', 'by default the first pause is a second');
+select tick('1 second');
+select is(fail(), '2 seconds', 'and doubles');
+select start_over('{}', step('a', '{"retry": {"first": "4 minutes"}}'));
+select fail();
+select tick('4 minutes');
+select is(fail(), '5 minutes', 'up to 5 minutes');
+
 select start_over('{}', step('a', '{"retry": {"limit": 1}}'));
 select claim();
 select advance('10 seconds');

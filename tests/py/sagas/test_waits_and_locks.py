@@ -52,6 +52,19 @@ def test_a_signal_that_overlaps_the_step_before_it_is_taken(frozen, conn, other,
     assert frozen.saga("s", "b").state == "completed"
 
 
+def test_an_incident_that_closes_while_many_are_resolved_stops_no_other(frozen, conn, other, paying):
+    frozen.start_saga("s", "silent")
+    frozen.claim_messages("p")
+    advance(frozen, 300)
+    ids = {each.business_id: each.incident_id for each in frozen.open_incidents()}
+    other.reply(paying, "succeeded")
+    with ThreadPoolExecutor() as pool:
+        resolved = pool.submit(frozen.resolve_incidents, [ids["b"], ids["silent"]], "retry", "it is up again")
+        wait_until(lambda: is_blocked(other.connection, conn))
+        other.connection.commit()
+        assert [each.resolution for each in resolved.result()] == ["cleared", "retry"]
+
+
 def test_a_snapshot_that_lacks_a_stored_signal_cannot_pass_it_by(frozen, other, paying):
     other.connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
     other.clock()
