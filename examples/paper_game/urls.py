@@ -3,6 +3,7 @@
 from django.contrib.auth import views as auth
 from django.urls import include, path
 
+from examples.paper_game.passwords import SignIn
 from examples.paper_game.views import books, host, host_actions, host_prices, joining, market, orders
 
 playing = [
@@ -35,7 +36,7 @@ hosting = [
 urlpatterns = [
     path("", joining.start, name="start"),
     path("sign-up/", joining.sign_up, name="sign_up"),
-    path("sign-in/", auth.LoginView.as_view(authentication_form=joining.SignIn), name="sign_in"),
+    path("sign-in/", auth.LoginView.as_view(authentication_form=SignIn), name="sign_in"),
     path("sign-out/", auth.LogoutView.as_view(), name="sign_out"),
     path("password/", joining.ChangePassword.as_view(), name="password"),
     path("seasons/", joining.seasons, name="seasons"),

@@ -157,3 +157,27 @@ def test_a_poll_after_the_session_has_ended_reloads_the_page(world):
 
 def test_the_migrations_match_the_models(world):
     call_command("makemigrations", "--check", "--dry-run")
+
+
+@pytest.mark.parametrize("path", ["/sign-up/", "/sign-in/", "/password/", "/host/players/1/password/"])
+def test_an_empty_field_of_a_password_form_says_what_to_enter(ann, host, path):
+    page = (Visitor() if "sign" in path else host).post(path, {"code": ""})
+    errors = re.findall(r'<p class="error"[^>]*>([^<]+)<', page.text)
+    assert len(errors) >= 2
+    assert all(error.startswith(("Choose", "Enter", "Type")) for error in errors)
+
+
+@pytest.mark.parametrize("path", ["/password/", "/host/players/1/password/"])
+def test_a_weak_new_password_is_refused_beside_its_field(ann, host, path):
+    page = host.post(
+        path, {"old_password": PASSWORD, "new_password1": "password", "new_password2": "password"}
+    )
+    assert "too common" in error_beside(page, "new_password1")
+    assert error_beside(page, "new_password2") == ""
+
+
+def test_a_player_changes_their_password(ann):
+    new = {"new_password1": "south-sea-1720", "new_password2": "south-sea-1720"}
+    assert "incorrectly" in error_beside(ann.post("/password/", {"old_password": "x", **new}), "old_password")
+    assert "is changed" in text(ann.post("/password/", {"old_password": PASSWORD, **new}, follow=True))
+    assert Visitor().sign_in("ann", "south-sea-1720").status_code == 302

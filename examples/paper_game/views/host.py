@@ -10,7 +10,6 @@ from axes.utils import reset as forget_failed_sign_ins
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
-from django.contrib.auth.forms import SetPasswordForm
 from django.core.exceptions import PermissionDenied
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
@@ -22,6 +21,7 @@ from earmark import Earmark, EarmarkError
 from examples.paper_game import engine
 from examples.paper_game.fields import Figure, Token, new_token
 from examples.paper_game.models import STARTING_CASH, Player, Season
+from examples.paper_game.passwords import SetPassword
 from examples.paper_game.views.books import with_names
 from examples.paper_game.views.screens import posted, signed_in
 
@@ -122,7 +122,7 @@ def unfreeze(request: HttpRequest, conn: Connection, player_id: int) -> HttpResp
 def password(request: HttpRequest, conn: Connection, player_id: int) -> HttpResponse:
     """For a player who has forgotten theirs. The game has no e-mail addresses."""
     player = get_object_or_404(Player, id=player_id, user__is_staff=False)
-    form = SetPasswordForm(player.user, posted(request))
+    form = SetPassword(player.user, posted(request))
     if form.is_valid():
         form.save()
         forget_failed_sign_ins(username=player.user.username)

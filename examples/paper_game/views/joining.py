@@ -6,13 +6,14 @@ from django import forms
 from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_required
-from django.contrib.auth.forms import AuthenticationForm, UserCreationForm
+from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.views import PasswordChangeView
 from django.db import IntegrityError, transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
+from examples.paper_game import passwords
 from examples.paper_game.models import Player, Season, User
 from examples.paper_game.templatetags.figures import money
 from examples.paper_game.views.screens import posted, signed_in
@@ -46,30 +47,20 @@ class Join(forms.Form):
         return season
 
 
-class SignUp(Join, UserCreationForm):  # type: ignore[type-arg]
+class SignUp(Join, passwords.NewPassword, UserCreationForm):  # type: ignore[type-arg]
+    password_fields = ("password1", "password2")
+
     class Meta(UserCreationForm.Meta):
         model = User
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        self.fields["password1"].help_text = "At least 8 characters, and hard to guess."
-        self.fields["password2"].help_text = ""
-        self.fields["password2"].label = "Password, again"
+        self.fields["username"].error_messages["required"] = "Choose a name."
         self.order_fields(["username", "password1", "password2", "code"])
-
-    def validate_password_for_user(self, user: User, password_field_name: str = "password1") -> None:
-        """Put a weak password's faults beside it, and not beside its repeat."""
-        super().validate_password_for_user(user, "password1")  # type: ignore[misc]  # not in the stubs
-
-
-class SignIn(AuthenticationForm):
-    error_messages = {  # noqa: RUF012
-        **AuthenticationForm.error_messages,
-        "invalid_login": "That name and password do not match. Capitals count in both.",
-    }
 
 
 class ChangePassword(PasswordChangeView):
+    form_class = passwords.ChangePassword
     template_name = "registration/password.html"
 
     def get_success_url(self) -> str:
