@@ -37,7 +37,7 @@ class GameMiddleware:
     def __call__(self, request: HttpRequest) -> HttpResponse:
         zone = request.COOKIES.get("game_zone")
         with timezone.override(zone if zone in _ZONES else None):
-            response = self.get_response(request)
+            response = self._answer(request)
         if "HX-Request" in request.headers and response.status_code == 302:
             # The session has ended. Loading the whole page leads to the sign-in, and then back.
             response = HttpResponseClientRefresh()
@@ -45,10 +45,20 @@ class GameMiddleware:
         add_never_cache_headers(response)
         return response
 
+    def _answer(self, request: HttpRequest) -> HttpResponse:
+        try:
+            # Django's error pages read the user too, and what they raise never reaches process_exception.
+            bool(request.user)
+        except _AWAY as error:
+            return _away(request, error)
+        return self.get_response(request)
+
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not isinstance(error, _AWAY):
-            return None
-        logging.error("The database is away: %s", error)
-        # Without the request, whose user is in the database.
-        page = render_to_string("away.html", {"sent_a_form": request.method == "POST"})
-        return HttpResponse(page, status=503, headers={"Retry-After": "3"})
+        return _away(request, error) if isinstance(error, _AWAY) else None
+
+
+def _away(request: HttpRequest, error: Exception) -> HttpResponse:
+    logging.error("The database is away: %s", error)
+    # Without the request, whose user is in the database.
+    page = render_to_string("away.html", {"sent_a_form": request.method == "POST"})
+    return HttpResponse(page, status=503, headers={"Retry-After": "3"})

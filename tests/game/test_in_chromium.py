@@ -143,6 +143,7 @@ def test_the_site_says_when_the_database_is_away_and_recovers_by_itself(cluster,
     cluster.stop()
     try:
         expect(page.get_by_role("alert")).to_contain_text("The database is away")
+        assert arriving.goto("/no-such-page").status == 503
         assert arriving.goto(DESK).status == 503
         expect(arriving.get_by_role("heading")).to_have_text("The database is away")
     finally:
