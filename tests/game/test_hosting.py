@@ -97,6 +97,11 @@ def test_an_action_with_a_day_takes_effect_when_that_session_opens(world, host):
     assert "no session" in error_beside(saturday, "dividend-day")
 
 
+def test_a_symbols_page_names_its_dividend(ann, host):
+    record(host, "dividend", amount=1)
+    assert "Dividend of 1.00 a share, from Wed 4 Mar" in ann.read("market/ACME")
+
+
 def test_a_made_up_symbol_is_neither_split_nor_unsplit_in_the_past(world, host):
     world.earmark.set_price("MOON", 300)
     split = {"token": token(), "symbol": "MOON", "new_shares": 2, "old_shares": 1}

@@ -2,11 +2,12 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 from django.db import connections
 
-from tests.game.world import DESK, Visitor, error_beside, text, token
+from tests.game.world import DESK, Visitor, error_beside, model, text, token
 
 
 @pytest.mark.parametrize(
@@ -111,6 +112,31 @@ def test_a_limit_sale_of_a_holding_can_have_a_stop_loss(world, ann):
     ann.order(size=10, side="sell", kind="limit", limit_price=120, stop_loss=90)
     world.price("ACME", 80)
     assert "Buying power 99,800.00" in ann.read()
+
+
+def test_the_timeline_tells_of_a_changed_calendar_and_of_a_feed_that_lags(world):
+    def close_at(hour):
+        session = {
+            "day": "2026-03-04",
+            "opens_at": "2026-03-04T14:00Z",
+            "closes_at": f"2026-03-04T{hour}:00Z",
+        }
+        world.earmark.set_sessions("exchange", [session])
+
+    close_at(21)
+    world.earmark.set_instrument("ACME", calendar="exchange")
+    terms = {"name": "Autumn", "fills_at": "next_price", "starting_cash": 1000}
+    season = model("Season").model.start(world.earmark, "autumn", **terms)
+    bob, desk = Visitor().signed_up("bob", season.code), f"/seasons/{season.id}/"
+    bob.order(desk=desk, size=10, kind="limit", limit_price=90, time_in_force="day")
+    close_at(18)
+    world.wait(minutes=20)
+    assert "calendar has changed, and the order's deadline with it. 900.00 still reserved" in bob.read(desk)
+
+    world.earmark.set_price("ACME", 99, world.earmark.clock() - timedelta(minutes=15))
+    [order] = world.orders_of("bob")
+    page = text(bob.post(f"{desk}orders/{order.order_id}/cancel/", follow=True))
+    assert "Waiting for the prices from before the cancel. Not cancelled yet." in page
 
 
 def test_an_open_order_takes_buying_power_and_leaves_equity(ann):
