@@ -57,8 +57,8 @@ class Ticket(forms.Form):
         price = f"{asked.get('kind')}_price"
         if price in asked and asked[price] is None:
             self.add_error(price, forms.ValidationError("Enter a price.", "required"))
-        if asked.get("unit") == "amount" and (asked.get("side"), asked.get("kind")) != ("buy", "market"):
-            self.add_error("unit", "An amount is for buying at market. Choose Shares for this order.")
+        if asked.get("unit") == "amount" and (asked.get("side") == "sell" or asked.get("kind") == "limit"):
+            self.add_error("unit", "An amount is for a market or stop buy. Choose Shares for this order.")
         above = asked.get("limit_price" if asked.get("side") == "sell" else "take_profit")
         if above and asked.get("stop_loss") and asked["stop_loss"] >= above:
             self.add_error("stop_loss", f"Put the stop-loss below {above}, the price that you hope for.")

@@ -39,6 +39,7 @@ def test_the_preview_says_what_is_reserved_and_when_it_can_fill(world, ann, fiel
         ({"size": 1, "kind": "limit"}, "limit_price", "Enter a price"),
         ({"size": 1, "kind": "limit", "limit_price": "90.001"}, "limit_price", "0.01"),
         ({"size": 1, "side": "sell", "unit": "amount"}, "unit", "Choose Shares"),
+        ({"size": 1, "kind": "limit", "limit_price": 90, "unit": "amount"}, "unit", "Choose Shares"),
         ({"size": 1, "take_profit": 110, "stop_loss": 120}, "stop_loss", "below 110"),
         ({"size": 1, "take_profit": 110, "stop_loss": "90.001"}, "stop_loss", "0.01"),
     ],
@@ -105,6 +106,18 @@ def test_the_exits_speak_of_each_other_by_name_and_warn_that_they_end_together(w
     assert page.count("Cancelling it ends its stop-loss too") == 1
     world.price("ACME", 80)
     assert not re.search("[0-9a-f]{32}", page + ann.read(f"orders/{world.orders_of('ann')[0].order_id}/"))
+
+
+def test_a_stop_buys_for_an_amount_and_can_have_exits(world, ann):
+    page = text(
+        ann.order(size=500, unit="amount", kind="stop", stop_price=120, take_profit=150, stop_loss=90)
+    )
+    assert "for 500.00, stop 120.00" in page
+    assert "Buying power 99,500.00" in page
+    world.price("ACME", 125)
+    assert "ACME 4 shares 125.00" in ann.read("portfolio/")
+    world.price("ACME", 150)
+    assert "Buying power 100,100.00" in ann.read()
 
 
 def test_a_limit_sale_of_a_holding_can_have_a_stop_loss(world, ann):
