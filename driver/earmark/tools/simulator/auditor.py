@@ -29,7 +29,7 @@ def while_running(orders: Iterable[VenueOrder]) -> Iterator[Expectation]:
         if submit.side == "sell":
             shares[submit.account_id, submit.symbol] += order.open
         else:
-            cap = order.limit_price or submit.price_cap or 0
+            cap = order.limit_price or order.price_cap or 0
             cost = order.open * cap if order.amount is None else order.amount - order.paid
             yield Expectation("orders", _name(order), [{"reserved": cost}], at_least=True)
     for (account_id, symbol), quantity in shares.items():

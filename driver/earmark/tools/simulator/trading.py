@@ -75,6 +75,7 @@ class VenueOrder:
         self.amount = submit.amount if isinstance(submit, SubmitAmount) else None
         self.quantity = submit.quantity or _part((self.amount or 0) - _ROOM_FOR_FEES, 1 / _DEAREST)
         self.limit_price = submit.limit_price
+        self.price_cap = submit.price_cap
         self.stop_price = submit.stop_price if isinstance(submit, SubmitStop) else None
         self.awaits_trigger = self.stop_price is not None
         self.is_refused = script.rejects or self.quantity <= 0
@@ -157,6 +158,7 @@ class VenueOrder:
         if not self.open or self.happens(0.2):
             return AmendRejected(command.ref, "not now" if self.open else "too late")
         self.quantity, self.limit_price = max(command.quantity, self.filled), command.limit_price
+        self.price_cap = command.price_cap
         if isinstance(command, AmendStop):
             self.stop_price = command.stop_price
         if self.quantity == command.quantity and self.happens(0.5):
