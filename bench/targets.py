@@ -173,6 +173,9 @@ ROWS = [
         unit=" ms",
     ),
     Row(
+        "idle", "Twenty outside calls of 250 ms, by one worker", "calls.seconds", (), "in all", None, 1, " s"
+    ),
+    Row(
         "price_files",
         "`earmark prices`, {price_rows:,} rows",
         "file.seconds",

@@ -1,5 +1,6 @@
-"""How long one saga takes when its workers, at their default settings, have had nothing to do."""
+"""How long sagas take when their workers, at their default settings, have had nothing to do."""
 
+import asyncio
 import random
 import statistics
 import threading
@@ -11,15 +12,16 @@ from bench.books import Books, require
 from bench.lab import Figures, Lab, Trials
 from bench.workload import SAGA_STEPS
 from earmark.worker import Worker
-from earmark.worker.services import Participant
+from earmark.worker.services import Participant, Step
 
 # A worker's waits have grown to their longest after this time.
 QUIET_SECONDS = 1.3
 PATIENCE_SECONDS = 30
+CALLS, CALL_SECONDS = 20, 0.25
 
 
 def trials(lab: Lab, round_number: int) -> Trials:
-    return {} if round_number else {"small": partial(_measure, lab)}
+    return {} if round_number else {"small": partial(_measure, lab), "calls": partial(_outside_calls, lab)}
 
 
 def _measure(lab: Lab) -> Figures:
@@ -57,3 +59,24 @@ def _one_saga(books: Books, business_id: str, last_step: threading.Semaphore) ->
     require("the saga's state", books.earmark.saga("idle", business_id).state, "completed")
     books.sagas += 1
     return took
+
+
+def _outside_calls(lab: Lab) -> Figures:
+    """One worker, from its claim until it has stored the last answer."""
+    participant = Participant(external=True)
+
+    @participant.on("call")
+    async def call(step: Step) -> None:
+        await asyncio.sleep(CALL_SECONDS)
+
+    with lab.books("small") as books:
+        books.earmark.create_channel("outside", "participant")
+        books.earmark.define_saga("outside", [{"name": "call", "channel": "outside"}])
+        for number in range(CALLS):
+            books.earmark.start_saga("outside", str(number))
+        books.sagas += CALLS
+        began = time.monotonic()
+        handled = Worker("outside", participant.handler()).step(books.conn)
+        seconds = time.monotonic() - began
+        require("calls made", handled, CALLS)
+    return {"seconds": seconds}
