@@ -21,7 +21,8 @@ _BACKTEST_SYMBOLS = 20
 
 
 def trials(lab: Lab, round_number: int) -> Trials:
-    return {"file": partial(_load, lab), "backtest": partial(_backtest, lab)} if round_number == 0 else {}
+    # The backtest goes first, because the server vacuums the file's million rows for a while after.
+    return {"backtest": partial(_backtest, lab), "file": partial(_load, lab)} if round_number == 0 else {}
 
 
 def _load(lab: Lab) -> Figures:

@@ -3,6 +3,7 @@ returns integer language plpgsql security definer set search_path = pg_catalog, 
 #variable_conflict use_variable
 declare
     everything constant integer := 2147483647;
+    context earmark_private.config := earmark_private.context();
     turn earmark_paper.turn;
     turns integer := 0;
 begin
@@ -12,9 +13,11 @@ begin
         -- The engine refuses a malformed or unknown account_id, in its own words.
         perform from earmark.check_invariants(account_id);
     end if;
-    perform earmark_private.check_channel_role(earmark_private.context(), a.venue)
-    from earmark_private.accounts as a
-    where a.account_id = account_id collate "C" and earmark_private.is_paper_venue(a.venue);
+    if context.has_channel_roles then
+        perform earmark_private.check_channel_role(context, a.venue)
+        from earmark_private.accounts as a
+        where a.account_id = account_id collate "C" and earmark_private.is_paper_venue(a.venue);
+    end if;
     loop
         foreach turn in array earmark_paper.begin_pass(everything, account_id, retry => false) loop
             turns := turns + earmark_paper.take_turn(turn.account_id, turn.order_id)::integer;
