@@ -48,7 +48,7 @@ test-slow: setup ## Real input, real pg_cron, packaging
 	$(PYTEST) -n 3 --dist worksteal -m slow $(ONLY)
 
 soak: setup ## Long runs under faults. SOAK_SCALE=0.1 runs a tenth
-	$(PYTEST) -n 2 --dist worksteal -rP -m soak $(ONLY)
+	$(PYTEST) -n 2 --dist worksteal -rP --show-capture=stdout -m soak $(ONLY)
 
 lint: setup ## ruff, mypy, sqlfluff, plpgsql_check, and that generated docs are current
 	$(PYTHON) -m ruff check .

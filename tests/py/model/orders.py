@@ -144,7 +144,7 @@ class Orders(Halts):
             else:
                 order.overtaken = pending
         submit = self.messages.get((account_id, order_id, "submit", None))
-        if order.waits_for or (order.commands[0][0] == "submit" and not (submit and submit.attempt)):
+        if order.waits_for or (("submit", None) in order.commands and not (submit and submit.attempt)):
             order.reports.append(Report("cancelled", "unsent", at=self.now, quantity=0, status="applied"))
         order.judge()
 
@@ -168,6 +168,7 @@ class Orders(Halts):
         for report in order.reports:
             if (report.kind, report.id) == ("amended", amend_id):
                 require(quantity in (None, report.quantity) and limit_price in (None, report.price), "MK003")
+                require(stop_price is None, "MK003")  # No confirmation states a stop.
         self.check_version(account_id, order_id, expected_version)
         self.check_amendment(account_id, order, *terms)
         if order.waits_for:

@@ -268,3 +268,11 @@ def test_accepting_a_fills_price_does_not_excuse_its_being_later_than_a_cancel(s
     resolve(step, "contradiction", "book")
     step("report_cancelled", **ORDER, effective_at=START - SECOND)
     assert resolve(step, "contradiction", "book") == {"resolution": "book"}
+
+
+def test_a_confirmation_that_came_unasked_answers_no_amendment_of_a_stop(step):
+    stop = {"account_id": "ann", "order_id": "B"}
+    step("place_order", **stop, symbol="ACME", side="buy", quantity=10, limit_price=10, stop_price=9)
+    step("cancel_order", **stop)
+    step("report_amended", **stop, amend_id="a", effective_at=START, quantity=20, limit_price=10)
+    assert step("amend_order", **stop, amend_id="a", stop_price=8) == "MK003"

@@ -91,6 +91,17 @@ def test_a_screen_costs_the_same_among_more_accounts_and_old_orders(earmark, con
         assert cost <= 1.5 * few[statement] + 4, statement
 
 
+def test_a_past_burst_of_prices_does_not_slow_a_price_and_its_pass(earmark, conn):
+    earmark.place_order("me", "stop", "S0", "buy", 1, stop_price=200)
+    statement = "select earmark.set_price('S0', 100), earmark.sweep()"
+    drain(earmark)
+    before = pages(conn, statement)
+    conn.execute("select count(earmark_paper.note_change('S0')) from generate_series(1, 60000)")
+    drain(earmark)
+    conn.execute("vacuum (index_cleanup on)")
+    assert pages(conn, statement) <= 1.5 * before
+
+
 def test_symbols_in_which_nothing_changed_do_not_slow_a_pass(earmark, conn):
     def rest_on(first, last):
         conn.execute(

@@ -213,7 +213,10 @@ begin
     -- One statement, so that it deletes no price whose change it cannot see.
     for kept in
         with unseen as (
-            select c.symbol, min(c.since) as since from earmark_paper.changes as c group by c.symbol
+            -- Planner: by its index, because a burst of changes leaves the table large and nearly empty.
+            select c.symbol, min(c.since) as since
+            from (select symbol, since from earmark_paper.changes order by due_at offset 0) as c
+            group by c.symbol
         ),
 
         spans as materialized (
