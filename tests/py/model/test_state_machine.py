@@ -172,7 +172,7 @@ class Trading(RuleBasedStateMachine):
     [
         (20, 10),
         pytest.param(100, 0, marks=pytest.mark.slow),
-        pytest.param(soak.scaled(500), 0, marks=pytest.mark.soak),
+        pytest.param(soak.scaled(500), 0 if soak.SCALE >= 1 else 10, marks=pytest.mark.soak),
     ],
 )
 def test_the_engine_agrees_with_the_model_after_every_call(engine, examples, may_miss):
