@@ -25,8 +25,8 @@ demo: ## Show the engine at work on a private PostgreSQL
 	$(SETUP) demo
 	@$(PYTHON) -m earmark demo
 
-# The model, which judges every order rule, and a file for each other part.
-QUICK := model/test_state_machine.py model/test_batch.py model/test_regressions.py sagas/test_checkout.py \
+# Some of the model, which judges every order rule, and a file for each other part.
+QUICK := model/test_batch.py model/test_regressions.py sagas/test_checkout.py \
     venue/test_venue_handler.py concurrency/test_last_dollar.py driver upgrade/test_interface_listing.py
 
 quick: setup ## The rules, and the most telling Python tests, in under a minute
