@@ -50,6 +50,11 @@ def pytest_make_collect_report():
     return _fail_unexcused_skip((yield))
 
 
+def pytest_collection_modifyitems(items):
+    """The longest test goes first, or a run could end with one core at it and the other idle."""
+    items.sort(key=lambda item: item.path.name != "test_state_machine.py")
+
+
 @pytest.fixture(autouse=True)
 def seeded_draws(monkeypatch):
     """Hypothesis draws from the constants of imported modules, so a seed's cases would depend on what ran."""
