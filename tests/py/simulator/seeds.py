@@ -2,6 +2,16 @@
 
 from collections import Counter
 
+from earmark.tools.simulator.plan import draw_plan
+from earmark.tools.simulator.restrictions import add_restrictions
+
+
+def planned(seed, options):
+    """What a seed will call. To draw it costs far less than to run it."""
+    plan = draw_plan(seed, options)
+    add_restrictions(plan, seed, options)
+    return [*plan.actions, *plan.restrictions]
+
 
 def run_seeds(simulator, seeds, options, tmp_path):
     counts = Counter()

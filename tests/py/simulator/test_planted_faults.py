@@ -8,6 +8,7 @@ import pytest
 from earmark import Earmark
 from earmark.tools import tape
 from earmark.tools.simulator import Faults, Options, Simulator
+from simulator.seeds import planned
 
 
 def before(function, statement):
@@ -69,9 +70,18 @@ PLANTED = {
 }
 
 
+def trades_freely_with_a_bracket(seed):
+    """Such a seed has the most for a fault to show in."""
+    actions = planned(seed, Options())
+    return any("oco_with" in each.call for each in actions) and all(
+        each.commit != "operator" for each in actions
+    )
+
+
 def first_failure(dsn):
+    seeds = filter(trades_freely_with_a_bracket, range(90, 300))
     with Simulator(dsn) as simulator:
-        results = (simulator.run(seed, Options(faults=Faults(0.05, 0.05))) for seed in range(40))
+        results = (simulator.run(seed, Options(faults=Faults(0.05, 0.05))) for seed in seeds)
         return next(result for result in results if result.findings)
 
 
@@ -108,9 +118,8 @@ def test_a_failure_prints_its_seed_and_a_tape_that_fails_alike_and_passes_once_m
 
 def test_a_tape_rebuilds_every_step_with_its_claims_leases_and_sweeps(simulator, scratch):
     text, seeds = "", iter(range(12))
-    while not all(
-        f'"{call}"' in text for call in ("claim_messages", "extend_lease", "fail_message", "sweep")
-    ):
+    calls = ("claim_messages", "extend_lease", "fail_message", "sweep", "halt", "lift_halt", "set_limit")
+    while not all(f'"{call}"' in text for call in calls):
         text += simulator.run(next(seeds), Options(orders=6, faults=Faults(0.2, 0.2))).tape
     copy = scratch()
     assert replayed(copy, text) == []

@@ -7,10 +7,25 @@ import pytest
 
 import soak
 from earmark.tools.simulator import BOUNDARIES, Faults, Options, Simulator
-from simulator.seeds import run_seeds, summary, total
+from simulator.seeds import planned, run_seeds, summary, total
 
 NO_FAULTS = Faults(0, 0)
 ONE_BOUNDARY = [name for name in BOUNDARIES if "client" not in name]
+PLANNED_COMMITS = {"amend", "transfer", "price", "operator"}
+RESTRICTIONS = [
+    *(f"halt of {scope}" for scope in ("account", "venue", "symbol", "account and venue", "everything")),
+    *(f"halt {effect} an order" for effect in ("rejected", "held back", "cancelled")),
+    *("halt refused amend_order", "halt refused withdraw", "limit refused amend_order"),
+    *(
+        f"limit {name} rejected an order"
+        for name in ("order_value", "position_value", "open_orders", "price_band")
+    ),
+    *(
+        f"role refused {call}"
+        for call in ("claim_messages", "extend_lease", "fail_message", "report_accepted", "batch")
+    ),
+    *(f"{fault} {side}_operator_commit" for fault in ("crash", "delay") for side in ("before", "after")),
+]
 CONCURRENT = Options(orders=2, threads=True, faults=Faults(crash_rate=0.15))
 
 
@@ -22,6 +37,7 @@ def test_seeds_pass_and_between_them_use_every_report_and_outcome(simulator, tmp
     assert total(counts, "crash") and total(counts, "delay")
     assert all(counts[f"venue {name}"] for name in ("Submit", "SubmitStop", "SubmitAmount", "triggers"))
     assert all(counts[f"sent {name}"] for name in ("stops", "children", "stops of a pair"))
+    assert [name for name in RESTRICTIONS if not counts[name]] == []
 
 
 def test_a_seed_gives_the_same_tape_whatever_ran_before_it(simulator, scratch):
@@ -45,6 +61,12 @@ def test_the_race_books_65_and_releases_the_rest_in_the_window_and_past_it(simul
     assert reserved_before_the_late_fill == {3000, 0}
 
 
+def suits(boundary, actions):
+    """Whether the plan has the call that the boundary needs, and an operator only if that is the call."""
+    needed, commits = PLANNED_COMMITS & set(boundary.split("_")), {each.commit for each in actions}
+    return needed <= commits and "operator" not in commits - needed
+
+
 @pytest.mark.parametrize("fault", ["crash", "delay"])
 def test_a_fault_can_be_aimed_at_each_boundary_and_does_no_harm(simulator, tmp_path, fault):
     seeds = iter(range(1000))
@@ -53,7 +75,8 @@ def test_a_fault_can_be_aimed_at_each_boundary_and_does_no_harm(simulator, tmp_p
         options = Options(orders=2, race=True, faults=Faults(*rates, boundaries=[boundary], most=2))
         counts = Counter()
         while not total(counts, fault):
-            counts = run_seeds(simulator, [next(seeds)], options, tmp_path)
+            seed = next(each for each in seeds if suits(boundary, planned(each, options)))
+            counts = run_seeds(simulator, [seed], options, tmp_path)
         assert total(counts, "crash") + total(counts, "delay") == counts[f"{fault} {boundary}"]
 
 

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
+from earmark.client.api.orders import Order
 from earmark.tools.controls import Expectation
 from earmark.tools.simulator.recorder import Entry
 from earmark.tools.simulator.trading import VenueOrder
@@ -65,6 +66,11 @@ def at_rest(account_id: str, orders: Sequence[VenueOrder], calls: Sequence[Entry
     yield Expectation("open_incidents", where, [{"kind": "shortfall"}] if overdrawn else [])
     yield Expectation("messages", where, [])
     yield Expectation("violations", where, [])
+
+
+def is_live(order: Order) -> bool:
+    """Whether the books say that it can still trade."""
+    return order.state not in ("filled", "cancelled", "rejected")
 
 
 def count_reports(calls: Iterable[Entry]) -> Counter[str]:

@@ -9,7 +9,7 @@ from typing import get_args
 from earmark.errors import InvalidInput
 from earmark.worker.shift import Boundary
 
-_COMMITS = ("place", "amend", "cancel", "transfer", "price", "release", "client")
+_COMMITS = ("place", "amend", "cancel", "transfer", "price", "release", "client", "operator")
 BOUNDARIES: tuple[str, ...] = (
     *get_args(Boundary),
     *(f"{side}_{name}_commit" for name in _COMMITS for side in ("before", "after")),

@@ -42,6 +42,12 @@ class Plan:
     opening: list[Call] = field(default_factory=list)
     actions: list[Action] = field(default_factory=list)
     scripts: dict[tuple[str, str], Script] = field(default_factory=dict)
+    restrictions: list[Action] = field(default_factory=list)
+    has_role: bool = False
+
+    def restricts_by(self, function: str) -> list[Call]:
+        """The operator's planned calls of that function."""
+        return [action.call for action in self.restrictions if action.call["call"] == function]
 
     def open_account(self, name: str, cash: int) -> str:
         """Add an account, and return its id."""

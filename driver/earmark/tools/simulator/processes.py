@@ -18,6 +18,7 @@ from earmark.worker.venue import VenueHandler
 
 _TURN_SECONDS = 8
 _SWEEP_AGAIN_SECONDS = 40
+_CLAIM_UNDER_HALT_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,14 @@ class Process(ABC):
 
 
 class PlannedClient(Process):
-    """Makes the plan's calls, and repeats one whose answer a crash took."""
+    """Makes the plan's calls, and repeats one whose answer a crash took.
 
-    def __init__(self, seat: Seat, actions: Sequence[Action]) -> None:
+    If it `looks_at` a symbol, it notes the books before an order or an amendment, for the audit of limits.
+    """
+
+    def __init__(self, seat: Seat, actions: Sequence[Action], looks_at: str | None = None) -> None:
         super().__init__(seat)
+        self._looks_at = looks_at
         self._waiting = list(actions)
 
     def due(self) -> int | None:
@@ -80,6 +85,8 @@ class PlannedClient(Process):
     def _make(self, action: Action) -> None:
         arguments = {name: value for name, value in action.call.items() if name != "call"}
         with suppress(*REFUSALS), self.seat.commit(action.commit):
+            if self._looks_at and action.commit in ("place", "amend"):
+                self.seat.earmark.look_at(action.call["account_id"], self._looks_at)
             getattr(self.seat.earmark, action.call["call"])(**arguments)
 
 
@@ -179,11 +186,16 @@ class Outbox:
         self._connection, self._channel = earmark.recording, channel
         self.next_delivery: int | None = None
 
-    def read(self) -> None:
-        """Ask the database."""
-        query = "select min(deliver_at) from earmark.messages where channel = %s"
-        [(at,)] = self._connection.execute(query, (self._channel,))
+    def read(self, now: int) -> None:
+        """Ask the database. A message that a halt holds back stays due, and is tried only now and then."""
+        query = """
+            select min(deliver_at), exists (select from earmark.halts where lifted_at is null)
+            from earmark.messages where channel = %s
+        """
+        [(at, is_halted)] = self._connection.execute(query, (self._channel,))
         self.next_delivery = second(at)
+        if is_halted and self.next_delivery is not None and self.next_delivery < now - 2:
+            self.next_delivery = now - now % _CLAIM_UNDER_HALT_SECONDS + _CLAIM_UNDER_HALT_SECONDS
 
     def resting_stops(self, accounts: list[str]) -> list[tuple[str, str]]:
         """The account and id of each live stop."""
@@ -215,13 +227,14 @@ class Sweeper(Process):
         self._seen = 0
 
     def due(self) -> int | None:
-        # Work that came after its last pass may have brought a deadline that it does not know.
+        # Work that was committed after its last pass began may have brought a deadline that it does not know.
         behind = len(self.seat.earmark.recording.journal.entries) > self._seen
         return earliest(self._due, self.seat.clock.now + _SWEEP_AGAIN_SECONDS if behind else None)
 
     def act(self) -> None:
         recording, reach = self.seat.earmark.recording, self.seat.injector.reach
-        self._seen, self._due = len(recording.journal.entries) + 1, self.seat.clock.now
+        self._seen = 1 + sum(not entry.in_transaction for entry in recording.journal.entries)
+        self._due = self.seat.clock.now
         with suppress(Crash):
             with recording.transaction():
                 result = self.seat.earmark.sweep()

@@ -1,14 +1,18 @@
 """Writes down each call that changes something, as a line that `earmark replay` can run."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from decimal import Decimal
+from typing import Any, NamedTuple
 
 import psycopg
+from psycopg import sql
 from psycopg.rows import TupleRow
 
 from earmark.client import Earmark
+from earmark.client.api.orders import Order
 from earmark.client.sessions import Query, Row
 from earmark.client.values import JsonText, from_json, to_json
 from earmark.errors import InsufficientFunds, StaleVersion, WrongState
@@ -28,14 +32,38 @@ CHANGE_NO_BOOKS = {
 """The calls that a tape leaves out. No planned account trades at a paper venue."""
 
 
+class Seen(NamedTuple):
+    """An account's orders, its holding and the price, just before a call and under the same lock."""
+
+    orders: Sequence[Order]
+    shares: Decimal
+    price: Decimal
+    is_fresh: bool
+    at: int
+
+
 @dataclass
 class Entry:
-    """A call, at the place where it was made. It does not stand if its transaction rolled back."""
+    """A call, at the place where it was made. It does not stand if its transaction rolled back.
+
+    `began` and `ended` are the journal's counter before it was sent, and after its transaction.
+    """
 
     call: dict[str, Any]
     result: object = None
     error: str | None = None
     stands: bool = True
+    in_transaction: bool = False
+    rows: Sequence[Row] = ()
+    began: int = 0
+    ended: int = 0
+    seen: Seen | None = None
+
+    @property
+    def subject(self) -> str:
+        """The function and the ids that it was given."""
+        ids = ("call", "account_id", "order_id", "amend_id", "transfer_id")
+        return " ".join(self.call[name] for name in ids if name in self.call)
 
 
 class Journal:
@@ -43,6 +71,8 @@ class Journal:
 
     def __init__(self) -> None:
         self.entries: list[Entry] = []
+        self.refusals: list[Entry] = []
+        self.counter = itertools.count()
         self.errors: list[str] = []
         self.messages: dict[str, dict[str, str]] = {}
 
@@ -61,10 +91,19 @@ class RecordingConnection(psycopg.Connection[TupleRow]):
 
     journal: Journal
     entries: list[Entry]
+    _role: str | None = None
 
-    def record_in(self, journal: Journal) -> None:
-        """Begin a run."""
+    def record_in(self, journal: Journal, role: str | None = None) -> None:
+        """Begin a run, as that role or as the login."""
         self.journal, self.entries = journal, []
+        if role != self._role:
+            self.execute(sql.SQL("set role {}").format(sql.Identifier(role)) if role else "reset role")
+            self._role = role
+
+    @property
+    def in_transaction(self) -> bool:
+        """Whether other connections cannot yet see what it writes."""
+        return self.pgconn.transaction_status != psycopg.pq.TransactionStatus.IDLE
 
     @contextmanager
     def transaction(
@@ -76,8 +115,9 @@ class RecordingConnection(psycopg.Connection[TupleRow]):
                 yield transaction
                 completed = self.info.transaction_status != psycopg.pq.TransactionStatus.INERROR
         finally:
-            if force_rollback or not completed:
-                for entry in self.entries[first:]:
+            for entry in self.entries[first:]:
+                entry.ended, entry.in_transaction = next(self.journal.counter), self.in_transaction
+                if force_rollback or not completed:
                     entry.stands = False
 
 
@@ -88,6 +128,15 @@ class RecordingEarmark(Earmark):
         assert isinstance(connection, RecordingConnection)
         super().__init__(connection)
         self.recording = connection
+        self._seen: Seen | None = None
+
+    def look_at(self, account_id: str, symbol: str) -> None:
+        """Lock the account, and keep what it has with the next call."""
+        self.lock_accounts([account_id])
+        shares = sum((each.quantity for each in self.positions(account_id, symbol)), Decimal(0))
+        at = next(self.recording.journal.counter)
+        [price] = self.prices(symbol)
+        self._seen = Seen(self.orders(account_id), shares, price.price, price.fresh, at)
 
     def fetch(self, query: Query) -> list[Row]:
         function = query.function
@@ -95,14 +144,21 @@ class RecordingEarmark(Earmark):
             return super().fetch(query)
         call: dict[str, Any] = {"call": function, **query.parameters}
         call |= {name: JsonText(call[name]) for name in _JSON_ARGUMENTS if call.get(name) is not None}
+        journal = self.recording.journal
+        began, seen, self._seen = next(journal.counter), self._seen, None
         try:
             rows = super().fetch(query)
         except Exception as error:
+            entry = Entry(self._named(call), error=" ".join(str(error).split()), seen=seen)
+            entry.began, entry.ended = began, next(journal.counter)
             # The order that a stop names may have ended.
-            if not (isinstance(error, REFUSALS) and (function in _MAY_BE_REFUSED or call.get("oco_with"))):
-                self._write(Entry(self._named(call), error=" ".join(str(error).split())))
+            if isinstance(error, REFUSALS) and (function in _MAY_BE_REFUSED or call.get("oco_with")):
+                journal.refusals.append(entry)
+            else:
+                self._write(entry)
             raise
         for entry in self._entries_of(call, rows):
+            entry.began, entry.ended, entry.seen = began, next(journal.counter), seen
             self._write(entry)
         return rows
 
@@ -125,13 +181,14 @@ class RecordingEarmark(Earmark):
         result = next(iter(rows[0].values())) if rows else None
         if call["call"] in {"claim_messages", *ON_A_MESSAGE} and not result:
             return []
-        return [Entry(self._named(call), result)]
+        return [Entry(self._named(call), result, rows=rows)]
 
     def _named(self, call: dict[str, Any]) -> dict[str, Any]:
         message = self.recording.journal.messages.get(call.get("message_id", ""))
         return call if message is None else {k: v for k, v in call.items() if k != "message_id"} | message
 
     def _write(self, entry: Entry) -> None:
+        entry.in_transaction = self.recording.in_transaction
         self.recording.entries.append(entry)
         self.recording.journal.entries.append(entry)
         if entry.error:

@@ -14,6 +14,7 @@ from earmark.errors import IdConflict, WrongState
 from earmark.tools.controls import require_movable_clock, scratch_database
 from earmark.tools.simulator.options import MOST_WORKERS, Options
 from earmark.tools.simulator.recorder import RecordingConnection
+from earmark.tools.simulator.roles import temporary_role
 from earmark.tools.simulator.run import Run
 
 
@@ -42,7 +43,9 @@ class Simulator:
         with ExitStack() as stack:
             self.dsn = stack.enter_context(scratch_database()) if self._given is None else self._given
             _require_scratch(self.dsn)
-            self._threads = stack.enter_context(ThreadPoolExecutor(MOST_WORKERS + 4))
+            connection = stack.enter_context(psycopg.connect(self.dsn, autocommit=True))
+            self._role = stack.enter_context(temporary_role(connection))
+            self._threads = stack.enter_context(ThreadPoolExecutor(MOST_WORKERS + 5))
             self._stack = stack.pop_all()
         return self
 
@@ -56,7 +59,7 @@ class Simulator:
                 f"seed {seed} has run in this database", "Its ids are kept: use a new Simulator."
             )
         self._seeds.add(seed)
-        run = Run(seed, options or Options(), self._each_connection(), self._threads)
+        run = Run(seed, options or Options(), self._each_connection(), self._threads, self._role)
         run.play()
         return Result(seed, run.journal.errors, run.counts(), run.journal.tape())
 

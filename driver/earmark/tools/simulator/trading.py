@@ -82,6 +82,7 @@ class VenueOrder:
         self.trades: dict[str, Trade] = {}
         self.fills: dict[str, Fill] = {}
         self.corrections = 0
+        self.cancels_answered = 0
         self.ending: Rejected | Cancelled | None = None
         self._stamp = stamp
         self._chains_corrections = chance.random() < 0.5
@@ -147,6 +148,7 @@ class VenueOrder:
 
     def cancel(self, command: Cancel) -> Report:
         """Answer a cancel."""
+        self.cancels_answered += 1
         if self.ending:
             return self.ending
         if not self.open or self.happens(0.15):
