@@ -170,3 +170,22 @@ create index instruments_to_search on earmark_private.instruments (unsearched_si
 
 comment on column earmark_private.instruments.unsearched_since is
 'When it was given another calendar, if the sweep has yet to list its live orders in calendar_reviews.';
+
+create table earmark_private.calendar_changes (
+    written_by xid8 not null,
+    unseen_from xid8,
+    server_started_at timestamptz not null,
+    needs_look boolean not null default true,
+    calendars text[] not null,
+    symbols text[] not null,
+    awaited text[]
+);
+
+create index calendar_changes_in_order on earmark_private.calendar_changes (written_by);
+
+comment on table earmark_private.calendar_changes is
+'Calendars that have changed, and symbols that have another, while a transaction may still go by the old one.';
+comment on column earmark_private.calendar_changes.unseen_from is
+'The oldest transaction whose orders the change may have missed. It holds only on the server of server_started_at.';
+comment on column earmark_private.calendar_changes.awaited is
+'The transactions that were open when a sweep first saw the change, and still are. Null before that.';

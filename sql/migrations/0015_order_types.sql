@@ -11,6 +11,7 @@ add column oco_with text collate "C",
 add column placed_stop numeric,
 add column stop_margin numeric,
 add column day_ends_at timestamptz,
+add column deadline_after interval,
 add column next_price boolean,
 add column has_followers boolean,
 add column waits_for earmark_private.wait,
@@ -84,3 +85,17 @@ comment on table earmark_private.followers is
 comment on column earmark_private.orders.booked_beyond_limit is
 'A booked fill is worse than any limit that the order had, or the fills of an order by amount cost more than that. '
 'What an operator has accepted does not count.';
+
+comment on column earmark_private.orders.deadline_after is
+'For an order with no limit: market_order_deadline as it was when the order was sent.';
+
+-- An earlier order's deadline tells what the setting was, unless an expiry, an amendment or a cancel has replaced it.
+update earmark_private.orders as o
+set
+    deadline_after = make_interval(secs => extract(epoch from case
+        when o.limit_price is not null or o.cancel_requests > 0 or o.cancel_due_at is null then c.market_order_deadline
+        when o.cancel_due_at = o.expires_at then greatest(o.cancel_due_at - o.placed_at, c.market_order_deadline)
+        else o.cancel_due_at - o.placed_at
+    end))
+from earmark_private.config as c
+where o.live and o.placed_limit is null;

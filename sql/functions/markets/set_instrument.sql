@@ -32,6 +32,7 @@ begin
         perform earmark_paper.note_change(instrument.symbol, since => '-infinity');  -- other prices may count now
     end if;
     if stored.calendar is distinct from instrument.calendar then
+        perform earmark_private.watch_for_races(calendars => '{}', symbols => array[instrument.symbol]);
         perform earmark_private.note_other_calendar(instrument.symbol);
     end if;
     return query select * from earmark.instruments as i where i.symbol = instrument.symbol;

@@ -81,6 +81,7 @@ begin
         delete from earmark_private.sessions as s where s.calendar = calendar collate "C" and days @> s.day;
         insert into earmark_private.sessions select * from unnest(given);
         perform earmark_paper.note_change(symbol => null);  -- any price may be in a session now
+        perform earmark_private.watch_for_races(calendars => array[calendar], symbols => '{}');
         perform earmark_private.note_changed_calendar(
             array(select i.symbol from earmark_private.instruments as i where i.calendar = calendar collate "C")
         );

@@ -90,6 +90,24 @@ select market.sweep();
 select is(market.outcome(), 'working', 'a change that moves nothing does not hasten a cancel that was refused');
 select earmark.report_cancelled(test.me(), 'a', earmark.clock(), 0);
 
+select market.start('broker', '03-03 20:00');
+select market.week();
+select market.place('sell', stop_price => 39, id => 'stop');
+select earmark.configure('market_order_deadline', '2 hours');
+select market.place('sell');
+select market.live('03-04 10:00', 39);
+select market.sweep();
+select test.claim();
+select earmark.configure('market_order_deadline', '1 minute');
+select market.week(tuesday_closes => '13:00');
+select market.sweep_at('03-04 11:29');
+select is(market.outcome(), 'accepted', 'an order keeps the market_order_deadline that it was sent with');
+select market.sweep_at('03-04 11:59');
+select is(market.outcome(), 'cancel_requested deadline', 'which still ends it');
+select is(market.outcome('stop'), 'accepted', 'a stop keeps that of when it was triggered');
+select earmark.report_cancelled(test.me(), id, earmark.clock(), 0) from unnest('{a,stop}'::text[]) as id;
+select earmark.configure('market_order_deadline', '15 minutes');
+
 -- With many orders live, set_instrument leaves the search to the sweep.
 create function market.among_many(tuesday_closes text) returns void language sql as $$
     select market.start('broker', '03-03 20:00');

@@ -48,7 +48,12 @@ def test_windows_cancels_and_costs_are_carried_over(old):
     for account, story in STORIES.items():
         for move in [{"call": "open_account", "cash": 2000, "venue": "broker"}, *story]:
             stage.step([(account, move)])
+    old.execute("select earmark.open_account('market', 0, 'broker')")
+    old.execute("select earmark.deposit_shares('market', 't', 'XYZ', 1, 1)")
+    old.execute("select earmark.place_order('market', 'm', 'XYZ', 'sell', 1)")
+    old.execute("select earmark.configure('market_order_deadline', '1 minute')")
     migrate(old)
+    assert value("select deadline_after::text from earmark_private.orders where order_id = 'm'") == "00:15:00"
     assert value("select count(*) from earmark.check_invariants()") == 0
 
     assert [claim(account) for account in ("unclaimed", "claimed", "unheard")] == [["cancel"], [], []]

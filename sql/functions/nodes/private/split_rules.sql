@@ -46,7 +46,7 @@ returns table (target regclass, key text, is_shared boolean, columns text) langu
         values
         (
             '{config, settings, channels, saga_definitions, instruments, sessions, prices, closes, live_prices, actions,
-            changes, rankings, alert_groups}'::text[], 'null', true
+            changes, calendar_changes, rankings, alert_groups}'::text[], 'null', true
         ),
         -- A node accepts an event of any key, so its repeat may come to either half.
         ('{published_events}', 'null', true),

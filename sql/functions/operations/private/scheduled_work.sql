@@ -10,6 +10,7 @@ from (
     values
     ('searches', 'halt_search', 'Finding the orders under halt'),
     ('searches', 'calendar_search', 'Finding the orders of the changed'),
+    ('searches', 'calendar_recheck', 'Looking again for the orders of the changed'),
     ('searches', 'statement_review', 'Comparing the statement of'),
     ('searches', 'ranking', 'Ranking the accounts of venue'),
     ('actions', 'changed_actions', 'Applying corporate actions to account'),
@@ -26,6 +27,7 @@ from (
 create or replace view earmark_private.scheduled_work (kind, due_at, owner_kind, owner_id, subject) as
 (select 'halt_search', * from earmark_private.due_halt_search order by due_at)
 union all (select 'calendar_search', * from earmark_private.due_calendar_search)
+union all (select 'calendar_recheck', * from earmark_private.due_calendar_recheck)
 union all (select 'statement_review', * from earmark_private.due_statement_review order by due_at)
 union all (select 'ranking', * from earmark_private.due_ranking order by due_at)
 union all (select 'changed_actions', * from earmark_private.due_changed_actions)
@@ -46,6 +48,7 @@ begin
     case item.kind
     when 'halt_search' then return earmark_private.do_halt_search(context, item.owner_id);
     when 'calendar_search' then return earmark_private.do_calendar_search(context);
+    when 'calendar_recheck' then return earmark_private.do_calendar_recheck(context);
     when 'statement_review' then return earmark_private.do_statement_review(context, item.owner_id, item.subject);
     when 'ranking' then return earmark_private.do_ranking(context, item.owner_id);
     when 'calendar_review' then return earmark_private.do_calendar_review(context, item.owner_id, item.subject);

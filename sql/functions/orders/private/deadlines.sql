@@ -5,10 +5,11 @@ create or replace function earmark_private.first_cancel_due_at(
 )
 returns timestamptz language plpgsql stable as $$
 declare
+    span interval := coalesce(o.deadline_after, context.market_order_deadline);  -- Release 0.1.0 stored none.
     -- A stop that the venue keeps may rest for ever, and a next_price venue may have its price only tomorrow.
     deadline timestamptz := case
         when o.limit_price is null and o.next_price is null and (o.stop_price is null or o.triggered_at is not null)
-            then sent_at + context.market_order_deadline
+            then sent_at + span
     end;
     calendar text := case
         when context.has_instruments or o.day_ends_at is not null
@@ -20,9 +21,7 @@ begin
     elsif calendar is null then
         return least(o.expires_at, deadline);
     elsif deadline is not null then
-        deadline := greatest(
-            deadline, earmark_private.after_time_in_session(calendar, sent_at, context.market_order_deadline)
-        );
+        deadline := greatest(deadline, earmark_private.after_time_in_session(calendar, sent_at, span));
     end if;
     -- A venue ends a day order itself, and has until the next session to say so.
     return least(o.expires_at, deadline, coalesce(

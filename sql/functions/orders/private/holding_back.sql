@@ -103,6 +103,7 @@ begin
     -- With nothing more to wait for it is sent, and a market order's deadline starts.
     o.waits_for := waits_for;
     o.covered_quantity := case when waits_for = 'oco' then o.ordered_quantity end;
+    o.deadline_after := context.market_order_deadline;
     o.cancel_due_at := earmark_private.first_cancel_due_at(context, o, context.clock);
     return o;
 end;

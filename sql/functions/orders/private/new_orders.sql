@@ -51,6 +51,7 @@ begin
     o.placed_at := context.clock;
     o.fee_rate := context.fee_reserve_rate;
     if o.limit_price is null or o.day_ends_at is not null then
+        o.deadline_after := context.market_order_deadline;
         o.cancel_due_at := earmark_private.first_cancel_due_at(context, o, context.clock);
     end if;
     if o.side = 'buy' and coalesce(o.limit_price, o.amount) is not null then

@@ -123,14 +123,18 @@ $$;
 create or replace function earmark_private.search_account_for_calendars(context earmark_private.config, account_id text)
 returns void language plpgsql as $$
 #variable_conflict use_variable
+declare
+    may_have_raced boolean := earmark_private.may_have_raced();
 begin
     -- The sweep of one account makes no search of the whole.
-    if exists (select from earmark_private.due_calendar_search) then
+    if may_have_raced or exists (select from earmark_private.due_calendar_search) then
         insert into earmark_private.calendar_reviews (due_at, account_id, order_id)
         select context.clock, o.account_id, o.order_id
         from unnest(earmark_private.live_orders_of(account_id)) as o
         where case
-            when (earmark_private.instrument_of(o.symbol)).unsearched_since is not null
+            when not earmark_private.follows_calendar(o) or (earmark_private.instrument_of(o.symbol)).symbol is null
+                then false
+            when may_have_raced or (earmark_private.instrument_of(o.symbol)).unsearched_since is not null
                 then earmark_private.rescheduled(context, o) is distinct from o
         end;
     end if;
@@ -193,17 +197,22 @@ create or replace function earmark_private.review_calendars_first(
     context earmark_private.config, items earmark_private.due_item[]
 )
 returns void language plpgsql as $$
+declare
+    may_have_raced boolean := earmark_private.may_have_raced();
 begin
     -- For deadlines that are due. Another sweep may be at the search, or this one have passed over a locked account.
-    if exists (select from earmark_private.due_calendar_search) or exists (select from earmark_private.calendar_reviews)
+    if may_have_raced or exists (select from earmark_private.due_calendar_search)
+        or exists (select from earmark_private.calendar_reviews)
     then
         perform earmark_private.do_calendar_review(context, i.owner_id, i.subject)
         from unnest(items) as i
         cross join earmark_private.instrument_of((earmark_private.load_order(i.owner_id, i.subject)).symbol) as x
-        where i.kind = 'cancel' and (x.unsearched_since is not null or exists (
-            select from earmark_private.calendar_reviews as r where r.account_id = i.owner_id and r.order_id = i.subject
-            offset 0
-        ));
+        where i.kind = 'cancel' and x.symbol is not null
+            and (may_have_raced or x.unsearched_since is not null or exists (
+                select from earmark_private.calendar_reviews as r
+                where r.account_id = i.owner_id and r.order_id = i.subject
+                offset 0
+            ));
     end if;
 end;
 $$;

@@ -13,7 +13,8 @@ begin
         triggered_at = o.triggered_at, prices_after = o.prices_after, covered_quantity = o.covered_quantity,
         placed_quantity = o.placed_quantity, placed_limit = o.placed_limit, placed_stop = o.placed_stop,
         market_cap = o.market_cap, budget = o.budget, heard_unsent = o.heard_unsent,
-        cancel_asked_at = o.cancel_asked_at, amend_asked_at = o.amend_asked_at, day_ends_at = o.day_ends_at
+        cancel_asked_at = o.cancel_asked_at, amend_asked_at = o.amend_asked_at, day_ends_at = o.day_ends_at,
+        deadline_after = o.deadline_after
     from unnest(change.orders) as o
     where stored.account_id = any(array[o.account_id]) and stored.order_id = o.order_id
         and (earmark_private.is_conditional(o) or o.next_price or stored.day_ends_at is distinct from o.day_ends_at);
