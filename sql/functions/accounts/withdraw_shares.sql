@@ -1,3 +1,38 @@
+create or replace function earmark_private.check_held_since(
+    account earmark_private.accounts, transfer earmark_private.transfers
+)
+returns void language plpgsql stable as $$
+declare
+    family text[] := (earmark_private.empty_books(account.account_id, array[transfer.symbol])).symbols;
+    stops timestamptz[] := transfer.effective_at || array(
+        select distinct t.effective_at
+        from earmark_private.trades as t
+        where t.symbol = any(family) and t.account_id = account.account_id and t.quantity < 0
+            and t.effective_at > transfer.effective_at
+        order by t.effective_at
+    );
+    low record;
+begin
+    -- To take out shares that a later sale used would make that sale a short one, with a profit that never was.
+    select b.at, earmark_private.scaled(held.quantity, course.splits, false) as quantity into low
+    from earmark_private.replay_books(account, family, stops) as b
+    cross join lateral earmark_private.course_of(
+        transfer.symbol, transfer.effective_at, least(b.at, account.actions_through), account.actions_version
+    ) as course
+    cross join lateral (
+        select coalesce(sum(p.quantity), 0) as quantity from unnest(b.positions) as p where p.symbol = course.symbol
+    ) as held
+    where earmark_private.scaled(transfer.quantity, course.splits, true) > held.quantity
+    order by 2, 1
+    limit 1;
+    if found then
+        raise exception 'quantity must be at most the % % that was held at %, got %',
+            trim_scale(low.quantity), transfer.symbol, earmark_private.iso(low.at), transfer.quantity
+            using errcode = 'MK005', hint = 'Check effective_at against earmark.activity.';
+    end if;
+end;
+$$;
+
 create or replace function earmark_private.check_shares_can_leave(
     context earmark_private.config, account earmark_private.accounts, transfer earmark_private.transfers
 )
@@ -9,23 +44,16 @@ declare
     free numeric := case
         when course.delisted then 0 else earmark_private.free_shares(account.account_id, course.symbol, null)
     end;
-    held_then numeric;
+    -- A venue's clock may be ahead, so even a transfer of this instant can lie before a fill.
+    last_traded_at timestamptz := (earmark_private.load_position(account.account_id, course.symbol)).last_traded_at;
 begin
-    -- They must be free now, in today's shares, and have been there at the transfer's own time.
+    -- They must be free now, in today's shares, and have been there ever since the transfer's own time.
     if earmark_private.scaled(transfer.quantity, course.splits, true) > free then
         raise exception 'quantity must be at most the % % that is free, got %',
             earmark_private.scaled(free, course.splits, false), transfer.symbol, transfer.quantity
             using errcode = 'MK005', hint = 'Shares that sales have reserved are not free: see earmark.positions.';
-    elsif transfer.effective_at < context.clock then
-        select coalesce(sum(p.quantity), 0) into held_then
-        from earmark_private.replay_books(account, array[transfer.symbol], array[transfer.effective_at]) as b
-        cross join unnest(b.positions) as p
-        where p.symbol = transfer.symbol;
-        if transfer.quantity > held_then then
-            raise exception 'quantity must be at most the % % that was held at %, got %',
-                trim_scale(held_then), transfer.symbol, earmark_private.iso(transfer.effective_at), transfer.quantity
-                using errcode = 'MK005', hint = 'Check effective_at against earmark.activity.';
-        end if;
+    elsif transfer.effective_at < greatest(context.clock, last_traded_at) then
+        perform earmark_private.check_held_since(account, transfer);
     end if;
 end;
 $$;

@@ -6,6 +6,7 @@ returns text[] language sql stable as $$
         when incident.kind in ('overfill', 'contradiction') then array['book', 'dismiss']
         when incident.kind in ('unknown_order', 'unknown_fill', 'unreadable_report', 'poll_failing', 'order_changed')
             then array['dismiss']
+        when incident.kind = 'double_dividend' then array['dismiss']
         when incident.kind = 'missing_fills' then array['release']
         else array[]::text[]
     end;
@@ -88,6 +89,8 @@ begin
     perform earmark_private.record_action('resolve_incident', incident.incident_id || ' ' || action, note);
     if incident.kind = 'order_changed' then
         perform earmark_private.accept_changed_order(incident);
+    elsif incident.kind = 'double_dividend' then
+        return;
     elsif incident.owner_kind = 'account' then
         perform earmark_private.resolve_order_incident(context, incident, action);
     elsif incident.owner_kind = 'saga' then

@@ -38,6 +38,14 @@ select test.fill('f', 50, 20, 11);
 select books_test.split(1, 4, 10);
 select books_test.sweep();
 select test.order_is('filled_quantity=200', 'a split that is recorded late has the fills counted again');
+select
+    is(
+        array_agg(summary),
+        array['Its fills were counted again across a split, making 200 filled. 500.00 released.'],
+        'and the timeline says so'
+    )
+from earmark.timeline
+where account_id = test.me() and event = 'restated';
 select test.incidents_are('contradiction', 'an excess stays booked, and is a contradiction');
 select test.resolve('contradiction', 'book');
 select test.incidents_are('', 'which an operator can accept');

@@ -34,6 +34,17 @@ select books_test.position_is('income=10 reserved_quantity=3', 'a dividend that 
 select earmark.deposit_shares(test.me(), id, books_test.symbol('.N'), 1, 5) from unnest('{t,u}'::text[]) as id;
 select books_test.position_is('quantity=40 average_cost=5 realized_pnl=8', 'later trades build on it', '.N');
 
+select test.start(0);
+select books_test.price(30, suffix => '.N');
+select test.go(1);
+select books_test.price(10);
+select books_test.rename(10);
+select earmark.record_rename(books_test.id('on'), books_test.symbol('.N'), books_test.symbol('.O'), test.at(20));
+select test.go(10);
+select is(books_test.price_now('.N'), 30.0, 'a symbol that is joined keeps its own price, even an older one');
+select test.go(20);
+select is(books_test.price_now('.O'), 30.0, 'and takes that one along when it is renamed in turn');
+
 select books_test.always(
     $$books_test.own(10, 8), books_test.place('sell', 10, 9), test.go(20)$$,
     array[$$test.fill('f', 4, 9, 1)$$, 'books_test.rename(10)', $$test.fill('g', 1, 10, 11)$$],

@@ -61,6 +61,20 @@ select books_test.sweep();
 select books_test.position_is('quantity=-5 realized_pnl=10', 'shares that left at cost realise nothing, even too many');
 select is_empty('select * from earmark.check_invariants(test.me())', 'as the audit knows');
 
+select test.start(0);
+select books_test.own(10, 8);
+select books_test.split(2, 1, 10);
+select books_test.rename(12);
+select test.go(20);
+select earmark.withdraw_shares(test.me(), 'sold', books_test.symbol('.N'), 12, 60, test.at(15));
+select earmark.deposit_shares(test.me(), 'more', books_test.symbol('.N'), 50, 4);
+select throws_like(
+    $$select earmark.withdraw_shares(test.me(), 'out', books_test.symbol(), 5, effective_at => test.at(5))$$,
+    'quantity must be at most the 4 % that was held at %, got 5', 'shares that a later sale used cannot leave'
+);
+select earmark.withdraw_shares(test.me(), 'out', books_test.symbol(), 4, effective_at => test.at(5));
+select is(books_test.books(), '60; ~.N 50 at 4, 12', 'the rest can, and the sale keeps its profit');
+
 select is((select currency from earmark.open_account('euro', currency => 'eur')), 'EUR', 'an account has a currency');
 select test.refuses($$earmark.open_account('euro', currency => 'USD')$$, 'MK003', 'for ever');
 

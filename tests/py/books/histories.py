@@ -4,7 +4,7 @@ import math
 from datetime import timedelta
 from fractions import Fraction
 
-from books.replay import ACTIONS, Replay, time_of
+from books.replay import ACTIONS, Replay, exact, time_of
 from model.calls import call, number
 from model.values import START, VENUE, cut
 
@@ -62,7 +62,7 @@ class History:
 
     @property
     def books(self):
-        return Replay([*self.orders.values(), *self.facts], self.now)
+        return Replay([exact(fact) for fact in (*self.orders.values(), *self.facts)], self.now)
 
     def transfer(self):
         return {**ACCOUNT, "transfer_id": self.name("t"), "effective_at": self.now}

@@ -22,7 +22,12 @@ NUMBERS = {
     "price",
     "proceeds",
     "quantity",
+    "value",
 }
+
+
+def exact(fact):
+    return {k: Fraction(v) if k in NUMBERS else v for k, v in fact.items()}
 
 
 def time_of(fact):
@@ -43,7 +48,7 @@ class Holding:
 
 
 class Replay:
-    """The books at `at`. `facts` are calls, and each order's has `placed_at`."""
+    """The books at `at`. `facts` are `exact` calls, and each order's has `placed_at`."""
 
     def __init__(self, facts, at):
         self.at, self.holdings, self.prices = at, defaultdict(Holding), {}
@@ -51,9 +56,7 @@ class Replay:
         # Shares that were never there have left at cost, or have met real ones in a rename. The contract
         # gives no cost for that.
         self.cost_is_known = True
-        self.facts = [
-            {k: Fraction(v) if k in NUMBERS | {"value"} else v for k, v in f.items()} for f in facts
-        ]
+        self.facts = facts
         voided = {fact["action_id"] for fact in self.of("void_action")}
         self.actions = [action for action in self.of(*ACTIONS) if action["action_id"] not in voided]
         # An order's `symbol` follows its renames, and its `ratio` is today's shares for one of its own.

@@ -9,7 +9,7 @@ import pytest
 
 import soak
 from books.histories import ACCOUNT, HOUR, History
-from books.replay import Replay
+from books.replay import Replay, exact
 from model.calls import BATCHABLE
 from model.engine import Engine
 from model.lockstep import differences, shortest, written
@@ -28,6 +28,22 @@ LATENESS = ([0], [0, 0, 2, 9], [5000], [0, 1, 9, 30, 100, 5000])
 SWEEP_RATES = (0, 0.15, 0.6)
 # Profit is worked out from an average cost whose last digits are not promised.
 SIZE = 1000
+QUICK, SLOW, SOAK = range(7, 11), range(100, 110), soak.seeds(1000, 400)
+SOAK_PARTS = [SOAK[first : first + 20] for first in range(0, len(SOAK), 20)]
+
+
+@pytest.fixture
+def engine(conn):
+    """What is read again and again is planned once, because planning it costs more than running it."""
+    engine = Engine(conn)
+    conn.execute("prepare equity as select equity from earmark.portfolios")
+    conn.execute(
+        "prepare waits_for_room as"
+        " select exists (select from earmark.held_reports where incident_kind <> 'unknown_fill')"
+    )
+    # Its query then becomes part of the prepared one that calls it.
+    conn.execute("alter function earmark.check_leaderboard security invoker reset all")
+    return engine
 
 
 def positions(books):
@@ -98,17 +114,16 @@ class Delivery:
         return self.check_equity()
 
     def learn(self, call):
-        fact = {**call, "placed_at": self.now} if call["call"].endswith("_order") else call
+        fact = exact({**call, "placed_at": self.now} if call["call"].endswith("_order") else call)
         if fact not in self.facts:
             self.facts.append(fact)
 
     def waits_for_room(self):
-        query = "select exists (select from earmark.held_reports where incident_kind <> 'unknown_fill')"
-        return self.engine.conn.execute(query).fetchone()[0]
+        return self.engine.conn.execute("execute waits_for_room").fetchone()[0]
 
     def check_equity(self):
         books = Replay(self.facts, self.now)
-        rows = self.engine.conn.execute("select equity from earmark.portfolios").fetchall()
+        rows = self.engine.conn.execute("execute equity").fetchall()
         if not rows or not books.cost_is_known:
             return []
         found = differences(about(books.equity, SIZE), rows[0][0], "equity")
@@ -126,15 +141,16 @@ class Delivery:
         found += differences([], views["check_leaderboard()"], "leaderboard")
         return found + compare_activity(books, views["activity"])
 
-    def check_the_past(self, at):
-        arguments = f"('{ACCOUNT['account_id']}', '{at}')"
-        views = self.engine.read("activity", f"portfolio_at{arguments}", f"positions_at{arguments}")
-        activity, *rows = views.values()
+    def check_the_past(self, at, activity):
+        query = "select coalesce(json_agg(v), '[]') from earmark.{}(%s, %s) v"
+        rows = [
+            self.engine.conn.execute(query.format(name), [ACCOUNT["account_id"], at]).fetchone()[0]
+            for name in ("portfolio_at", "positions_at")
+        ]
         books = Replay(self.facts, at)
         return compare(books, *rows, f"at {at},") + compare_activity(books, activity)
 
-    def check_at_rest(self):
-        views = self.engine.read("incidents", "held_reports", "orders")
+    def check_at_rest(self, views):
         short = any(holding.quantity < 0 for holding in Replay(self.facts, self.now).held.values())
         kinds = [row["kind"] for row in views["incidents"] if row["resolved_at"] is None]
         holding = [row["order_id"] for row in views["orders"] if row["reserved"] or row["reserved_quantity"]]
@@ -153,8 +169,10 @@ def faults(engine, tape, past, batched, whole=True):
                     return found
             if delivery.waits_for_room() and not whole:
                 return []
-            found = [each for at in past if at <= delivery.now for each in delivery.check_the_past(at)]
-            return found or (delivery.check_at_rest() if whole else [])
+            views = engine.read("activity", "incidents", "held_reports", "orders")
+            past = [at for at in past if at <= delivery.now]
+            found = [each for at in past for each in delivery.check_the_past(at, views["activity"])]
+            return found or (delivery.check_at_rest(views) if whole else [])
         except (AssertionError, LookupError, psycopg.Error) as error:
             engine.conn.execute("rollback; begin")
             return [f"raised: {error}"]
@@ -169,19 +187,36 @@ def explained(engine, tape, *way):
     return "\n".join([*faults(engine, tape, *way, whole=not first), "after:", written(tape)])
 
 
+def drawn(seed):
+    return History(random.Random(seed), length=22)
+
+
+def named(value):
+    return f"{value[0]}-{value[-1]}" if isinstance(value, range) else None
+
+
+@pytest.mark.parametrize(
+    "seeds",
+    [QUICK, pytest.param(SLOW, marks=pytest.mark.slow), pytest.param(SOAK, marks=pytest.mark.soak)],
+    ids=named,
+)
+def test_the_histories_have_every_feature(seeds):
+    assert {feature for seed in seeds for feature in drawn(seed).features} == FEATURES
+
+
 @pytest.mark.parametrize(
     ("seeds", "arrivals"),
     [
-        (range(7, 11), 2),
-        pytest.param(range(100, 110), 4, marks=pytest.mark.slow),
-        pytest.param(soak.seeds(1000, 400), 12, marks=pytest.mark.soak),
+        (QUICK, 2),
+        pytest.param(SLOW, 4, marks=pytest.mark.slow),
+        *(pytest.param(part, 12, marks=pytest.mark.soak) for part in SOAK_PARTS),
     ],
+    ids=named,
 )
-def test_every_order_of_arrival_gives_the_books_of_a_replay(conn, seeds, arrivals):
-    engine, features = Engine(conn), set()
+def test_every_order_of_arrival_gives_the_books_of_a_replay(engine, seeds, arrivals):
     for seed in seeds:
-        history = History(rng := random.Random(seed), length=22)
-        features.update(history.features)
+        history = drawn(seed)
+        rng = history.rng
         for index in range(seed * arrivals, (seed + 1) * arrivals):
             tape = history.tape(LATENESS[index % len(LATENESS)], SWEEP_RATES[index % len(SWEEP_RATES)])
             past = [START + rng.randrange((history.now - START) // HOUR + 2) * HOUR for _ in range(2)]
@@ -189,4 +224,3 @@ def test_every_order_of_arrival_gives_the_books_of_a_replay(conn, seeds, arrival
             if faults(engine, tape, past, batched):
                 problem = explained(engine, tape, past, batched)
                 pytest.fail(f"seed {seed}, {'in batches' if batched else 'singly'}\n{problem}", pytrace=False)
-    assert features == FEATURES

@@ -201,6 +201,9 @@ begin
     insert into earmark_private.action_entries select * from unnest(entries);
     perform earmark_private.write_income_and_actions(accounts, positions);
     perform earmark_private.write_balances(context, paid, positions, checkpoints);
+    if entries is not null then
+        perform earmark_private.review_new_dividends(context, entries);
+    end if;
     if context.has_statements then
         perform earmark_private.note_fact(context, p.account_id, '-infinity')
         from unnest(positions) as p

@@ -76,6 +76,9 @@ begin
     end if;
     perform earmark_private.write_income_and_actions(array[account], positions);
     perform earmark_private.write_balances(context, array[account], positions, short_account_id => account.account_id);
+    if transfer.symbol is not null then
+        perform earmark_private.review_new_income(context, transfer);
+    end if;
 end;
 $$;
 

@@ -48,6 +48,44 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.price_that_counts(
+    symbol text, before earmark_private.actions, closes_only boolean
+)
+returns earmark_private.prices language plpgsql stable as $$
+#variable_conflict use_variable
+declare
+    quote earmark_private.prices
+        := earmark_private.given_price(symbol, before.effective_at - interval '1 microsecond', closes_only);
+    ended earmark_private.actions;
+    joined earmark_private.actions;
+begin
+    -- The stored price that counted for a symbol just before an action, or null. It is the symbol's own, or else what
+    -- the first rename to it brought along. So a rename never changes a price that its new symbol had.
+    select * into ended
+    from earmark_private.actions as x
+    where x.symbol = symbol collate "C" and x.kind in ('rename', 'delisting') and x.voided_at is null
+        and (x.effective_at, x.rank, x.action_id) < (before.effective_at, before.rank, before.action_id)
+    order by x.effective_at desc, x.rank desc, x.action_id desc
+    limit 1;
+    if quote.as_of >= coalesce(ended.effective_at, '-infinity') then
+        return quote;
+    end if;
+    for joined in
+        select * from earmark_private.actions as x
+        where x.new_symbol = symbol collate "C" and x.voided_at is null
+            and (x.effective_at, x.rank, x.action_id) < (before.effective_at, before.rank, before.action_id)
+            and ((x.effective_at, x.rank, x.action_id) < (ended.effective_at, ended.rank, ended.action_id)) is not true
+        order by x.effective_at, x.rank, x.action_id
+    loop
+        quote := earmark_private.price_that_counts(joined.symbol, joined, closes_only);
+        if quote.price is not null then
+            return quote;
+        end if;
+    end loop;
+    return null;
+end;
+$$;
+
 create or replace function earmark_private.inherited_price(
     symbol text, at timestamptz, closes_only boolean default false
 )
@@ -55,28 +93,23 @@ returns earmark_private.prices language plpgsql stable security definer set sear
 #variable_conflict use_variable
 declare
     quote earmark_private.prices := earmark_private.given_price(symbol, at, closes_only);
-    newest record;
+    next_instant earmark_private.actions;
+    splits earmark_private.split[];
 begin
-    -- The newest price of a symbol that has become this one, in today's shares. Null once this one has its own.
+    -- The price of a symbol that has become this one, in today's shares. Null once this one has its own.
     if earmark_private.price_after_actions(symbol, quote.price, quote.as_of, at) is not null then
         return null;
     end if;
-    select earlier as quote, course.splits into newest
-    from earmark_private.families_of(array[symbol]) as f
-    inner join earmark_private.actions as x on x.symbol = f.relative collate "C"
-    cross join earmark_private.given_price(x.symbol, x.effective_at - interval '1 microsecond', closes_only) as earlier
-    cross join earmark_private.course_of(x.symbol, earlier.as_of, at) as course
-    where x.kind = 'rename' and x.voided_at is null and x.effective_at <= at
-        and course.renamed and not course.delisted and course.symbol = symbol collate "C"
-    order by earlier.as_of desc, x.symbol
-    limit 1;
-    if not found then
+    next_instant.effective_at := at + interval '1 microsecond';
+    next_instant.rank := -1;
+    quote := earmark_private.price_that_counts(symbol, next_instant, closes_only);
+    if quote.price is null then
         return null;
     end if;
-    quote := newest.quote;
+    splits := (earmark_private.course_of(quote.symbol, quote.as_of, at)).splits;
     quote.symbol := symbol;
-    quote.price := earmark_private.scaled(quote.price, newest.splits, false);
-    quote.previous_close := earmark_private.scaled(quote.previous_close, newest.splits, false);
+    quote.price := earmark_private.scaled(quote.price, splits, false);
+    quote.previous_close := earmark_private.scaled(quote.previous_close, splits, false);
     return quote;
 end;
 $$;
