@@ -37,6 +37,18 @@ select is(test.claim(), '', 'with no total it waits out the window for late fill
 select test.sweep_at(132);
 select test.row_is((test.message('submit', 'stop')).payload, 'quantity=75', 'and counts them');
 
+select pg_temp.pair(150);
+select test.cancel();
+select linked_test.price(44, 151);
+select
+    is(
+        array_agg(summary),
+        array['The cancel is needed anyway, as its stop was triggered. 100 shares still reserved.'],
+        'a trigger adds its reason to a cancel that is under way'
+    )
+from earmark.timeline
+where account_id = test.me() and event = 'cancel_needed';
+
 select pg_temp.pair(200);
 select linked_test.price(44, 201);
 select test.cancelled(202);

@@ -48,6 +48,14 @@ select pg_temp.close(8);
 select test.order_is('state=filled average_price=8', 'the cancel loses to the close, and there was no deadline');
 select test.order_is('state=filled average_price=8', 'a stop fills at the price that triggers it', 'hit');
 select test.order_is('state=filled stop_price=9 pending_amend_id=null', 'an amendment loses to the trigger', 'moved');
+select
+    is(
+        array_agg(summary),
+        array['The amendment came too late, and is dropped. 100 shares still reserved.'],
+        'and the timeline says so'
+    )
+from earmark.timeline
+where account_id = test.me() and event = 'amend_dropped';
 select test.order_is('state=cancelled filled_quantity=0', 'a stop that the close missed is cancelled', 'missed');
 select test.order_is('state=cancelled reason=oco', 'the trigger cancelled the sale before the player did', 'sale');
 select test.order_is('state=filled average_price=8', 'so its stop sells', 'oco');

@@ -15,6 +15,7 @@ class Account:
     currency: str | None = None
     transfers: dict = field(default_factory=dict)  # Id to (kind, *terms).
     acquired: dict = field(default_factory=dict)  # The time of each deposit or withdrawal of shares.
+    effective: dict = field(default_factory=dict)  # When they came or left, whenever they were acquired.
     orders: dict = field(default_factory=dict)
     strays: dict = field(default_factory=dict)  # The reports for each order id that was unknown.
 
@@ -24,9 +25,9 @@ class Account:
     def row(self):
         funded = self.cash + self.moved("deposit") - self.moved("withdraw")
         proceeds = sum(terms[3] or 0 for terms in self.transfers.values() if terms[0] == "shares out")
-        spent = self.moved("fee") + sum(order.spent for order in self.orders.values())
+        spent = self.moved("fee") + sum(order.spent for order in self.orders.values() if order.reports)
         spent -= self.moved("income") + proceeds
-        reserved = sum(order.holds for order in self.orders.values() if order.side == "buy")
+        reserved = sum(filter(None, (order.holds for order in self.orders.values() if order.side == "buy")))
         net = funded - spent - reserved
         balances = {"funded": funded, "spent": spent, "reserved": reserved, "income": self.moved("income")}
         return {"venue": self.venue, "available": max(net, 0), "shortfall": max(-net, 0), **balances}
@@ -36,13 +37,16 @@ class Account:
         deposited = {self.transfers[name][1] for name in self.acquired}
         return deposited | {order.symbol for order in self.orders.values()}
 
-    def trades(self, symbol, until=None):
+    def trades(self, symbol):
         """The signed quantity and cost of each trade: by time, and then as the orders were placed.
 
         Shares that leave at cost have None for it.
         """
+        return [trade[-2:] for trade in sorted(self.dated_trades(symbol, self.acquired))]
+
+    def dated_trades(self, symbol, times):
         trades = []
-        for name, at in self.acquired.items():
+        for name, at in times.items():
             kind, moved, quantity, money = self.transfers[name]
             if (kind, moved) == ("shares", symbol):
                 trades.append((at, 0, name, "", quantity, cut(quantity * money)))
@@ -53,10 +57,15 @@ class Account:
             for fill, figures in order.fills if order.symbol == symbol else []:
                 shares = sign * figures.quantity - figures.fee_quantity
                 trades.append((fill.at, rank, name, fill.id, shares, order.cost(figures)))
-        return [trade[-2:] for trade in sorted(trades) if not until or trade[0] <= until]
+        return trades
 
-    def held(self, symbol, at=None):
-        return sum(quantity for quantity, _ in self.trades(symbol, at))
+    def held(self, symbol):
+        return sum(quantity for quantity, _ in self.trades(symbol))
+
+    def least_held(self, symbol, since):
+        moves = [(at, quantity) for at, *_, quantity, _ in self.dated_trades(symbol, self.effective)]
+        times = {max(at, since) for at, _ in moves} | {since}
+        return min(sum(quantity for at, quantity in moves if at <= time) for time in times)
 
     def reserved_shares(self, symbol):
         return sum(o.holds for o in self.orders.values() if (o.side, o.symbol) == ("sell", symbol))
@@ -76,8 +85,9 @@ class Account:
         for quantity, paid in self.trades(symbol):
             closed = min(abs(quantity), abs(held)) if quantity * held < 0 else 0
             if paid is None:
-                paid = -cost * closed / held if closed else 0
-            gain = -(cost * closed / abs(held) + paid * closed / abs(quantity)) if closed else 0
+                paid, gain = -cost * closed / held if closed else 0, 0
+            else:
+                gain = -(cost * closed / abs(held) + paid * closed / abs(quantity)) if closed else 0
             held, cost, realized = held + quantity, cost + paid + gain, realized + gain
             turnover += abs(quantity)
         value = cost if price is None else cut(held * price)
@@ -168,17 +178,18 @@ class Accounts:
         if self.is_new(account_id, transfer_id, *terms) and proceeds is None:
             self.check_withdrawal(account_id)
             account = self.accounts[account_id]
-            require(quantity <= min(account.free("sell", symbol), account.held(symbol, at)), "MK005")
-        return self.move_shares(account_id, transfer_id, terms, at)
+            require(quantity <= min(account.free("sell", symbol), account.least_held(symbol, at)), "MK005")
+        return self.move_shares(account_id, transfer_id, terms, at, at)
 
     def deposit_shares(self, account_id, transfer_id, symbol, quantity, price, acquired_at=None):
         terms = "shares", symbol, quantity, price
-        return self.move_shares(account_id, transfer_id, terms, acquired_at or self.now)
+        return self.move_shares(account_id, transfer_id, terms, acquired_at or self.now, self.now)
 
-    def move_shares(self, account_id, transfer_id, terms, at):
+    def move_shares(self, account_id, transfer_id, terms, at, effective_at):
         self.transfer(account_id, transfer_id, *terms)
         account, symbol = self.accounts[account_id], terms[1]
         account.acquired.setdefault(transfer_id, at)
+        account.effective.setdefault(transfer_id, effective_at)
         return account.position(symbol, (self.price(symbol) or {}).get("price"))[0]
 
     def set_price(self, symbol, price, as_of=None, kind="live", previous_close=None, valid_until=None):

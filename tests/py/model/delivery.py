@@ -1,9 +1,12 @@
 """Deliver one history's reports in many orders, each to an account of its own."""
 
+import random
+
 from model.books import Books
 from model.calls import call
 from model.lockstep import differences, written
-from model.values import SECOND, START
+from model.values import SECOND, START, VENUE
+from model.venue import History
 
 VIEWS = ("accounts", "orders", "fills", "positions", "incidents", "held_reports", "messages")
 # These record the way there, and not the end.
@@ -19,6 +22,7 @@ WAY = {
     "deliver_at",
 }
 SWEEP = call("sweep")
+OPENING = History(random.Random(0)).before[:2]
 
 
 def shuffled(rng, reports):
@@ -36,11 +40,25 @@ def addressed(account_id, calls):
     return [{"call": c["call"], **address(c["call"]), **c} for c in calls]
 
 
+def send(engine, parts, singly):
+    """Make the calls of the first `singly` accounts one by one, and those of the others in a batch."""
+    for one in (one for part in parts[:singly] for one in part):
+        assert not str(engine.run(one)).startswith("MK"), (one, engine.error)
+    if calls := [one for part in parts[singly:] for one in part]:
+        assert [row for row in engine.batch(calls) if row[1] == "error"] == [], written(parts[singly])
+
+
+def open_accounts(engine, count, singly):
+    """Once, before the trials, because every history starts with the same cash and shares."""
+    send(engine, [addressed(f"a{index}", OPENING) for index in range(count)], singly)
+
+
 class Deliveries:
     """A sweep runs part of the way through, so that some fills come after the release, and at the end."""
 
     def __init__(self, rng, history, reports, count):
-        self.history = history
+        assert history.before[: len(OPENING)] == OPENING
+        self.history, self.reports = history, reports
         self.common = [
             call("configure", name="fee_reserve_rate", value=rng.choice(["0", "0.003"])),
             call("set_price", symbol="ACME", price=10),
@@ -48,35 +66,36 @@ class Deliveries:
         self.orders = [reports, reports[::-1], *(shuffled(rng, reports) for _ in range(count - 2))]
         self.parts = {}
         for index, delivery in enumerate(self.orders):
-            pause, name = rng.randint(0, len(delivery)), f"a{index}"
-            parts = history.before, delivery[:pause], delivery[pause:]
-            self.parts[name] = [addressed(name, part) for part in parts]
+            pause = rng.randint(0, len(delivery))
+            self.parts[f"a{index}"] = history.before[len(OPENING) :], delivery[:pause], delivery[pause:]
         self.between = [[], [SWEEP], [call("set_clock", at=START + 60 * SECOND), SWEEP]]
 
+    @property
+    def distinct(self):
+        """How many of the orders differ in what they send."""
+        texts = {id(report): written([report]) for report in self.reports}
+        return len({tuple(texts[id(report)] for report in order) for order in self.orders})
+
     def tape(self, name):
-        return self.common + [
-            c for part, then in zip(self.parts[name], self.between, strict=True) for c in part + then
-        ]
+        stages = zip(self.parts[name], self.between, strict=True)
+        calls = [one for part, then in stages for one in addressed(name, part) + then]
+        return addressed(name, OPENING) + self.common + calls
 
     def run(self, engine, singly):
         """Deliver to the first `singly` accounts call by call, and to the others in batches."""
         for one in self.common:
             engine.run(one)
         for stage, then in enumerate(self.between):
-            parts = [parts[stage] for parts in self.parts.values()]
-            for one in (one for part in parts[:singly] for one in part):
-                assert not str(engine.run(one)).startswith("MK"), (one, engine.error)
-            self.run_together(engine, parts[singly:], opening=stage == 0)
+            parts = [addressed(name, parts[stage]) for name, parts in self.parts.items()]
+            send(engine, parts[:singly], singly)
+            together = parts[singly:]
+            if stage == 0:  # A claim cannot stand in a batch.
+                send(engine, [part[:1] for part in together], singly=0)
+                engine.run(call("claim_messages", channel=VENUE, max_count=1000))
+                together = [part[2:] for part in together]
+            send(engine, together, singly=0)
             for one in then:
                 engine.run(one)
-
-    def run_together(self, engine, parts, opening):
-        if opening:  # A claim cannot stand in a batch.
-            self.run_together(engine, [part[:3] for part in parts], False)
-            engine.run(call("claim_messages", channel=self.history.before[3]["channel"], max_count=1000))
-            parts = [part[4:] for part in parts]
-        if calls := [one for part in parts for one in part]:
-            assert [row for row in engine.batch(calls) if row[1] == "error"] == [], written(parts[0])
 
     def ends(self, engine):
         """Each account's rows in each view, without what records the way there."""

@@ -10,6 +10,7 @@ import psycopg
 from psycopg.rows import dict_row
 from psycopg.types.json import Jsonb, set_json_loads
 
+import warm
 from model.values import START, VENUE
 
 KEYS = {
@@ -49,8 +50,7 @@ class Engine:
         conn.prepare_threshold = None  # psycopg would forget every plan at each rollback.
         set_json_loads(lambda text: json.loads(text, parse_float=Decimal, object_hook=_with_times), conn)
         conn.execute("set timezone = 'UTC'; set jit = off")
-        # It runs after every call, on a few rows, where planning it anew would cost ten times its work.
-        conn.execute("alter function earmark.check_invariants set plan_cache_mode = force_generic_plan")
+        warm.keep_audit_plans(conn)
         conn.execute("select earmark.configure('allow_set_clock', 'on')")
         conn.execute("select earmark.set_clock(%s), earmark.create_channel(%s, 'venue')", [START, VENUE])
 
@@ -90,15 +90,20 @@ class Engine:
 
     def read(self, *views):
         """Every row of these views. A broken invariant fails the test."""
-        if views not in self.prepared:
-            sources = [*views, "check_invariants()"]
-            lists = ", ".join(
-                f"(select coalesce(json_agg(v), '[]') from earmark.{view} v)" for view in sources
-            )
-            self.prepared[views] = f"views_{len(self.prepared)}"
-            self.conn.execute(f"prepare {self.prepared[views]} as select {lists}")
-        *rows, violations = self.conn.execute(f"execute {self.prepared[views]}").fetchone()
-        assert violations == [], violations
+        return self._read("coalesce(json_agg(v), '[]')", views)
+
+    def read_as_text(self, *views):
+        """The same, with a line of JSON for each row."""
+        return self._read(r"coalesce(string_agg(to_json(v)::text, e'\n'), '')", views)
+
+    def _read(self, aggregate, views):
+        sources = [*views, "check_invariants()"]
+        query = "select " + ", ".join(f"(select {aggregate} from earmark.{view} v)" for view in sources)
+        if query not in self.prepared:
+            self.prepared[query] = f"views_{len(self.prepared)}"
+            self.conn.execute(f"prepare {self.prepared[query]} as {query}")
+        *rows, violations = self.conn.execute(f"execute {self.prepared[query]}").fetchone()
+        assert not violations, violations
         return dict(zip(views, rows, strict=True))
 
     def views(self):

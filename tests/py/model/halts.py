@@ -89,8 +89,11 @@ class Halts(Markets):
 
     def objection_of_limits(self, account_id, order, *terms):
         """An amendment, which gives its terms, is judged only on the figures that it raises."""
+        if all(self.limit(name, account_id) is None for name, _ in self.limits):
+            return None
         before = self.figures_for_limits(account_id, order)
-        for name, figure in self.figures_for_limits(account_id, order, *terms).items():
+        after = self.figures_for_limits(account_id, order, *terms) if terms else before
+        for name, figure in after.items():
             grows = (terms[0] or 0) > order.quantity if terms and None in (figure, before[name]) else None
             raised = not terms or (figure > before[name] if grows is None else grows)
             if (

@@ -46,9 +46,9 @@ class HoldingBack(Orders):
     def follow(self, account_id):
         """Move each order that follows another to what that one now implies. A leader is placed first."""
         for order_id, order in self.accounts[account_id].orders.items():
-            if order.live and order.waits_for and order.leader:
+            if order.waits_for and order.leader and order.live:
                 self.follow_limit_order(account_id, order_id, order)
-            elif order.live and order.waits_for == "parent" and order.parent.settled:
+            elif order.waits_for == "parent" and order.live and order.parent.settled:
                 self.take_shares(account_id, order_id, order)
 
     def take_shares(self, account_id, order_id, child):

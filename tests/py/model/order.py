@@ -211,6 +211,8 @@ class Order:
 
     def winner(self, fill, corrections, at=None):
         """The member of a fill's family whose figures count: now, or as things stood at a time."""
+        if not corrections:
+            return fill
         members = [c for c in self.family(fill, corrections)[1:] if at is None or c.at <= at]
         last = [c for c in members if all(other.corrects != c.id for other in members)]
         return max(last, key=lambda c: (c.at, c.id), default=fill)
@@ -223,7 +225,9 @@ class Order:
         return replace(figures, value=min(values)) if values and figures.value is None else figures
 
     def total(self, among, at=None):
-        return sum(self.winner(fill, self.applied("correction"), at).quantity for fill in among("fill"))
+        corrections = self.applied("correction")
+        quantities = [self.winner(fill, corrections, at).quantity for fill in among("fill")]
+        return sum(quantities[1:], quantities[0]) if quantities else 0
 
     @property
     def bookings(self):
@@ -237,7 +241,7 @@ class Order:
 
     @property
     def filled(self):
-        return self.total(self.applied)
+        return self.total(self.applied) if self.reports else 0
 
     def cost(self, figures):
         return figures.billed * (1 if self.side == "buy" else -1) + figures.fee
@@ -266,6 +270,8 @@ class Order:
         return sorted({r.id: r for r in reports}.values(), key=lambda r: (r.at, r.id), reverse=True)
 
     def term(self, index, otherwise):
+        if not self.applied("amended"):
+            return otherwise
         return next(filter(None, (self.amended_terms(r)[index] for r in self.latest_amendments)), otherwise)
 
     @property
@@ -291,7 +297,7 @@ class Order:
 
     @property
     def quantity(self):
-        return max(self.term(0, self.ordered), self.filled)
+        return max(self.term(0, self.ordered), self.filled) if self.reports else self.ordered
 
     @property
     def pending_amendment(self):
@@ -377,6 +383,8 @@ class Order:
     def admit(self, report):
         if report.kind == "fill" and self.merge(report):
             return True
+        if report.kind == "correction" and not self.reuses(report) and not self.together(report):
+            self.reopen(report.corrects)  # Its fill was dismissed with the correction whose id it reused.
         group = self.together(report)
         if self.reuses(report) or not group:
             report.incident = "contradiction" if self.reuses(report) else "unknown_fill"
@@ -473,17 +481,20 @@ class Order:
 
     @property
     def state(self):
-        increasing = self.asked_quantity > self.quantity
-        rows = {
-            "filled": self.filled == self.quantity and not increasing,
-            "rejected": self.rejected,
-            "cancelled": self.ended_at,
-            "cancel_requested": self.cancel_pending,
-            "partially_filled": self.filled,
-            "working": any((r.status, r.incident) != ("dismissed", "unknown_order") for r in self.reports),
-            "accepted": True,
-        }
-        return next(state for state, fits in rows.items() if fits)
+        filled = self.filled
+        if filled == self.quantity and self.asked_quantity <= filled:
+            return "filled"
+        if self.rejected:
+            return "rejected"
+        if self.ended_at:
+            return "cancelled"
+        if self.cancel_pending:
+            return "cancel_requested"
+        if filled:
+            return "partially_filled"
+        if any((r.status, r.incident) != ("dismissed", "unknown_order") for r in self.reports):
+            return "working"
+        return "accepted"
 
     @property
     def live(self):
@@ -528,15 +539,16 @@ class Order:
 
     @property
     def holds(self):
-        unfilled = self.quantity - self.filled
+        state = self.state
+        if state in ("filled", "rejected"):
+            return 0
+        live, unfilled = state != "cancelled", self.quantity - self.filled
         if self.waits_for == "parent" or (self.leader and self.waits_for):
-            return max(unfilled - self.leader.holds, 0) if self.live and self.triggered_at else 0
+            return max(unfilled - self.leader.holds, 0) if live and self.triggered_at else 0
         if self.amount:
-            missing = self.state == "cancelled" and any(
-                self.missing(t, self.applied) for t in self.totals("cancelled")
-            )
-            return max(self.amount - self.spent, 0) if self.live or self.awaits_window or missing else 0
-        if self.live or self.awaits_window:
+            missing = not live and any(self.missing(t, self.applied) for t in self.totals("cancelled"))
+            return max(self.amount - self.spent, 0) if live or self.awaits_window or missing else 0
+        if live or self.awaits_window:
             amounts = [self.share(unfilled)]
             if self.side == "buy" and not self.applied("amended"):
                 amounts.append(self.share(self.quantity) - self.spent)
@@ -544,14 +556,11 @@ class Order:
                 quantity, _ = self.amendments[self.pending_amendment]
                 amounts.append(self.share((quantity or self.quantity) - self.filled, self.pending_cap))
             return max(amounts)
-        if self.state == "cancelled":
-            missing = max((self.missing(t, self.applied) for t in self.totals("cancelled")), default=0)
-            room = max(max(self.quantity, self.asked_quantity) - self.filled - self.given_up, 0)
-            return max(
-                self.share(min(missing, room), cap)
-                for cap in (None, self.pending_amendment and self.pending_cap)
-            )
-        return 0
+        missing = max((self.missing(t, self.applied) for t in self.totals("cancelled")), default=0)
+        room = max(max(self.quantity, self.asked_quantity) - self.filled - self.given_up, 0)
+        return max(
+            self.share(min(missing, room), cap) for cap in (None, self.pending_amendment and self.pending_cap)
+        )
 
     @property
     def contradictions(self):

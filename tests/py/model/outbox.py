@@ -35,7 +35,7 @@ class Outbox(HoldingBack):
         """Make an order's messages those that it implies."""
         order = self.order(account_id, order_id)
         wanted = [(account_id, order_id, *command) for command in order.commands]
-        for name in [name for name in self.messages if name[:2] == (account_id, order_id)]:
+        for name in [name for name in self.messages if name[1] == order_id and name[0] == account_id]:
             if name not in wanted or order.was_finished:
                 del self.messages[name]
         for name in wanted:

@@ -1,5 +1,6 @@
 """`batch` ends as the single calls would in the same order, down to the ledger and the timeline."""
 
+import math
 import random
 import re
 from collections import Counter
@@ -11,7 +12,6 @@ import soak
 from model import rare
 from model.books import Books
 from model.calls import ANSWERS, BATCHABLE, CLIENT, TRADES, call
-from model.engine import as_json
 from model.lockstep import shortest, written
 from model.trader_calls import HELD_BACK, INSTRUMENTS, MORE_MONEY, RELIEF, RESTRICTIONS, TraderCalls
 from model.values import SECOND, VENUE
@@ -22,6 +22,7 @@ VIEWS = (
 )
 # Random, or from a sequence that a rollback does not wind back.
 ARBITRARY = {"message_id", "incident_id", "action_id", "ref", "previous_ref", "event_id"}
+ARBITRARY_IN_JSON = re.compile(rf'"({"|".join(ARBITRARY)})": ?(?:"[^"]+"|[1-9]\d*)')
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 TOPICS = [
     *(f"order.{state}" for state in sorted(rare.STATES)),
@@ -38,6 +39,7 @@ NULL_IS_DEFAULT = {
     "time_in_force",
 }  # In a batch, null means left out.
 LEASE = 600 * SECOND  # Longer than any backoff, so that jitter does not show.
+SOAK, PART = soak.seeds(1000, 1000), 150
 
 # A batch is made of runs, each of one of these kinds.
 RUNS = [
@@ -96,7 +98,7 @@ def draw_script(rng, size):
 
 
 def steady(value):
-    """A row or a result without its arbitrary ids."""
+    """A result without its arbitrary ids."""
     if not isinstance(value, dict):
         return UUID.sub("(id)", value) if isinstance(value, str) else value
     return {str(k): bool(v) if k in ARBITRARY else steady(v) for k, v in value.items()}
@@ -138,6 +140,10 @@ def record(engine, script, batched):
             waiting, result = [], engine.run(one)
             if one["call"] == "claim_messages":  # An account's messages go out in the order of its calls.
                 result = sorted(result, key=lambda name: name[0])
+            if one["call"] == "sweep" and any(earlier["call"] == "halt" for earlier in script[:index]):
+                # A single call lists its order for the halt, and the sweep counts it though a later call has
+                # cancelled it. A batch lists only what is left at its end.
+                del result["done"]
             outcomes.append(steady(result))
         rows.update(read(engine, "the end"))
     return outcomes, rows
@@ -145,9 +151,9 @@ def record(engine, script, batched):
 
 def read(engine, when):
     return [
-        f"at {when}, {view}: {as_json(steady(row))}"
-        for view, rows in engine.read(*VIEWS).items()
-        for row in rows
+        f"at {when}, {view}: {row}"
+        for view, text in engine.read_as_text(*VIEWS).items()
+        for row in UUID.sub("(id)", ARBITRARY_IN_JSON.sub(r'"\1":true', text)).splitlines()
     ]
 
 
@@ -168,8 +174,14 @@ def departures(engine, script):
         (range(12), 30, 6),
         pytest.param(range(100, 160), 40, 0, marks=pytest.mark.slow),
         pytest.param(range(200, 205), 300, 4, marks=pytest.mark.soak),
-        pytest.param(soak.seeds(1000, 1000), 60, 0, marks=pytest.mark.soak),
+        # The first part shows that such draws reach them all.
+        pytest.param(SOAK[:PART], 60, 0, marks=pytest.mark.soak),
+        *(
+            pytest.param(SOAK[first : first + PART], 60, math.inf, marks=pytest.mark.soak)
+            for first in range(PART, len(SOAK), PART)
+        ),
     ],
+    ids=lambda value: f"{value[0]}..{value[-1]}" if isinstance(value, range) else None,
 )
 def test_a_batch_ends_as_the_single_calls_would(engine, seeds, size, may_miss):
     tally = Counter()

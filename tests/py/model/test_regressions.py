@@ -276,3 +276,50 @@ def test_a_confirmation_that_came_unasked_answers_no_amendment_of_a_stop(step):
     step("cancel_order", **stop)
     step("report_amended", **stop, amend_id="a", effective_at=START, quantity=20, limit_price=10)
     assert step("amend_order", **stop, amend_id="a", stop_price=8) == "MK003"
+
+
+def test_shares_cannot_leave_before_the_fill_that_a_fast_venue_has_dated_ahead(step):
+    step("report_fill", **ORDER, fill_id="f", quantity=100, price=10, executed_at=START + 2 * SECOND)
+    out = {"account_id": "ann", "transfer_id": "out", "symbol": "ACME", "quantity": 40}
+    assert step("withdraw_shares", **out) == "MK005"
+    step("set_clock", at=START + 2 * SECOND)
+    position = step("withdraw_shares", **out)
+    assert (position["quantity"], position["average_cost"], position["realized_pnl"]) == (60, 10, 0)
+
+
+def test_shares_that_have_been_sold_since_cannot_leave_though_others_have_come(step):
+    shares = {"account_id": "ann", "symbol": "BOLT"}
+    step("deposit_shares", **shares, transfer_id="in", quantity=10, price=7)
+    step("set_clock", at=START + 2 * SECOND)
+    step("withdraw_shares", **shares, transfer_id="sold", quantity=6, proceeds=60)
+    step("set_clock", at=START + 3 * SECOND)
+    step("deposit_shares", **shares, transfer_id="more", quantity=10, price=7, acquired_at=START)
+    out = {**shares, "transfer_id": "out", "effective_at": START + SECOND}
+    assert step("withdraw_shares", **out, quantity=5) == "MK005"
+    assert step("withdraw_shares", **out, quantity=4)["quantity"] == 10
+
+
+def test_a_correction_that_frees_its_held_fill_is_not_said_to_be_held(step):
+    fill = {**ORDER, "fill_id": "f", "price": 10}
+    step("report_cancelled", **ORDER, effective_at=START)
+    assert step("report_fill", **fill, quantity=11, executed_at=START + SECOND) == "held"
+    assert step("report_fill", **fill, quantity=16, executed_at=START) == "held"
+    assert step("report_correction", **fill, correction_id="c", quantity=16, corrected_at=START) == "applied"
+
+
+def test_a_correction_that_reused_an_id_books_the_fill_that_was_dismissed_with_its_rival(step):
+    fill = {**ORDER, "fill_id": "f", "price": 10}
+    step("report_fill", **fill, quantity=101, executed_at=START)
+    for quantity in 101, 1:
+        step("report_correction", **fill, correction_id="c", quantity=quantity, corrected_at=START)
+    resolve(step, "overfill", "dismiss")
+    assert step("cancel_order", **ORDER)["filled_quantity"] == 1
+
+
+def test_shares_that_leave_at_cost_realise_nothing_even_if_they_were_disposed_of_too(step):
+    shares = {"account_id": "ann", "symbol": "BOLT"}
+    step("deposit_shares", **shares, transfer_id="in", quantity=150, price=7)
+    step("withdraw_shares", **shares, transfer_id="out", quantity=150)
+    assert (
+        step("withdraw_shares", **shares, transfer_id="lost", quantity=3, proceeds=0)["realized_pnl"] == -21
+    )

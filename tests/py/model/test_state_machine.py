@@ -168,14 +168,14 @@ class Trading(RuleBasedStateMachine):
 
 
 @pytest.mark.parametrize(
-    ("examples", "may_miss"),  # How many of the rare states a run of that length may fail to reach.
+    ("start", "examples", "may_miss"),  # The last is how many of the rare states it may fail to reach.
     [
-        (20, 10),
-        pytest.param(100, 0, marks=pytest.mark.slow),
-        pytest.param(soak.scaled(500), 0 if soak.SCALE >= 1 else 10, marks=pytest.mark.soak),
+        (20, 20, 10),
+        pytest.param(100, 100, 0, marks=pytest.mark.slow),
+        *(pytest.param(start, 100, 10, marks=pytest.mark.soak) for start in soak.seeds(500, 5)),
     ],
 )
-def test_the_engine_agrees_with_the_model_after_every_call(engine, examples, may_miss):
+def test_the_engine_agrees_with_the_model_after_every_call(engine, start, examples, may_miss):
     tally, tapes = Counter(), []
     options = settings(
         max_examples=examples,
@@ -187,7 +187,7 @@ def test_the_engine_agrees_with_the_model_after_every_call(engine, examples, may
         deadline=None,
     )
     try:
-        run_state_machine_as_test(seed(examples)(lambda: Trading(engine, tally, tapes)), settings=options)
+        run_state_machine_as_test(seed(start)(lambda: Trading(engine, tally, tapes)), settings=options)
     except AssertionError:
         raise AssertionError(explained(engine, tapes[-1])) from None
     print(dict(tally))

@@ -42,6 +42,8 @@ def require(condition, sqlstate):
 
 
 def cut(number):
+    if isinstance(number, Fraction) and SCALE % number.denominator == 0:
+        return number
     return Fraction(math.trunc(number * SCALE), SCALE)
 
 

@@ -50,6 +50,7 @@ begin
     if after.version > before.version then  -- Speed: a new order does not even prepare the inner test.
         if earmark_private.may_need_review(before, after) then
             perform earmark_private.review_order(context, before, after, decision);
+            return earmark_private.outcome_after_review(request.report, decision.outcome);
         end if;
     end if;
     return decision.outcome;

@@ -93,6 +93,6 @@ begin
     end if;
     decision := earmark_private.judge(context, before, report);
     perform earmark_private.review_order(context, before, earmark_private.save(context, decision, before), decision);
-    return decision.outcome;
+    return earmark_private.outcome_after_review(report, decision.outcome);
 end;
 $$;

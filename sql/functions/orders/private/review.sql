@@ -147,6 +147,17 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.outcome_after_review(report earmark_private.reports, outcome text)
+returns text language plpgsql stable as $$
+begin
+    -- A report that was held may have freed another, and been applied along with that.
+    if outcome = 'held' then
+        return (earmark_private.reloaded(report)).status;
+    end if;
+    return outcome;
+end;
+$$;
+
 create or replace function earmark_private.review_unmatched(
     context earmark_private.config, account_id text, order_id text
 )
