@@ -36,7 +36,7 @@ def saga_runner(conn: Connection) -> Callable[[list[Order]], None]:
     participant = Participant()
     for name in SAGA_STEPS:
         participant.on(name)(lambda step: None)
-    worker, earmark = Worker(CHANNEL, participant.handler()), Earmark(conn)
+    worker, earmark = Worker(CHANNEL, participant.handler()), Earmark(conn, prepare=True)
 
     def start_and_work(orders: list[Order]) -> None:
         for order in orders:
@@ -48,8 +48,7 @@ def saga_runner(conn: Connection) -> Callable[[list[Order]], None]:
 
 
 def main(job: Job) -> None:
-    # As `earmark worker` connects.
-    with psycopg.connect(job.dsn, autocommit=True, prepare_threshold=None) as conn:
+    with psycopg.connect(job.dsn, autocommit=True) as conn:
         if job.work == "orders":
             job.one_by_one(partial(whole_order, Earmark(conn)))
         else:

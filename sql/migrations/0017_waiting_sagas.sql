@@ -243,3 +243,6 @@ alter table earmark_private.held_replies alter column result drop not null;
 
 insert into earmark_private.settings (name, type, default_value, minimum, maximum, description)
 values ('saga_retention', 'interval', 'never', 0, 1e9, 'How long after its end the sweep redacts a saga.');
+
+-- Room in each page for a second version of each message, so that claim_in_transaction writes no index.
+alter table earmark_private.messages set (fillfactor = 45);

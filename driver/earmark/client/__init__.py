@@ -47,6 +47,7 @@ class Earmark(Methods, Session):
     On a connection, a call is part of the caller's transaction, and Earmark never commits.
     On a pool, each call borrows a connection and is a transaction of its own.
     Through a cluster's router a write commits by itself, so inside a transaction it is refused.
+    With `prepare`, calls of functions are prepared statements, unless the connection forbids those.
     """
 
     def node_dsns(self) -> list[str]:
@@ -70,9 +71,13 @@ class AsyncEarmark(Methods, AsyncSession):
     """
 
     def __init__(
-        self, connection: psycopg.AsyncConnection[Any] | AsyncConnectionPool[Any], gather: bool = False
+        self,
+        connection: psycopg.AsyncConnection[Any] | AsyncConnectionPool[Any],
+        gather: bool = False,
+        *,
+        prepare: bool = False,
     ) -> None:
-        super().__init__(connection)
+        super().__init__(connection, prepare=prepare)
         self._gatherer = None
         if gather:
             if not isinstance(connection, AsyncConnectionPool):

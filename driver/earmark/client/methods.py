@@ -17,7 +17,7 @@ from operator import itemgetter
 from types import MethodType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, cast, overload
 
-from earmark.client.sessions import AsyncSession, Query, Row, Session
+from earmark.client.sessions import AsyncSession, Query, Row, Session, require_transaction
 from earmark.client.values import Writer, writer
 from earmark.errors import NotFound
 
@@ -83,6 +83,7 @@ class Method(Generic[P, R]):
         target: str,
         write_query: Callable[[Arguments], Query],
         shape: Shape[R],
+        in_transaction: bool = False,
     ) -> None:
         self.target = target
         self.signature = inspect.signature(declaration, eval_str=True)
@@ -92,10 +93,14 @@ class Method(Generic[P, R]):
         self.__doc__ = declaration.__doc__
 
         def blocking(session: Session, /, *args: Any, **kwargs: Any) -> R:
+            if in_transaction:
+                require_transaction(session.connection, target)
             query = self._query(args, kwargs)
             return self._result(query, session.fetch(query))
 
         async def awaiting(session: AsyncSession, /, *args: Any, **kwargs: Any) -> R:
+            if in_transaction:
+                require_transaction(session.connection, target)
             query = self._query(args, kwargs)
             return self._result(query, await session.fetch(query))
 
@@ -149,21 +154,27 @@ class FunctionCall(Query):
 class function(Generic[R]):
     """Declare a method that calls the SQL function of the same name, or the one called `name`."""
 
-    def __init__(self, shape: Shape[R], *, name: str | None = None) -> None:
+    def __init__(self, shape: Shape[R], *, name: str | None = None, in_transaction: bool = False) -> None:
         self.shape = shape
+        self.in_transaction = in_transaction
         self.name = name
 
     def __call__(self, declaration: Callable[Concatenate[Any, P], None]) -> Method[P, R]:
         target = self.name or f"earmark.{declaration.__name__}"
+        columns = "*"
+        if dataclasses.is_dataclass(self.shape.kind):
+            columns = ", ".join(f'"{field.name}"' for field in dataclasses.fields(self.shape.kind))
 
         @cache
-        def sql(*names: str) -> str:
+        def sql(*names: str) -> tuple[str, str]:
             named = ", ".join(f'"{name}" => %({name})s' for name in names)
-            return f"select * from {target}({named})"
+            return f"select * from {target}({named})", f"select {columns} from {target}({named})"
 
-        return Method(
-            declaration, target, lambda arguments: FunctionCall(sql(*arguments), arguments), self.shape
-        )
+        def write_query(arguments: Arguments) -> Query:
+            plain, lasting = sql(*arguments)
+            return FunctionCall(plain, arguments, lasting)
+
+        return Method(declaration, target, write_query, self.shape, self.in_transaction)
 
 
 class view(Generic[R]):

@@ -1,6 +1,6 @@
 """Run one query on the caller's connection or pool, blocking or with asyncio.
 
-Nothing here commits, prepares a statement or changes a session, so it is safe behind a transaction pooler.
+Nothing here commits or changes a session. Unless asked to prepare, it is safe behind a transaction pooler.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -13,11 +13,11 @@ import psycopg
 from psycopg.abc import Buffer
 from psycopg.adapt import Loader
 from psycopg.pq import Format, TransactionStatus
-from psycopg.rows import dict_row
+from psycopg.rows import RowMaker, dict_row
 from psycopg.types.numeric import NumericBinaryLoader
 from psycopg_pool import AsyncConnectionPool, ConnectionPool
 
-from earmark.client.values import from_json
+from earmark.client.values import DECODER
 from earmark.errors import SchemaError, WrongState, translated
 from earmark.schema import sources
 
@@ -30,6 +30,8 @@ class Query(NamedTuple):
 
     sql: str
     parameters: Mapping[str, object]
+    # The same, fit to be prepared: it names its columns, so that an upgrade which adds one does not break it.
+    lasting_sql: str | None = None
 
     @property
     def function(self) -> str | None:
@@ -78,7 +80,21 @@ class _ExactJsonb(Loader):
     format = Format.BINARY
 
     def load(self, data: Buffer) -> Any:
-        return from_json(bytes(data[1:]))  # The first byte is the format's version.
+        # The first byte is the format's version, and the server's text needs no trimming.
+        return DECODER.raw_decode(str(data[1:], "utf-8"))[0]
+
+
+class _NamedRows:
+    """`dict_row` for a cursor of one statement, whose columns change only when an upgrade adds some."""
+
+    _count: int | None = None
+    _make: RowMaker[Row]
+
+    def __call__(self, cursor: psycopg.Cursor[Any] | psycopg.AsyncCursor[Any]) -> RowMaker[Row]:
+        count = None if cursor.pgresult is None else cursor.pgresult.nfields
+        if count is None or count != self._count:
+            self._count, self._make = count, dict_row(cursor)
+        return self._make
 
 
 class _Cursors(Generic[C]):
@@ -111,15 +127,28 @@ class _Cursors(Generic[C]):
 
     def _new(self) -> C:
         """Results are read in binary, which no DateStyle affects, and with our loaders."""
-        cursor = self._kind(self._conn, row_factory=dict_row)
+        cursor = self._kind(self._conn, row_factory=_NamedRows())
         cursor.format = Format.BINARY
         cursor.adapters.register_loader("jsonb", _ExactJsonb)
         cursor.adapters.register_loader("numeric", NumericBinaryLoader)
         return cursor
 
 
+def _commits_each_call(conn: psycopg.BaseConnection[Any]) -> bool:
+    return conn.autocommit and conn.info.transaction_status == TransactionStatus.IDLE
+
+
+def require_transaction(source: object, function: str) -> None:
+    """Raise unless a call on this connection or pool is part of the caller's transaction."""
+    if not isinstance(source, psycopg.BaseConnection) or _commits_each_call(source):
+        raise WrongState(
+            f"{function} needs your transaction, and here it would commit by itself",
+            "Call it on a connection, inside `with connection.transaction()`.",
+        )
+
+
 def _refuse_in_transaction(conn: psycopg.BaseConnection[Any], query: Query) -> None:
-    if not conn.autocommit or conn.info.transaction_status != TransactionStatus.IDLE:
+    if not _commits_each_call(conn):
         raise WrongState(
             f"{query.function} through a router commits by itself, so it cannot be part of your transaction",
             "Call it in autocommit or on a pool. For a transaction, connect to node_dsn(the owner's id).",
@@ -133,12 +162,15 @@ _checked: WeakKeyDictionary[object, _Cursors[Any]] = WeakKeyDictionary()
 class Session:
     """Runs queries on a connection, inside its transaction, or on a pool, each in its own."""
 
-    def __init__(self, connection: psycopg.Connection[Any] | ConnectionPool[Any]) -> None:
+    def __init__(
+        self, connection: psycopg.Connection[Any] | ConnectionPool[Any], *, prepare: bool = False
+    ) -> None:
         if not isinstance(connection, psycopg.Connection | ConnectionPool):
             raise TypeError(
                 f"expected a psycopg Connection or ConnectionPool, got {type(connection).__name__}"
             )
         self.connection = connection
+        self._prepare = prepare
 
     def fetch(self, query: Query) -> list[Row]:
         """Return the query's rows, once the schema is known to be recent enough."""
@@ -169,11 +201,11 @@ class Session:
         _checked[conn] = cursors
         return cursors
 
-    @staticmethod
-    def _run(cursors: _Cursors[psycopg.Cursor[Row]], query: Query) -> list[Row]:
-        key, cursor = cursors.take(query.sql)
+    def _run(self, cursors: _Cursors[psycopg.Cursor[Row]], query: Query) -> list[Row]:
+        lasting = query.lasting_sql if self._prepare else None
+        key, cursor = cursors.take(lasting or query.sql)
         try:
-            rows = cursor.execute(query.sql, query.parameters, prepare=False).fetchall()
+            rows = cursor.execute(lasting or query.sql, query.parameters, prepare=bool(lasting)).fetchall()
         except psycopg.Error:
             with translated():
                 raise
@@ -184,12 +216,15 @@ class Session:
 class AsyncSession:
     """`Session` for asyncio."""
 
-    def __init__(self, connection: psycopg.AsyncConnection[Any] | AsyncConnectionPool[Any]) -> None:
+    def __init__(
+        self, connection: psycopg.AsyncConnection[Any] | AsyncConnectionPool[Any], *, prepare: bool = False
+    ) -> None:
         if not isinstance(connection, psycopg.AsyncConnection | AsyncConnectionPool):
             raise TypeError(
                 f"expected a psycopg AsyncConnection or AsyncConnectionPool, got {type(connection).__name__}"
             )
         self.connection = connection
+        self._prepare = prepare
 
     async def fetch(self, query: Query) -> list[Row]:
         """Return the query's rows, once the schema is known to be recent enough."""
@@ -220,11 +255,11 @@ class AsyncSession:
         _checked[conn] = cursors
         return cursors
 
-    @staticmethod
-    async def _run(cursors: _Cursors[psycopg.AsyncCursor[Row]], query: Query) -> list[Row]:
-        key, cursor = cursors.take(query.sql)
+    async def _run(self, cursors: _Cursors[psycopg.AsyncCursor[Row]], query: Query) -> list[Row]:
+        lasting = query.lasting_sql if self._prepare else None
+        key, cursor = cursors.take(lasting or query.sql)
         try:
-            await cursor.execute(query.sql, query.parameters, prepare=False)
+            await cursor.execute(lasting or query.sql, query.parameters, prepare=bool(lasting))
             rows = await cursor.fetchall()
         except psycopg.Error:
             with translated():

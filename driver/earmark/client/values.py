@@ -28,7 +28,7 @@ Calls = Annotated[Iterable[Mapping[str, Any]] | JsonText, "jsonb without floats"
 Writer = Callable[[str, object], str | list[str]]
 """Writes the argument of this name, which is not None."""
 
-_DECODER = json.JSONDecoder(parse_float=Decimal, parse_int=Decimal)
+DECODER = json.JSONDecoder(parse_float=Decimal, parse_int=Decimal)
 
 
 def to_text(name: str, value: object) -> str:
@@ -105,7 +105,7 @@ def _json(name: str, value: object, floats: bool) -> str:
 
 def from_json(text: str | bytes) -> Any:
     """Read JSON with every number as a Decimal. Bytes are UTF-8."""
-    return _DECODER.decode(text if isinstance(text, str) else text.decode())
+    return DECODER.decode(text if isinstance(text, str) else text.decode())
 
 
 def writer(annotation: object) -> Writer:

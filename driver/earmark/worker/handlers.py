@@ -76,6 +76,8 @@ class BatchHandler(Handler):
     # True saves a commit a batch. Only for work that stays in this database: the messages' owners are
     # locked until the batch ends, and a crash leaves no trace of the attempt.
     claim_in_transaction: bool = False
+    # With that, False saves the leases too. Only for a participant that answers or fails every message.
+    needs_leases: bool = True
 
     @abstractmethod
     def handle_batch(self, messages: Sequence[Message], shift: Shift) -> Awaitable[None] | None:

@@ -1,8 +1,6 @@
 """Says in a log line which saga it is about."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 
 from earmark import Message
@@ -28,14 +26,17 @@ def _words(saga: str, business_id: str) -> str:
     return f"saga {saga!r} {business_id!r}"
 
 
-@contextmanager
-def serving(message: Message) -> Iterator[None]:
+class serving:
     """What is logged in the block, or in the tasks that it starts, is about this message."""
-    token = _serving.set(message)
-    try:
-        yield
-    finally:
-        _serving.reset(token)
+
+    def __init__(self, message: Message) -> None:
+        self._message = message
+
+    def __enter__(self) -> None:
+        self._token = _serving.set(self._message)
+
+    def __exit__(self, *_: object) -> None:
+        _serving.reset(self._token)
 
 
 class SagaFilter(logging.Filter):

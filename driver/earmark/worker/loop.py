@@ -255,7 +255,7 @@ class Worker:
         messages: list[Message] = []
         try:
             with self._shift.connection.transaction():
-                if messages := self._shift.claim(count):
+                if messages := self._shift.claim(count, leased=handler.needs_leases):
                     run_batch(handler, messages, self._shift)
         except Exception as error:
             if not messages:

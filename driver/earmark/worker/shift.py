@@ -1,6 +1,7 @@
 """What a handler works with: the connection, the claimed messages' leases, and the counters."""
 
 import logging
+import math
 import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
@@ -109,16 +110,20 @@ class Shift:
                 )
         return worth
 
-    def claim(self, max_count: int) -> list[Message]:
+    def claim(self, max_count: int, *, leased: bool = True) -> list[Message]:
         """Claim messages in the open transaction, forgetting earlier ones unless they are not done with."""
         # Read first, so that the lease ends here no later than it does in the database.
-        deadline = self.clock() + self.lease.total_seconds()
-        messages = self.earmark.claim_messages(self.channel, max_count, self.lease)
+        deadline = self.clock() + self.lease.total_seconds() if leased else math.inf
+        if leased:
+            messages = self.earmark.claim_messages(self.channel, max_count, self.lease)
+        else:
+            messages = self.earmark.claim_in_transaction(self.channel, max_count)
         waiting = {*self.put_off, *self._to_give_back, *self.in_hand}.intersection(self._deadlines)
         self._deadlines = {each: self._deadlines[each] for each in waiting}
         self._keys = {each: self._keys[each] for each in waiting}
         for message in messages:
-            self.let_go(message)  # An earlier delivery of it, whose lease ran out.
+            if self.put_off or self._to_give_back or self.in_hand:
+                self.let_go(message)  # An earlier delivery of it, whose lease ran out.
             self._deadlines[message.message_id], self._keys[message.message_id] = deadline, message.key
         return messages
 

@@ -23,6 +23,10 @@ select is(
 );
 select is(test.place_with('deep', test.nested(64)), 'accepted', 'a payload may be 64 levels deep');
 select test.refuses($$test.place_with('deeper', test.nested(65))$$, 'MK006', 'and no more');
+select test.refuses(
+    $$earmark.publish_event('t', 'k', 'e', (repeat('[', 65) || repeat(']', 65))::jsonb)$$, 'MK006',
+    'however few bytes its levels take'
+);
 select is(
     test.place_with('large', jsonb_build_object('a', repeat('x', 1048500))), 'accepted', 'it may have 1 MiB'
 );

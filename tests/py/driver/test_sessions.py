@@ -67,6 +67,34 @@ def test_nothing_is_prepared_however_often_it_is_called(conn, earmark):
     assert conn.execute("select count(*) from pg_prepared_statements").fetchone() == (0,)
 
 
+def test_a_call_is_prepared_on_request_unless_the_connection_forbids_it(dsn, earmark):
+    prepared = "select count(*) from pg_prepared_statements where statement like '%open_account%'"
+    account = earmark.open_account("a", 5)
+    for threshold, expected in (5, 1), (None, 0):
+        with psycopg.connect(dsn, prepare_threshold=threshold) as conn:
+            assert [Earmark(conn, prepare=True).open_account("a", 5) for _ in range(2)] == [account] * 2
+            assert conn.execute(prepared).fetchone() == (expected,)
+
+    async def use():
+        async with await psycopg.AsyncConnection.connect(dsn) as conn:
+            assert await AsyncEarmark(conn, prepare=True).open_account("a", 5) == account
+            assert await (await conn.execute(prepared)).fetchone() == (1,)
+
+    asyncio.run(use())
+
+
+@pytest.mark.parametrize("prepare", [False, True])
+def test_a_client_goes_on_when_an_upgrade_adds_a_column(conn, prepare):
+    earmark = Earmark(conn, prepare=prepare)
+    earmark.create_channel("p", "participant")
+    earmark.define_saga("s", [{"name": "do", "channel": "p"}])
+    before = earmark.start_saga("s", "b")
+    [(view,)] = conn.execute("select rtrim(pg_get_viewdef('earmark.sagas'), ';')")
+    conn.execute(f"create or replace view earmark.sagas as select *, 1 as added from ({view}) as v")
+    conn.execute("discard plans")
+    assert earmark.start_saga("s", "b") == before
+
+
 def test_threads_that_share_a_connection_each_get_their_own_rows(earmark):
     names = [str(number) for number in range(400)]
     with ThreadPoolExecutor(8) as threads:

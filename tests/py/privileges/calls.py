@@ -119,6 +119,7 @@ CALLS = {
     "fail_message of a venue": ("venue", {"message_id": message_of("exchange"), "error": "down"}),
     "fail_message of a subscriber": ("worker", {"message_id": message_of("mail"), "error": "down"}),
     "claim_messages of a participant": ("worker", {"channel": "stock", "lease": "1 day"}),
+    "claim_in_transaction": ("worker", {"channel": "stock"}),
     "extend_lease of a participant": ("worker", {"message_id": message_of("stock"), "lease": "1 day"}),
     "fail_message of a participant": ("worker", {"message_id": message_of("stock"), "error": "down"}),
     "ack_message": ("worker", {"message_id": message_of("mail")}),

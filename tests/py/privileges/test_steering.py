@@ -71,7 +71,8 @@ set local extra_float_digits = -10
 """
 UUID = r"[0-9a-f]{8}-[-0-9a-f]{27}"
 SERIAL = "action|change|incident|group|review|tally"
-RANDOM = re.compile(rf'{UUID}|(ref|changed_by)": "[^"]*"|(ordinal":|({SERIAL})_id":|incident) \d+')
+XID = "changed_by|written_by|unseen_from"
+RANDOM = re.compile(rf'{UUID}|(ref|{XID})": "[^"]*"|(ordinal":|({SERIAL})_id":|incident) \d+')
 
 
 @pytest.fixture(scope="module")

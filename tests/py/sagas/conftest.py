@@ -2,15 +2,13 @@ import psycopg
 import pytest
 
 from earmark.schema import sources
-from sagas.helpers import START
+from sagas.helpers import freeze
 
 
 @pytest.fixture
 def frozen(earmark):
     """The driver, with the clock frozen."""
-    earmark.configure("allow_set_clock", True)
-    earmark.set_clock(START)
-    return earmark
+    return freeze(earmark)
 
 
 @pytest.fixture

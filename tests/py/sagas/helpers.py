@@ -7,6 +7,12 @@ class Crash(BaseException):
     """A worker dies: nothing catches this, and nothing is cleaned up."""
 
 
+def freeze(earmark):
+    earmark.configure("allow_set_clock", True)
+    earmark.set_clock(START)
+    return earmark
+
+
 def advance(earmark, seconds):
     earmark.set_clock(earmark.clock() + timedelta(seconds=seconds))
     assert earmark.sweep().failed == 0

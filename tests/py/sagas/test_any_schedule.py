@@ -1,14 +1,17 @@
 """Any definition, under any schedule of faults, judged by what the participants and the broker really did."""
 
 import itertools
+import math
 from collections import Counter
 from contextlib import closing
 
+import psycopg
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import soak
+import warm
 from earmark.schema import sources
 from sagas.world import INPUT, QUANTITY, SIGNALS, World
 
@@ -151,16 +154,30 @@ def judge(world):
     return {saga.state, saga.reason, *(each.kind for each in incidents)}
 
 
+@pytest.fixture
+def far_connection(dsn):
+    with psycopg.connect(dsn, autocommit=True) as connection:
+        warm.keep_plans(connection)
+        yield connection
+
+
+SOAK = soak.scaled(20_000)
+PARTS = math.ceil(SOAK / 2000)
+
+
 @pytest.mark.parametrize(
-    "examples",
+    ("examples", "derandomize"),
     [
-        40,
-        pytest.param(200, marks=pytest.mark.slow),
-        pytest.param(soak.scaled(20_000), marks=pytest.mark.soak),
+        pytest.param(40, True, id="40"),
+        pytest.param(200, True, id="200", marks=pytest.mark.slow),
+        *(
+            pytest.param(math.ceil(SOAK / PARTS), SOAK <= 1000, id=f"part {part}", marks=pytest.mark.soak)
+            for part in range(1, PARTS + 1)
+        ),
     ],
 )
 def test_a_saga_ends_wholly_done_wholly_undone_or_with_an_incident_for_what_is_left(
-    frozen, conn, dsn, examples
+    frozen, conn, dsn, far_connection, examples, derandomize
 ):
     conn.execute(sources.read(sources.INBOX))
     conn.execute("""
@@ -172,18 +189,19 @@ def test_a_saga_ends_wholly_done_wholly_undone_or_with_an_incident_for_what_is_l
         frozen.create_channel(channel, "participant")
     frozen.create_channel("trade", "orders")
     frozen.create_channel("broker", "venue")
+    warm.keep_plans(conn)
     endings = Counter()
 
     @settings(
         max_examples=examples,
         deadline=None,
-        derandomize=examples <= 1000,
+        derandomize=derandomize,
         database=None,
         suppress_health_check=[HealthCheck.too_slow],
     )
     @given(definitions(), st.integers(0, 3), st.lists(EVENT, min_size=8, max_size=40))
     def check(stages, head_start, schedule):
-        with closing(World(frozen, dsn, stages)) as world:
+        with closing(World(frozen, dsn, far_connection, stages)) as world:
             # Without it, most sagas that turn back would have nothing to undo.
             for _ in range(min(head_start, len(stages) - 1)):
                 world.serve_all("succeed")

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 import uuid
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -15,14 +16,13 @@ from earmark import Earmark
 from earmark.errors import EarmarkError, InvalidInput, LimitExceeded, NotFound
 from earmark.worker import Worker
 from earmark.worker.services import Participant
-from sagas.helpers import advance, column
+from sagas.helpers import advance, column, freeze
 from waiting import wait_until
 
 # All that a reply can write. New messages get other ids each time, and the sequences do not roll back, so
 # rows are listed in the order of their ordinals and without them.
-EVERYTHING = r"""
-select regexp_replace(line, '"(message_id|subject)": "[0-9a-f-]{36}"|"incident_id": \d+', '', 'g')
-from (
+EVERYTHING = """
+select * from (
     select 1, row_number() over (order by saga_id), to_jsonb(s)::text from earmark_private.sagas as s
     union all
     select 2, row_number() over (order by channel, ordinal), (to_jsonb(m) - 'ordinal')::text
@@ -38,8 +38,8 @@ from (
     union all
     select 7, 0, concat(sum(completed), ' ', sum(compensated)) from earmark_private.saga_tallies
 ) as rows (part, ordinal, line)
-order by part, ordinal, 1
 """
+IDS = re.compile(r'"(?:(?:message_id|subject)": "[0-9a-f-]{36}"|incident_id": \d+)')
 RESULTS = [None, None, {}, {"go": True}, {"go": False}, "text", [1, None], 0, False, {"long": "x" * 70_000}]
 BAD = [{"outcome": "maybe"}, {"outcome": None}, {"message_id": uuid.UUID(int=1)}, {"message_id": None}]
 BAD += [{"result": "x" * 2**20, "outcome": "succeeded"}]
@@ -99,10 +99,15 @@ def some_replies(conn, chance):
     ]
 
 
+def everything(conn):
+    rows = sorted((part, ordinal, IDS.sub("", line)) for part, ordinal, line in conn.execute(EVERYTHING))
+    return [line for _, _, line in rows]
+
+
 def ending(conn, answer, *, keep):
     try:
         with conn.transaction(force_rollback=not keep):
-            return answer(), column(conn, EVERYTHING)
+            return answer(), everything(conn)
     except EarmarkError as error:
         return [type(error).__name__], str(error)
 
@@ -117,7 +122,8 @@ def both_ways(earmark, replies):
 @pytest.mark.parametrize(
     "seed", [*range(6), *(pytest.param(n, marks=pytest.mark.soak) for n in soak.seeds(6, 94))]
 )
-def test_any_replies_end_as_they_would_singly(frozen, conn, seed):
+def test_any_replies_end_as_they_would_singly(warm_conn, seed):
+    conn, frozen = warm_conn, freeze(Earmark(warm_conn))
     chance, started, outcomes = random.Random(seed), [], Counter()
     for channel in "pq":
         frozen.create_channel(channel, "participant")

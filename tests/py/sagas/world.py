@@ -24,7 +24,7 @@ class World:
 
     numbers = itertools.count()
 
-    def __init__(self, earmark, dsn, stages):
+    def __init__(self, earmark, dsn, far_connection, stages):
         self.earmark, self.conn, self.name = earmark, earmark.connection, str(next(self.numbers))
         self.stages = [stage if isinstance(stage, list) else [stage] for stage in stages]
         self.steps = list(itertools.chain(*self.stages))
@@ -38,6 +38,9 @@ class World:
                 if kind and step.get("channel") in services:
                     services[step["channel"]].on(kind)(lambda given, kind=kind: self.work(given, kind))
         self.handlers = {name: service.handler() for name, service in services.items()}
+        # A new connection for each world would compile the inbox again.
+        assert self.handlers["far"]._connection is None
+        self.handlers["far"]._connection = far_connection
         self.workers = {name: Worker(name, each, hook=self.hook) for name, each in self.handlers.items()}
         earmark.open_account(self.name, 1000, venue="broker")
         earmark.define_saga(self.name, stages)
@@ -125,9 +128,13 @@ class World:
         self.earmark.signal_saga(self.name, "b", step, signal_id, SIGNALS[signal_id], {"id": signal_id})
 
     def trade(self, what):
-        """The broker answers its messages, and then fills a share of each order: even of a cancelled one."""
+        """The broker answers its messages, and then fills a share of each order: even of a cancelled one.
+
+        Returns whether it did anything.
+        """
         drain(self.earmark)
-        for message in self.earmark.claim_messages("broker", key=self.name):
+        messages, fills = self.earmark.claim_messages("broker", key=self.name), 0
+        for message in messages:
             order_id = message.payload["order_id"]
             if message.kind == "cancel":
                 self.earmark.report_cancelled(self.name, order_id, self.earmark.clock())
@@ -143,6 +150,8 @@ class World:
             if is_due and filled < QUANTITY:
                 self.earmark.report_fill(self.name, order_id, str(filled), 1, 1, START)
                 self.at_broker[order_id] += 1
+                fills += 1
+        return bool(messages or fills)
 
     def order(self, order_id):
         return self.earmark.order(self.name, order_id)
@@ -165,12 +174,13 @@ class World:
         self.fate = "succeed"
         serve(self.conn, *self.workers.values())
         self.serve("outside", "succeed")
-        self.trade("fill")
-        self.trade("fill")
+        unswept = self.trade("fill") and self.trade("fill")
         for step in self.earmark.saga_steps(self.saga_id):
             if step.state == "awaiting_signal":
                 self.send_signal(step.step, "paid")
-        drain(self.earmark)
+                unswept = True
+        if unswept:
+            drain(self.earmark)
 
     def calm_down(self):
         """The faults stop. An operator retries what can be retried, and sells what a saga cannot undo."""
@@ -193,6 +203,7 @@ class World:
             self.deliver(age, "succeed")
 
     def close(self):
+        self.handlers["far"]._connection = None
         self.handlers["far"].close()
         tables = ("messages", "incidents", "saga_waits", "order_steps")
         self.conn.execute("; ".join(f"delete from earmark_private.{table}" for table in tables))

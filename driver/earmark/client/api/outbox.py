@@ -59,6 +59,10 @@ class OutboxMethods:
     def drop_channel(self, channel: str) -> None:
         """Remove a channel."""
 
+    @function(many(Message), in_transaction=True)
+    def claim_in_transaction(self, channel: str, max_count: int = 100) -> None:
+        """Claim a participant's messages with no lease. Answer or fail each before you commit."""
+
     @function(many(Message))
     def claim_messages(
         self,

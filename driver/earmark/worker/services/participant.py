@@ -78,6 +78,8 @@ class Participant(Service[Step, object]):
     Any other exception is transient: the function's writes are undone, and the message comes again.
     """
 
+    serves_sagas = True
+
     def run(self, message: Message, work: Work) -> Answer:
         function, payload = self.function_for(message.kind), message.payload
         # Here a step commits with its answer, so one that has no result never ran.

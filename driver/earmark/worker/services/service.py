@@ -34,6 +34,8 @@ class Service(ABC, Generic[Argument, Result]):
     A running function's lease is renewed for `longest_lease`, by default 24 of the worker's leases.
     """
 
+    serves_sagas = False
+
     def __init__(
         self,
         *,
@@ -136,6 +138,10 @@ class _ServiceHandler(Handler, Generic[Argument, Result]):
 class _InTransaction(_ServiceHandler[Argument, Result], BatchHandler):
     claim_in_transaction = True
     batch_size = 50  # Each may make a savepoint, and the 65th slows every other session.
+
+    def __init__(self, service: Service[Argument, Result], watchdog: Watchdog) -> None:
+        super().__init__(service, watchdog)
+        self.needs_leases = not service.serves_sagas
 
     def handle_batch(self, messages: Sequence[Message], shift: Shift) -> None:
         if any(map(self._watchdog.is_slow, messages)):

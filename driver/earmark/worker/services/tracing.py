@@ -1,7 +1,7 @@
 """A span for each step, where OpenTelemetry is installed."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -16,12 +16,13 @@ def _is_tracing() -> bool:
     return _trace is not None and not isinstance(_trace.get_tracer_provider(), _trace.ProxyTracerProvider)
 
 
-@contextmanager
-def span_of(message: Message) -> Iterator[None]:
+def span_of(message: Message) -> AbstractContextManager[None]:
     """Run the block in a span that continues the trace in the saga's `context`."""
-    if not _is_tracing():
-        yield
-        return
+    return _span_of(message) if _is_tracing() else nullcontext()
+
+
+@contextmanager
+def _span_of(message: Message) -> Iterator[None]:
     from opentelemetry import context, propagate, trace
 
     payload = message.payload

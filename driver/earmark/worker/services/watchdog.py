@@ -10,7 +10,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from uuid import UUID
@@ -88,13 +88,12 @@ class Watchdog:
 
     def is_slow(self, message: Message) -> bool:
         """Whether the message's function has been cut off before."""
-        return message.message_id in self._overruns.allowances
+        return bool(self._overruns.allowances) and message.message_id in self._overruns.allowances
 
     def longest_lease(self, shift: Shift) -> float:
         """The seconds for which a running function's lease is renewed."""
         return (self._longest_lease or _LEASES_RENEWED * shift.lease).total_seconds()
 
-    @contextmanager
     def watching(
         self,
         message: Message,
@@ -103,23 +102,25 @@ class Watchdog:
         *,
         first: bool = True,
         locked: bool = False,
-    ) -> Iterator[None]:
+    ) -> AbstractContextManager[None]:
         """Bound the block, which is the `first` or a later one in the connection's open transaction.
 
         If it takes too long, the connection ends up closed, so nothing in that transaction can commit.
         A saga that the transaction has `locked` needs no lease until then.
         """
         if shift.run is None:
-            yield
-            return
-        call = self._begin(message, shift, shift.run, connection, first, locked)
+            return nullcontext()
+        return self._until_done(self._begin(message, shift, shift.run, connection, first, locked), shift)
+
+    @contextmanager
+    def _until_done(self, call: _Call, shift: Shift) -> Iterator[None]:
         try:
             yield
         finally:
             self._end(call, shift.lease.total_seconds())
         if call.cut_off:
-            raise psycopg.OperationalError(f"the function for {message.kind!r} came back too late")
-        self._overruns.allowances.pop(message.message_id, None)
+            raise psycopg.OperationalError(f"the function for {call.message.kind!r} came back too late")
+        self._overruns.allowances.pop(call.message.message_id, None)
 
     def close(self) -> None:
         if self._thread is not None:

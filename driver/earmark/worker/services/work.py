@@ -1,8 +1,8 @@
 """One function's writes, and what came of them."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager
 from datetime import timedelta
+from types import TracebackType
 from typing import NamedTuple
 
 import psycopg
@@ -27,24 +27,30 @@ class Work:
 
     def __init__(self, connection: Connection | None) -> None:
         self._connection = connection
-        self._begun = False
-        self._savepoint = ExitStack()
+        self._savepoint: AbstractContextManager[object] | None = None
 
     @property
     def connection(self) -> Connection:
         if self._connection is None:
             raise TypeError("an external service has no connection: give it a database instead")
-        if not self._begun:
-            self._savepoint.enter_context(self._connection.transaction())
-            self._begun = True
+        if self._savepoint is None:
+            savepoint = self._connection.transaction()
+            savepoint.__enter__()
+            self._savepoint = savepoint
         return self._connection
 
-    @contextmanager
-    def attempt(self) -> Iterator[None]:
+    def attempt(self) -> AbstractContextManager[None]:
         """Keep what is written in the block, unless it raises."""
-        with self._savepoint:
-            try:
-                yield
-            except psycopg.Rollback as error:
-                # The savepoint would swallow it, and leave no answer.
-                raise TryAgain("the function raised psycopg.Rollback, which is no answer") from error
+        return self
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if self._savepoint is not None:
+            self._savepoint.__exit__(kind, error, trace)
+        if isinstance(error, psycopg.Rollback):
+            # The savepoint swallows it, which would leave no answer.
+            raise TryAgain("the function raised psycopg.Rollback, which is no answer") from error

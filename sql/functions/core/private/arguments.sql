@@ -206,6 +206,10 @@ returns jsonb language plpgsql stable as $$
 begin
     if value is null then
         perform earmark_private.invalid(argument, 'JSON', null, 'Pass ''{}'' for nothing.');
+    elsif pg_column_size(value #> '{}') < 512
+        and not value @? 'strict $.** ? (@.type() == "number" && (@.abs() >= 1e20 || @ != 0 && @.abs() < 1e-20))'
+    then
+        return value;  -- Speed: uncompressed, a level takes 8 bytes, and a number of 12 prints as 17 kB at most.
     elsif value @? 'strict $.**{64} ? (@.type() == "object" || @.type() == "array")' then
         raise exception '% must be at most 64 levels deep, got more', argument
             using errcode = 'MK006', hint = 'Flatten it, or store it elsewhere and pass its key.';

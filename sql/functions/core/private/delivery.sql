@@ -181,8 +181,10 @@ begin
             attempt = m.attempt + 1,
             claimed_at = clock,
             leased_until = clock + lease,
-            deliver_at = clock
-                + greatest(lease, earmark_private.backoff_by(m.retry, m.attempt + 1, m.key || m.subject)),
+            deliver_at = case
+                when lease is null then m.deliver_at  -- No indexed column changes then, so no index is written.
+                else clock + greatest(lease, earmark_private.backoff_by(m.retry, m.attempt + 1, m.key || m.subject))
+            end,
             answer_due_at = case
                 when m.attempt = 0 and earmark_private.is_watched_event(m.owner_kind, m.kind)
                     then clock + context.unanswered_incident_after
@@ -211,8 +213,8 @@ declare
     clock timestamptz := context.clock;
     chosen uuid[];
 begin
+    -- The lease is checked already, and is null for claim_in_transaction.
     max_count := earmark_private.checked_count('max_count', max_count);
-    lease := earmark_private.checked_duration('lease', lease);
     key := earmark_private.optional_id('key', key);
     if context.has_channel_roles then
         perform earmark_private.check_channel_role(context, channel);

@@ -30,6 +30,7 @@ create or replace function earmark_private.claim_as_venue(channel text, max_coun
 returns setof earmark.message language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
     if earmark_private.is_venue_channel(channel) then
+        lease := earmark_private.checked_duration('lease', lease);
         return query select * from earmark_private.claim(channel, max_count, lease, key);
     end if;
 end;
@@ -39,6 +40,7 @@ create or replace function earmark_private.claim_as_worker(channel text, max_cou
 returns setof earmark.message language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
     if not earmark_private.is_venue_channel(channel) then
+        lease := earmark_private.checked_duration('lease', lease);
         return query select * from earmark_private.claim(channel, max_count, lease, key);
     end if;
 end;
