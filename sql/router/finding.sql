@@ -24,6 +24,41 @@ exception when connection_failure then
 end;
 $$;
 
+create function earmark_routes.confirmed_count()
+returns integer language plpgsql stable as $$
+declare
+    node_count constant integer := earmark_routes.node_count();
+    statement constant text := extract(epoch from statement_timestamp())::text;
+    first constant integer := coalesce(nullif(current_setting('earmark.confirmed_by', true), '')::integer, 0);
+    node integer;
+    objection text;
+begin
+    -- For callers that go on to the nodes themselves. A split gives every node another place, so one node's word is
+    -- enough, once a statement. The one that answered last is asked first, since a dead host is slow to fail.
+    if current_setting('earmark.confirmed_at', true) = statement then
+        return node_count;
+    end if;
+    for turn in 0..node_count - 1 loop
+        node := (first + turn) % node_count;
+        begin
+            perform earmark_routes.version(node);
+            perform set_config('earmark.confirmed_by', node::text, false);
+            objection := null;
+            exit;
+        exception when connection_failure then
+            objection := coalesce(objection, substring(sqlerrm from '^the database at the address of .*'));
+        end;
+    end loop;
+    if objection is not null then
+        -- Not 08006, which workers wait out with the nodes that they know.
+        raise exception 'this router does not know the cluster''s nodes: %', objection using errcode = 'MK007',
+            hint = 'It may have missed a split. earmark cluster create, with all of the nodes, mends a router.';
+    end if;
+    perform set_config('earmark.confirmed_at', statement, true);
+    return node_count;
+end;
+$$;
+
 create function earmark_routes.first_up()
 returns integer language plpgsql stable as $$
 begin

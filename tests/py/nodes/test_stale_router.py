@@ -7,11 +7,13 @@ import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
+from earmark import WrongState
 from earmark.schema import cluster as clusters
 from earmark.schema import installer, sources
 from earmark.schema.cluster import routes
 from earmark.schema.cluster.split import split
 from earmark.tools.cluster import SUPERUSER
+from earmark.worker import Handler, Worker
 from nodes.rigs import make_rig, rows
 
 pytestmark = pytest.mark.slow
@@ -126,6 +128,26 @@ def test_it_makes_no_second_account_or_saga(rig):
 )
 def test_it_takes_the_old_node_for_down(rig, source):
     assert refusal(rig, source).sqlstate == "08006"
+
+
+@pytest.mark.parametrize("source", ["nodes()", "node_of(@)"])
+def test_it_names_no_nodes(rig, source):
+    error = refusal(rig, source)
+    assert (error.sqlstate, STALE in str(error)) == ("MK007", True), error
+
+
+def test_a_worker_and_the_sweep_refuse_it(rig, cli):
+    class Idle(Handler):
+        def handle(self, message, shift):
+            pass
+
+    worker = Worker("broker", Idle())
+    worker.stop()  # One that did not refuse would return.
+    with pytest.raises(WrongState, match=STALE):
+        worker.run(rig.behind)
+    swept = cli("sweep", "--dsn", rig.behind)
+    assert swept.returncode != 0
+    assert "cluster create" in swept.stderr
 
 
 def test_create_mends_it(rig):

@@ -246,6 +246,7 @@ def test_what_a_transaction_cannot_have_is_refused(rig, router):
         ("MK007", read, read),
         ("MK007", "set transaction isolation level repeatable read", read, read, write, read),
         ("MK007", "select earmark.lock_accounts('{}')"),
+        ("MK007", "select earmark.claim_in_transaction('counted')"),
     ):
         with router.transaction(force_rollback=True):
             for statement in allowed:
