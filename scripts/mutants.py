@@ -35,13 +35,13 @@ class Mutant:
     wrong: str
     tests: str
 
-    def apply(self, root: Path) -> None:
+    def mutated(self, root: Path) -> str:
         text = (root / self.file).read_text()
         if text.count(self.right) != 1:
             sys.exit(
                 f"{self.name}: {self.file} must have {self.right!r} once, not {text.count(self.right)} times"
             )
-        (root / self.file).write_text(text.replace(self.right, self.wrong))
+        return text.replace(self.right, self.wrong)
 
 
 def run_pgtap(cluster: Cluster, root: Path, tests: list[str]) -> subprocess.CompletedProcess[str]:
@@ -72,7 +72,7 @@ def failing_tests(idle: SimpleQueue[Cluster], tests: list[str], mutant: Mutant |
             for name in ["sql"] if is_pgtap else COPIED:
                 shutil.copytree(REPOSITORY / name, root / name, ignore=shutil.ignore_patterns("node_modules"))
             if mutant:
-                mutant.apply(root)
+                (root / mutant.file).write_text(mutant.mutated(root))
             run = run_pgtap(cluster, root, tests) if is_pgtap else run_pytest(root, tests)
     except EarmarkError as error:
         sys.exit(f"{mutant.name if mutant else tests}: the SQL does not install\n{error}")
@@ -90,6 +90,8 @@ def main(words: list[str]) -> int:
     mutants = [mutant for mutant in mutants if not words or any(word in mutant.name for word in words)]
     if not mutants:
         sys.exit(f"no mutant's name has any of {words}")
+    for mutant in mutants:  # So that a quote that is out of date is found before the minutes of tests.
+        mutant.mutated(REPOSITORY)
     survivors = 0
     idle: SimpleQueue[Cluster] = SimpleQueue()
     with Cluster() as one, Cluster() as another, ThreadPoolExecutor(2) as pool:
@@ -104,7 +106,7 @@ def main(words: list[str]) -> int:
         for mutant, failed in zip(mutants, results, strict=True):
             survivors += not failed
             more = f" and {len(failed) - 1} more" if len(failed) > 1 else ""
-            print(f"{mutant.name:<52}{failed[0] + more if failed else 'SURVIVED'}", flush=True)
+            print(f"{mutant.name:<51} {failed[0] + more if failed else 'SURVIVED'}", flush=True)
     print(f"mutants: {len(mutants) - survivors} passed, {survivors} failed")
     return 1 if survivors else 0
 

@@ -13,6 +13,7 @@ from hypothesis.internal.conjecture import providers
 from psycopg.conninfo import make_conninfo
 
 import releases
+import warm
 from earmark import Earmark
 from earmark.tools.cluster import SUPERUSER, Cluster
 
@@ -114,6 +115,26 @@ def conn(dsn):
     """A connection to `dsn`, in autocommit."""
     with psycopg.connect(dsn, autocommit=True) as connection:
         yield connection
+
+
+@pytest.fixture(scope="module")
+def _warm(cluster, template):
+    for dsn in _database(cluster, template):
+        with (
+            psycopg.connect(dsn, autocommit=True) as connection,
+            psycopg.connect(dsn, autocommit=True, user=SUPERUSER) as superuser,
+        ):
+            warm.keep_audit_plans(connection)
+            warm.keep_plans(connection)
+            yield connection, warm.Snapshot(superuser)
+
+
+@pytest.fixture
+def warm_conn(_warm):
+    """As `conn`, but kept for the whole file. For a test with many cases that changes nothing but rows."""
+    connection, snapshot = _warm
+    snapshot.restore()
+    return connection
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """On a next_price venue it does not matter when a close is loaded, or who knows it before that."""
 
-import contextlib
 import random
 from datetime import UTC, datetime, timedelta
 
@@ -19,6 +18,11 @@ SEEDS = [
     *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2, 3, 21)),
     *(pytest.param(seed, marks=pytest.mark.soak) for seed in soak.seeds(22, 178)),
 ]
+
+
+@pytest.fixture
+def conn(warm_conn):
+    return warm_conn
 
 
 @pytest.fixture(autouse=True)
@@ -104,7 +108,7 @@ def draw_term(rng):
 
 
 def play(earmark, conn, name, term, loaded_at, sweep):
-    events, closes = term
+    (events, closes), never_placed = term, set()
     join(earmark, name, [name + "A", name + "B"])
     loads = [
         (min(loaded_at(bell), END), "set_price", stock, {"price": price, "as_of": bell, "kind": "end_of_day"})
@@ -118,9 +122,13 @@ def play(earmark, conn, name, term, loaded_at, sweep):
             "record_split": {"action_id": name, "symbol": name + stock},
             "place_order": {"account_id": name, "symbol": name + stock},
         }.get(method, {"account_id": name})
-        # With a close still missing, the same amendment is taken, and then loses.
-        with contextlib.suppress(WrongState):
-            getattr(earmark, method)(**subject, **arguments)
+        try:
+            if arguments.get("order_id") not in never_placed:
+                getattr(earmark, method)(**subject, **arguments)
+        except WrongState:
+            # With a close still missing, the same amendment or bracket's leg is taken, and then loses.
+            if method == "place_order":
+                never_placed.add(arguments["order_id"])
         sweep()
     earmark.set_clock(END)
     drain(earmark)

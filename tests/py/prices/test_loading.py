@@ -2,6 +2,11 @@
 
 import io
 import os
+import pty
+import re
+import subprocess
+import sys
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from zoneinfo import ZoneInfo
@@ -171,3 +176,24 @@ def test_an_unknown_exchange_or_an_empty_span_is_refused():
         sessions_of("MOON")
     with pytest.raises(InvalidInput, match="--from"):
         sessions_of("XNYS", date(2025, 2, 1), date(2025, 1, 1))
+
+
+def test_on_a_terminal_a_bar_follows_the_storing_and_stays_out_of_the_summary(dsn, tmp_path):
+    file = tmp_path / "[b]olt.csv"
+    file.write_text("Date,Close\n2025-04-01,10\n2025-04-02,10.5\n")
+    screen, terminal = pty.openpty()
+    command = [sys.executable, "-m", "earmark", "prices", file, "--symbol", "acme", "--dsn", dsn]
+    environment = {**os.environ, "TERM": "xterm", "COLUMNS": "100"}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=terminal, env=environment) as process:
+        os.close(terminal)
+        drawn = b""
+        # Linux ends a terminal's output with EIO.
+        with open(screen, "rb", buffering=0) as stream, suppress(OSError):
+            while chunk := stream.read(4096):
+                drawn += chunk
+        summary, _ = process.communicate()
+
+    assert process.returncode == 0
+    assert b"Reading [b]olt.csv" in drawn and re.search(rb"Storing[^\n]*100%", drawn)
+    assert drawn.endswith(b"\x1b[2K"), "its last line is erased"
+    assert summary.splitlines()[1].split() == [b"ACME", b"2", b"2025-04-01", b"2025-04-02", b"10.50"]
