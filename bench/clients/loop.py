@@ -61,3 +61,4 @@ def wait_for_start() -> float:
 def print_timings(began: float, ended: float, latencies: list[float], *, warm_up: int, timed: int) -> None:
     counts = {"warm_up": warm_up, "timed": timed}
     print(json.dumps({"began": began, "ended": ended, "latencies": latencies, **counts}), flush=True)
+    sys.stdin.read()  # An interpreter's exit is work, and would slow the clients that are still timed.

@@ -13,6 +13,8 @@ from bench.workload import SAGA_STEPS
 
 
 def main(job: Job) -> None:
+    owed = 0  # The tasks that this process has spawned, less those that it has worked.
+
     def write(step: Callable[[Connection, Order], None], order: Order) -> None:
         with conn.transaction():
             step(conn, order)
@@ -25,14 +27,22 @@ def main(job: Job) -> None:
         for name in SAGA_STEPS:
             context.step(name, lambda: None)
 
+    def task(params: list[str], context: Any) -> None:
+        nonlocal owed
+        owed -= 1
+        (order_task if job.work == "orders" else empty_task)(params, context)
+
     def spawn_and_work(orders: list[Order]) -> None:
+        nonlocal owed
         for order in orders:
             app.spawn("task", list(order), idempotency_key=order.order_id)
-        app.work_batch(worker_id=str(job.first_id), batch_size=len(orders))
+        owed = len(orders)
+        while owed > 0:  # A claim that races another can come back short.
+            app.work_batch(worker_id=str(job.first_id), batch_size=owed)
 
     with psycopg.connect(job.dsn, autocommit=True) as conn:
         app = Absurd(conn)
-        app.register_task(name="task")(order_task if job.work == "orders" else empty_task)
+        app.register_task(name="task")(task)
         job.in_lots(spawn_and_work)
 
 
