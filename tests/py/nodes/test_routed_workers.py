@@ -159,6 +159,32 @@ def test_fills_for_a_node_that_is_down_outlive_their_worker_and_hold_up_no_other
     ] == [[], []]
 
 
+@pytest.mark.parametrize("node", [0, 1])
+def test_a_venue_id_that_is_used_again_means_the_order_that_got_it_last(two, router, node):
+    channel, found = f"thrifty {node}", []
+    accounts = open_accounts(router, channel)
+    placed_first, done = accounts[node], accounts[1 - node]
+    for account_id in placed_first, done:
+        router.place_order(account_id, "o", "XYZ", "buy", 1, 10)
+    router.report_accepted(done, "o", "7")
+    router.report_fill(done, "o", "yesterday", 1, 10, router.clock())
+    router.report_accepted(placed_first, "o", "7")
+
+    class Thrifty(Exchange):
+        def start(self, books):
+            self.books = books
+
+        def poll(self):
+            if not found:
+                found.append(self.books.find("7").account_id)
+                yield Fill("7", "today", Decimal(1), Decimal(10), datetime.now(UTC))
+
+    with running(two.dsn, Worker(channel, VenueHandler(Thrifty()))):
+        wait_until(lambda: spent(two, node, placed_first) or router.order(done, "o").needs_attention)
+    assert spent(two, node, placed_first) == 10
+    assert found == [router.find_order(channel, "7").account_id] == [placed_first]
+
+
 @slow
 def test_with_a_node_killed_under_load_every_order_is_sent_once_and_booked_once(make_nodes, request):
     two = make_nodes(2, own_servers=True)

@@ -148,6 +148,7 @@ ENTRY_POINTS = {
     "postpone_as_venue": "venue",
     "postpone_as_worker": "worker",
     "known_messages": "venue worker",  # tells a router which node has a message whose id the caller has
+    "named_at": READERS,  # when an order got a venue id, so that a cluster's find_order can choose
     "has_place": "feed worker " + READERS,  # tells a router whether this is the node that it expects
     "shared_digests": READERS,  # checksums of what the views show, for a router's health
     # What the prices view shows, or will at that time.

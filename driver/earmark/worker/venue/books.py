@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from earmark import CorporateAction, Fill, InvalidInput, Order
 from earmark.worker import Shift
+from earmark.worker.venue.recording import find_orders
 
 
 class Books:
@@ -24,7 +25,13 @@ class Books:
         found, down = shift.nodes.each(lambda: shift.earmark.find_order(shift.channel, ref))
         if down and not any(found):
             raise down
-        return max(filter(None, found), key=lambda order: order.placed_at, default=None)
+        orders = [order for order in found if order]
+        if len(orders) > 1:
+            latest, _, down = find_orders([ref], shift)
+            if down and ref not in latest:
+                raise down
+            orders.sort(key=lambda order: order.account_id != latest[ref]["account_id"])
+        return next(iter(orders), None)
 
     def fills(self, order: Order) -> list[Fill]:
         """The order's booked fills, as corrected."""

@@ -13,8 +13,9 @@ from earmark.worker.venue.reports import Unreadable
 from earmark.worker.venue.unreadable import store_unreadable
 
 _FIND_ORDERS = """
-    select sought.ref, o.account_id, o.order_id, o.venue_order_id, o.placed_at
+    select sought.ref, o.account_id, o.order_id, o.venue_order_id, o.placed_at{}
     from unnest(%(refs)s::text[]) as sought (ref), earmark.find_order(%(venue)s, sought.ref) as o"""
+_NAMED_AT = ", earmark_private.named_at(o.account_id, o.order_id, sought.ref)"
 
 
 def place(
@@ -69,8 +70,11 @@ def find_orders(
     if not refs:
         return {}, {}, None
     results, down = shift.nodes.each(lambda: _find_orders(refs, shift))
-    # A venue that uses its ids again means the latest order.
-    rows = sorted((row for found, _ in results for row in found.values()), key=lambda row: row["placed_at"])
+    # A venue that uses its ids again means the order that got this one last, whenever it was placed.
+    rows = sorted(
+        (row for found, _ in results for row in found.values()),
+        key=lambda row: (row.get("named_at") is None, row.get("named_at"), row["placed_at"]),
+    )
     orders = {row["ref"]: row for row in rows}
     if len(orders) < len(refs) and shift.nodes.refresh():
         return find_orders(refs, shift)
@@ -78,8 +82,9 @@ def find_orders(
 
 
 def _find_orders(refs: Collection[str], shift: Shift) -> tuple[dict[str, Row], dict[str, InvalidInput]]:
+    query = _FIND_ORDERS.format(_NAMED_AT if len(shift.nodes.numbers()) > 1 else "")
     try:
-        rows = shift.earmark.fetch(Query(_FIND_ORDERS, {"venue": shift.channel, "refs": list(refs)}))
+        rows = shift.earmark.fetch(Query(query, {"venue": shift.channel, "refs": list(refs)}))
     except InvalidInput as error:
         if len(refs) == 1:
             return {}, dict.fromkeys(refs, error)

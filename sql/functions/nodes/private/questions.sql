@@ -34,6 +34,15 @@ returns setof bigint language sql stable set search_path = pg_catalog, pg_temp a
     select i.incident_id from earmark.incidents as i where i.incident_id = any(incident_ids);
 $$;
 
+create or replace function earmark_private.named_at(account_id text, order_id text, ref text)
+returns timestamptz language sql stable security definer
+set search_path = pg_catalog, pg_temp set enable_seqscan = off as $$
+    -- When the venue last gave the order this id, by which find_order chooses. Null for a ref of Earmark's own.
+    select max(r.received_at) from earmark_private.reports as r
+    where r.venue_order_id = named_at.ref collate "C" and not r.unmatched
+        and r.account_id = named_at.account_id collate "C" and r.order_id = named_at.order_id collate "C";
+$$;
+
 create or replace function earmark_private.halt_named(halt_id text)
 returns setof earmark.halts language sql stable set search_path = pg_catalog, pg_temp as $$
     select * from earmark.halts as h where h.halt_id = halt_named.halt_id collate "C";
@@ -97,7 +106,7 @@ $$;
 
 grant execute on function earmark_private.has_place to earmark_reader, earmark_feed, earmark_worker;
 grant execute on function earmark_private.known_messages to earmark_venue, earmark_worker;
-grant execute on function earmark_private.shared_digests to earmark_reader;
+grant execute on function earmark_private.named_at, earmark_private.shared_digests to earmark_reader;
 grant execute on function
 earmark_private.known_incidents, earmark_private.halt_named, earmark_private.definitions_named,
 earmark_private.could_drop_channel
