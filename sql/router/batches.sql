@@ -69,8 +69,12 @@ $$;
 create function earmark_routes.shares_of_calls(calls jsonb)
 returns earmark_routes.share[] language plpgsql as $$
 declare
-    dated constant jsonb := case
-        when calls @> '[{"call": "set_price"}]' then jsonb_build_object('as_of', earmark.clock())
+    clock constant timestamptz := case when calls @> '[{"call": "set_price"}]' then earmark.clock() end;
+    -- Unless the clock is frozen, each price is later than the one before: a next_price venue tries each time once.
+    tick constant interval := case
+        when clock is null or calls -> 1 is null then interval '0'
+        when earmark.clock() = clock then interval '0'
+        else interval '1 microsecond'
     end;
 begin
     -- A call that names no account goes to every node: it is a price or an instrument, or else all refuse it.
@@ -78,7 +82,7 @@ begin
         select (
             n, c.place, case
                 when c.element -> 'call' = '"set_price"' and coalesce(c.element -> 'as_of', 'null') = 'null'
-                    then c.element || dated
+                    then c.element || jsonb_build_object('as_of', clock + (c.place - 1) * tick)
                 else c.element
             end
         )::earmark_routes.share

@@ -213,6 +213,28 @@ def test_a_price_with_no_time_has_the_same_one_on_every_node(rig, router):
     assert len(first) == 2
 
 
+def test_the_prices_of_a_batch_follow_each_other_in_time_unless_the_clock_is_frozen(rig, router):
+    def times(symbol):
+        calls = [{"call": "set_price", "symbol": symbol, "price": price} for price in (10, 8)]
+        router.execute("select earmark.batch(%s)", [json.dumps([*calls, calls[0] | {"kind": "end_of_day"}])])
+        query = """
+            select as_of from earmark_private.live_prices where symbol = %s
+            union select as_of from earmark.closes where symbol = %s order by 1
+        """
+        first, second = (rows(dsn, query, symbol, symbol) for dsn in rig.node_dsns)
+        assert first == second
+        return first
+
+    # A next_price venue tries only the first price of each time.
+    assert len(times("RUNS")) == 3
+    router.execute("select earmark.configure('allow_set_clock', 'on')")
+    frozen = router.execute("select earmark.set_clock(earmark.clock())").fetchall()
+    try:
+        assert times("STANDS") == frozen
+    finally:
+        router.execute("select earmark.set_clock(null)")
+
+
 def test_a_halts_id_is_taken_on_all_nodes(rig, router):
     router.execute("select earmark.halt('taken', 'why', %s)", [rig.accounts[1]])
     with refused("MK003"):
