@@ -1,3 +1,7 @@
+create or replace function earmark_private.is_own_topic(topic text)
+returns boolean language sql immutable
+return topic ^@ any('{order.,saga.,incident.,alert.}');
+
 create or replace function earmark.publish_event(topic text, key text, event_id text, payload jsonb default '{}')
 returns text language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
@@ -9,7 +13,7 @@ begin
     perform earmark_private.checked_id('topic', topic), earmark_private.checked_id('key', key),
         earmark_private.checked_id('event_id', event_id);
     payload := earmark_private.checked_payload('payload', coalesce(payload, '{}'));
-    if topic ^@ any('{order.,saga.,incident.,alert.}') then
+    if earmark_private.is_own_topic(topic) then
         perform earmark_private.invalid(
             'topic', 'outside order., saga., incident. and alert., which are Earmark''s own',
             earmark_private.quoted(topic), 'Give it a prefix of your own, such as "shop.".'

@@ -250,6 +250,32 @@ def test_an_event_that_was_published_on_a_node_is_a_repeat_on_both_halves(make_n
 
 
 @pytest.mark.slow
+def test_a_split_waits_for_the_events_that_it_could_put_out_of_order(make_nodes, template):
+    rig = make_nodes(1)
+    play(
+        rig.dsn,
+        f"""
+        select earmark.create_channel('news', 'subscriber', '{{shop.*,saga.*}}')
+        select earmark.create_channel('bank', 'participant')
+        select earmark.define_saga('short', '[{{"name": "pay", "channel": "bank"}}]')
+        select earmark.start_saga('short', k) {EACH}
+        select earmark.publish_event('shop.sold', saga_id, 'e') from earmark.sagas
+        """,
+    )
+    new = rig.new_database(template)
+    with pytest.raises(WrongState, match="a later one could overtake it"):
+        split(rig.admin_dsn, [new])
+    for _ in ("saga.running", "shop.sold"):
+        rows(rig.dsn, "select earmark.ack_message(message_id) from earmark.claim_messages('news')")
+    # Earmark's own events are no obstacle.
+    rows(rig.dsn, "select earmark.reply(message_id, 'succeeded') from earmark.claim_messages('bank')")
+    split(rig.admin_dsn, [new])
+    assert rows(rig.dsn, "select kind, count(*) from earmark.messages group by 1") == [
+        ("saga.completed", OWNERS)
+    ]
+
+
+@pytest.mark.slow
 def test_incidents_that_paged_as_one_page_on_both_nodes(make_nodes, template):
     rig = make_nodes(1)
     play(rig.dsn, OLD_WORK)

@@ -101,6 +101,8 @@ class _Split:
             self.progress("Pausing writes.")
             for node in self.old:
                 pause_writes(node, True)
+            for number, node in enumerate(self.old):
+                node.execute("select earmark_private.check_events_can_split(%s, %s)", [number, len(self.old)])
             self.progress("Checking the books.")
             totals = self.check_books(self.old)
             for move in self.moves:

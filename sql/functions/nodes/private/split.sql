@@ -19,6 +19,29 @@ begin
 end;
 $$;
 
+create or replace function earmark_private.check_events_can_split(node integer, node_count integer)
+returns void language plpgsql stable as $$
+declare
+    torn text;
+begin
+    -- An event whose key is a saga's id or a venue's name goes where that is, and the router sends the key's next
+    -- event by its hash. Nothing tells which of the two ways a user's event came, so its order could be lost in either.
+    select min(m.key) into torn
+    from earmark_private.messages as m
+    where m.owner_kind = 'event' and not earmark_private.is_own_topic(m.kind)
+        and earmark_private.node_among(m.key, node_count) = node
+        and earmark_private.node_among(m.key, 2 * node_count) <> coalesce(
+            earmark_private.node_among(earmark_private.key_of_owner('event', m.key), 2 * node_count), node
+        );
+    if torn is not null then
+        raise exception 'an event with key % is pending on node %, and after a split a later one could overtake it',
+            earmark_private.quoted(torn), node
+            using errcode = 'MK007',
+            hint = 'Let the subscribers take the events whose key is a saga_id or a venue, and split again.';
+    end if;
+end;
+$$;
+
 create or replace function earmark_private.regroup_alerts()
 returns void language plpgsql as $$
 declare
