@@ -96,3 +96,16 @@ def test_a_step_that_fails_late_in_a_long_batch_still_gets_its_backoff_and_its_e
     assert [worker.step(conn), worker.step(conn)] == [1, 0]
     [message] = earmark.saga_messages(earmark.saga("s", "b").saga_id)
     assert "down" in message.error
+
+
+def test_a_step_that_is_in_hand_is_not_announced_as_waiting(conn, earmark):
+    earmark.create_channel("c", "subscriber", ["saga.*"])
+    earmark.define_saga("group", [[{"name": name, "channel": "p"} for name in ("do", "also")]])
+    saga, participant = earmark.start_saga("group", "b"), Participant()
+    for kind in "do", "also":
+        participant.on(kind)(lambda step: None)
+    Worker("p", participant.handler()).step(conn)
+    topics = []
+    while events := earmark.claim_messages("c", key=saga.saga_id):
+        topics += [event.kind for event in events if earmark.ack_message(event.message_id)]
+    assert topics == ["saga.running", "saga.completed"]

@@ -180,7 +180,7 @@ begin
         set
             attempt = m.attempt + 1,
             claimed_at = clock,
-            leased_until = clock + lease,
+            leased_until = coalesce(clock + lease, clock),
             deliver_at = case
                 when lease is null then m.deliver_at  -- No indexed column changes then, so no index is written.
                 else clock + greatest(lease, earmark_private.backoff_by(m.retry, m.attempt + 1, m.key || m.subject))

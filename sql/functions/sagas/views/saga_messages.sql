@@ -10,6 +10,7 @@ select
     case
         when m.overdue or m.attempt > 1 or m.last_error is not null then 'waiting'
         when m.attempt = 0 then 'queued'
+        when m.leased_until = m.claimed_at then 'claimed'  -- claim_in_transaction leaves its messages due.
         when m.deliver_at <= earmark.clock() then 'waiting'
         else 'claimed'
     end as state,
