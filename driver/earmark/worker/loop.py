@@ -64,6 +64,7 @@ class Worker:
         self._hook, self._driver = hook, driver
         self._fleet: Fleet | None = None
         self._claims = 0
+        self._to_claim_alone = 0
         self._channel_is_checked = False
         self._stopping = threading.Event()
         self._give_up_at: float | None = None
@@ -224,11 +225,20 @@ class Worker:
 
     def _serve(self, count: int) -> int:
         handler = self._handler
+        if self._to_claim_alone:
+            return self._serve_alone()
         if isinstance(handler, BatchHandler) and handler.claim_in_transaction:
             return self._serve_in_one_transaction(handler, count)
         messages = self._claim(count)
         if messages and not (isinstance(handler, BatchHandler) and self._handle_together(handler, messages)):
             self._handle_singly(messages)
+        return len(messages)
+
+    def _serve_alone(self) -> int:
+        """After a batch that lost its connection. If one message was the cause, its lease sets it aside."""
+        messages = self._claim(1)
+        self._to_claim_alone = self._to_claim_alone - 1 if messages else 0
+        self._handle_singly(messages)
         return len(messages)
 
     def _claim(self, count: int) -> list[Message]:
@@ -260,6 +270,8 @@ class Worker:
         except Exception as error:
             if not messages:
                 raise
+            if self._shift.connection.closed:
+                self._to_claim_alone = len(messages)
             self._note_failed_batch(error)
             messages = self._claim(count)
             self._handle_singly(messages)

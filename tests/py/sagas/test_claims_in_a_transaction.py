@@ -7,6 +7,8 @@ from psycopg_pool import ConnectionPool
 from earmark import Earmark, InvalidInput, NotFound, WrongState
 from earmark.worker import Worker
 from earmark.worker.services import Participant
+from sagas.running import completed, working
+from waiting import wait_until
 
 
 @pytest.fixture
@@ -109,3 +111,17 @@ def test_a_step_that_is_in_hand_is_not_announced_as_waiting(conn, earmark):
     while events := earmark.claim_messages("c", key=saga.saga_id):
         topics += [event.kind for event in events if earmark.ack_message(event.message_id)]
     assert topics == ["saga.running", "saga.completed"]
+
+
+def test_a_step_that_costs_its_batch_the_connection_holds_up_no_other(conn, dsn, earmark):
+    participant = Participant()
+
+    @participant.on("do")
+    def do(step):
+        if step.business_id == "b":  # As when it outlasts the server's idle_in_transaction_session_timeout.
+            step.connection.execute("select pg_terminate_backend(pg_backend_pid())")
+
+    earmark.start_saga("s", "other")
+    with working("p", participant, dsn, lease=600):
+        wait_until(lambda: completed(conn) == ["other"])
+    assert story(earmark) == [("do", "claimed", 1)]
