@@ -222,3 +222,20 @@ def test_a_step_in_a_transaction_cannot_answer_later_and_leaves_no_write(earmark
 def test_a_bad_option_is_refused_with_its_cause(make, cause):
     with pytest.raises(ValueError, match=cause):
         make()
+
+
+@pytest.mark.parametrize("result", [{"note": "\0"}, {"note": "x" * 2**20}], ids=["unwritable", "refused"])
+def test_a_late_success_calls_a_person_even_if_its_result_cannot_be_stored(earmark, conn, result):
+    participant = Participant(external=True)
+
+    @participant.on("do")
+    def do(step):
+        earmark.cancel_saga("s", "b")
+        [undo] = earmark.claim_messages("p")
+        earmark.reply(undo.message_id, "succeeded")
+        return result
+
+    saga = earmark.start_saga("s", "b")
+    Worker("p", participant.handler()).step(conn)
+    assert [incident.kind for incident in earmark.open_incidents()] == ["late_success"]
+    assert earmark.saga_messages(saga.saga_id)[0].error

@@ -4,6 +4,7 @@ import logging
 import threading
 from concurrent import futures
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
@@ -12,7 +13,7 @@ import psycopg
 from earmark import Message
 from earmark.worker import Handler, Shift
 from earmark.worker.connections import impatient
-from earmark.worker.faults import is_passing
+from earmark.worker.faults import describe, is_passing
 from earmark.worker.logs import named
 from earmark.worker.services.watchdog import MOST_HUNG, Watchdog, not_returned
 from earmark.worker.services.work import Answer, Work
@@ -31,10 +32,11 @@ class _Call:
     began: float
     hung: bool = False  # It has run for so long that its lease is no longer renewed.
     outcome: futures.Future[Answer] = field(default_factory=futures.Future)
+    work: Work = field(default_factory=lambda: Work(None))
 
     def make(self, service: "Service[Any, Any]") -> None:
         try:
-            self.outcome.set_result(service.run(self.message, Work(None)))
+            self.outcome.set_result(service.run(self.message, self.work))
         except BaseException as error:  # It is raised again where the answer is read.
             self.outcome.set_exception(error)
 
@@ -138,10 +140,17 @@ class External(Handler):
         elif isinstance(error, Exception):
             with impatient(shift.connection):
                 shift.renew(message)  # Takes the lock first, so that the failure is logged once.
+                if call.work.has_succeeded:
+                    self._succeed_if_withdrawn(message, error, shift)
                 shift.fail(message, error)
         del self._calls[message.message_id]
         if not isinstance(error, Exception | None):
             raise error
+
+    def _succeed_if_withdrawn(self, message: Message, error: Exception, shift: Shift) -> None:
+        """Its result cannot be stored. If it will not come again, Earmark must still hear of the effect."""
+        if not shift.earmark.extend_lease(message.message_id, timedelta(milliseconds=1)):
+            self._service.send([(message, Answer("succeeded", error=describe(error)))], shift)
 
     def _send(self, call: _Call, shift: Shift) -> Exception | None:
         """Return Earmark's refusal of the answer. Raise what speaks only against this moment."""

@@ -88,12 +88,13 @@ class Participant(Service[Step, object]):
             return Answer("succeeded")
         try:
             with serving(message), span_of(message), work.attempt():
-                return self._answer_from(awaited(function(_step(message, work))))
+                return self._answer_from(awaited(function(_step(message, work))), work)
         except StepFailed as failure:
             return Answer("failed", _written(failure.result), printable(str(failure)))
 
-    def _answer_from(self, returned: object) -> Answer:
+    def _answer_from(self, returned: object, work: Work) -> Answer:
         if not isinstance(returned, Later):
+            work.has_succeeded = True
             return Answer("succeeded", _written(returned))
         if not self.external:
             # Its writes would commit with no answer, and its compensation would take it for never run.

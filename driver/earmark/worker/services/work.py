@@ -26,6 +26,7 @@ class Work:
     """One function's writes, under a savepoint that is made only if it asks for the connection."""
 
     def __init__(self, connection: Connection | None) -> None:
+        self.has_succeeded = False  # A step's function has returned, whatever becomes of its result.
         self._connection = connection
         self._savepoint: AbstractContextManager[object] | None = None
 
