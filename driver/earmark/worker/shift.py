@@ -147,13 +147,16 @@ class Shift:
     def claim_again(self, message: Message, connection: Connection, batch_size: int) -> None:
         """On that connection, take a lease on a message whose batch is about to be rolled back."""
         earmark, deadline = self._driver(connection), self.clock() + self.lease.total_seconds()
-        self._deadlines.pop(message.message_id, None)
+        was_leased = self._deadlines.pop(message.message_id, None) != math.inf
         with connection.transaction():
             connection.execute("set local lock_timeout = '2s'")
             # This waits for the saga's lock. It is enough if an earlier claim of the message was committed.
             if not earmark.extend_lease(message.message_id, self.lease):
-                # The saga's other messages come along, and are free again in a moment.
-                earmark.claim_messages(self.channel, batch_size, timedelta(milliseconds=1), message.key)
+                if was_leased:
+                    earmark.claim_messages(self.channel, batch_size, timedelta(milliseconds=1), message.key)
+                else:
+                    # The saga's other messages come along. A lease, however short, would start their backoff.
+                    earmark.claim_in_transaction(self.channel, batch_size, message.key)
                 if not earmark.extend_lease(message.message_id, self.lease):
                     raise psycopg.Rollback
             self._deadlines[message.message_id] = deadline

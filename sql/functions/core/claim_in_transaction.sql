@@ -1,4 +1,6 @@
-create or replace function earmark.claim_in_transaction(channel text, max_count integer default 100)
+create or replace function earmark.claim_in_transaction(
+    channel text, max_count integer default 100, key text default null
+)
 returns setof earmark.message language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
     if (earmark_private.load_channel('channel', channel)).kind <> 'participant' then
@@ -6,7 +8,7 @@ begin
             'channel', 'a participant''s', earmark_private.quoted(channel), 'earmark.claim_messages serves the others.'
         );
     end if;
-    return query select * from earmark_private.claim(channel, max_count, lease => null, key => null);
+    return query select * from earmark_private.claim(channel, max_count, lease => null, key => key);
 end;
 $$;
 

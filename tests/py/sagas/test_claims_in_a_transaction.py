@@ -1,5 +1,7 @@
 """A claim that takes no lease, because its answers commit with it."""
 
+import threading
+
 import psycopg
 import pytest
 from psycopg_pool import ConnectionPool
@@ -125,3 +127,21 @@ def test_a_step_that_costs_its_batch_the_connection_holds_up_no_other(conn, dsn,
     with working("p", participant, dsn, lease=600):
         wait_until(lambda: completed(conn) == ["other"])
     assert story(earmark) == [("do", "claimed", 1)]
+
+
+def test_a_step_that_is_cut_off_puts_no_backoff_on_itself_or_its_sagas_other_steps(conn, dsn, earmark):
+    participant, others_ran = Participant(), threading.Event()
+
+    @participant.on("do")
+    def do(step):
+        if step.index == 0:
+            others_ran.wait(30)
+        elif step.index == 1:
+            others_ran.set()
+
+    earmark.define_saga(
+        "s", [{"name": "do", "channel": "p", "for_each": "$.input[*]", "retry": {"first": "1 hour"}}]
+    )
+    earmark.start_saga("s", "items", [0, 1])
+    with working("p", participant, dsn):
+        wait_until(lambda: completed(conn) == ["b", "items"], 20)

@@ -60,7 +60,7 @@ class OutboxMethods:
         """Remove a channel."""
 
     @function(many(Message), in_transaction=True)
-    def claim_in_transaction(self, channel: str, max_count: int = 100) -> None:
+    def claim_in_transaction(self, channel: str, max_count: int = 100, key: str | None = None) -> None:
         """Claim a participant's messages with no lease. Answer or fail each before you commit."""
 
     @function(many(Message))
