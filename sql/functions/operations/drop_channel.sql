@@ -14,7 +14,7 @@ begin
         when dropped.kind <> 'subscriber'
             and exists (select from earmark_private.messages as m where m.channel = dropped.channel)
             then 'it has unanswered messages'
-        when dropped.kind = 'participant'
+        when dropped.kind in ('participant', 'orders')
             then 'saga ' || earmark_private.saga_using(dropped.channel) || ' has a step there'
     end;
     if obstacle is not null then

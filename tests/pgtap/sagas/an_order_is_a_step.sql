@@ -134,6 +134,12 @@ select earmark.set_price('XYZ', 10);
 select scene('{"order_id": "amount", "quantity": null, "limit_price": null, "amount": "50"}');
 select is((test.the_order('amount')).amount, 50::numeric, 'it may buy for an amount');
 
+select scene('{"quantity": -1}');
+select throws_like(
+    $$select earmark.drop_channel('trade')$$, '%saga s has a step there',
+    'its channel cannot be dropped, though it has no message now'
+);
+
 select earmark.pause_channel('trade');
 select scene('{"order_id": "e"}');
 select is((test.the_order('e')).state, null, 'a paused channel places nothing');
