@@ -40,6 +40,8 @@ from (
     ('{"with": {"n": "$.input.l[*]"}}', '{"l": []}', 'bad_step'),
     ('{"sleep_until": "$.input.at"}', '{"at": "2031-01-01T00:00:00"}', 'bad_step'),
     ('{"sleep_until": "$.input.at"}', '{"at": "2031-02-30T00:00:00Z"}', 'bad_step'),
+    ('{"sleep_until": "$.input.at"}', '{"at": "9998-12-31T23:59:59Z"}', 'x:sleeping'),
+    ('{"sleep_until": "$.input.at"}', '{"at": "9999-12-31T23:59:59Z"}', 'bad_step'),
     ('{"sleep_until": "$.input.at"}', '{"at": 1900000000}', 'bad_step')
 ) as cases (more, input, expected);
 

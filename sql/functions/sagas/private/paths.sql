@@ -157,6 +157,9 @@ begin
     -- A time without an offset would mean what the session's time zone makes of it.
     if (given collate "C" ~ '^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d([.]\d+)?)?(Z|[-+]\d\d(:?\d\d)?)$') is not true then
         perform earmark_private.unreadable('it is no ISO 8601 time with an offset, such as "2026-01-05T14:30:00Z"');
+    elsif given::timestamptz >= '9999-01-01 00:00+00' then
+        -- In some time zone it may be in the year 10000, and a client that cannot read one row can list no sagas.
+        perform earmark_private.unreadable('it must be before the year 9999');
     end if;
     return given::timestamptz;
 end;
