@@ -25,6 +25,9 @@ begin
             when action = 'compensate' and incident.owner_kind = 'saga'
                 then 'Only a running saga whose pivot is not sent can turn back. If the pivot is known to have '
                     'failed, say so with earmark.reply.'
+            when action = 'skip' and earmark_private.awaits_order(incident)
+                then 'Only its order can answer an order step. Cancel the order, or end one that the venue lost with '
+                    'earmark.close_order.'
             when cardinality(earmark_private.actions_for(incident)) > 0
                 then 'It allows: ' || array_to_string(earmark_private.actions_for(incident), ', ') || '.'
             when incident.kind = 'shortfall' then 'It closes when the account gets what it lacks.'

@@ -91,6 +91,26 @@ select test.fill('f', 10, at => 61, id => 'c');
 select settle();
 select is(incidents(), 'compensation_failing', 'and a fill that wins the race is not passed over');
 
+select scene('{"order_id": "silent"}', '{"timeout": 60}');
+select test.accepted(id => 'silent');
+select test.sweep_at(60);
+select throws_ok(
+    $$select earmark.resolve_incident(incident_id, 'skip', 'bought') from earmark.incidents where step = 'buy'$$,
+    'MK007', null, 'no operator can answer in its place either, for the order may yet fill'
+);
+select earmark.cancel_saga('s', 'b');
+select settle();
+select test.claim();
+select test.sweep_at(120);
+select throws_ok(
+    $$select earmark.resolve_incident(incident_id, 'skip', 'cancelled by phone') from earmark.incidents
+    where step = 'buy' and resolved_at is null$$,
+    'MK007', null, 'nor in that of its compensation'
+);
+select earmark.close_order(test.me(), 'silent', 'cancelled by phone');
+select settle();
+select is(run() || ' ' || state() || incidents(), 'undo_a compensated', 'closing the order answers it');
+
 select scene('{"order_id": "quick"}', '{"timeout": 60, "on_timeout": "fail"}');
 select test.fill('f', 10, id => 'quick');
 select tick('1 hour');

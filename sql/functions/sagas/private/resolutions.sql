@@ -1,12 +1,24 @@
 -- What an operator may do about a saga's incident, and what follows.
 
+create or replace function earmark_private.awaits_order(incident earmark_private.incidents)
+returns boolean language sql stable as $$
+    -- Is it about an order step, or its compensation, that its order has yet to answer?
+    select (incident).owner_kind = 'saga' and (incident).kind = 'unanswered' and exists (
+        select from earmark_private.channels as c
+        where c.kind = 'orders'
+            and c.channel = (earmark_private.open_message((incident).owner_id, (incident).subject)).channel
+    );
+$$;
+
 create or replace function earmark_private.saga_actions(incident earmark_private.incidents)
 returns text[] language sql stable as $$
     select
-        case (incident).kind
-            when 'contradiction' then array['dismiss', 'skip']
-            when 'late_success' then array['dismiss']
-            when 'bad_step' then array['skip']
+        case
+            when (incident).kind = 'contradiction' then array['dismiss', 'skip']
+            when (incident).kind = 'late_success' then array['dismiss']
+            when (incident).kind = 'bad_step' then array['skip']
+            -- A skip would leave the order live, and its fills unknown to the saga.
+            when earmark_private.awaits_order(incident) then array['retry']
             else array['retry', 'skip']
         end
         || array(
