@@ -96,8 +96,23 @@ begin
     end if;
     -- A mark goes after each string, and in the place of each null. JSON's text has no control character of its own.
     marked := regexp_replace(value::text, e'("(?:[^"\\\\]|\\\\.)*")|null', e'\\1\x01', 'g');
-    return replace(replace(marked, e'"\x01', '"'), e'\x01', '{}')::jsonb;
+    return replace(replace(marked, e'"\x01', '"'), e'\x01', '{"": null}')::jsonb;
 end;
+$$;
+
+create or replace function earmark_private.with_null_tests_on_objects(path text)
+returns text language sql immutable as $$
+    -- The same path, for what with_nulls_as_objects returns. There only an object that stands for a null holds one.
+    select string_agg(
+        case t.token[1]
+            when ' == null' then '.**{0 to 1} == null'
+            when ' != null' then '?(!(@.**{0 to 1} == null)) != null'
+            else t.token[1]
+        end,
+        '' order by t.place
+    )
+    from regexp_matches(path, e'"(?:[^"\\\\]|\\\\.)*"|(?<=[]"@]) [!=]= null|.', 'g')
+        with ordinality as t (token, place);
 $$;
 
 create or replace function earmark_private.strict_matches(path text, facts jsonb)
@@ -107,10 +122,12 @@ declare
     expected jsonb := matches;
 begin
     -- Even in strict mode, a filter drops what it cannot judge, and "null > 1000" is plain false. So a path that
-    -- compares is read again with both made to show, and must match the same. One that speaks of null expects it.
+    -- compares is read again with both made to show, and must match the same. "== null" and "!= null" after a
+    -- value mean what they did. A path that speaks of null in another way expects it anywhere.
     if path !~ '[<>=]|[?][(]' then
         return matches;
-    elsif path !~ '\mnull\M' then
+    elsif regexp_replace(path, '(?<=[]"@]) [!=]= null', '', 'g') !~ '\mnull\M' then
+        path := earmark_private.with_null_tests_on_objects(path);
         facts := earmark_private.with_nulls_as_objects(facts);
         expected := earmark_private.with_nulls_as_objects(matches);
     end if;
