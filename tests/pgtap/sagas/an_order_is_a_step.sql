@@ -176,6 +176,38 @@ select earmark.deposit(test.me(), 'more', 5000);
 select resolve('retry');
 select settle();
 select is(test.claim(), 'submit', 'as a new order');
+
+create function a_fill(order_id text) returns jsonb language sql as $$
+    select jsonb_build_object(
+        'call', 'report_fill', 'account_id', test.me(), 'order_id', order_id, 'fill_id', 'batched', 'quantity', 1,
+        'price', 10, 'executed_at', earmark.clock()
+    );
+$$;
+
+select earmark.pause_channel('trade');
+select scene('{"order_id": "lost"}');
+select earmark.pause_after_restore('a drill');
+select earmark.resume_channel(c.channel) from earmark.channels as c;
+select earmark.cancel_saga('s', 'b');
+select settle();
+select is(run() || coalesce((test.the_order('lost')).state, ''), 'undo_a', 'after a restore it may find no order');
+select earmark.batch(jsonb_build_array(an_order, a_fill('lost')))
+from
+    jsonb_build_object(
+        'call', 'place_order', 'account_id', test.me(), 'order_id', 'lost', 'symbol', 'XYZ', 'side', 'buy',
+        'quantity', 2, 'limit_price', 10
+    ) as an_order;
+select results_eq(
+    $$select kind::text collate "default" from earmark.incidents where order_id = 'lost'$$, '{order_changed}'::text[],
+    'and one that a batch then places and fills is not passed over'
+);
+select test.resolve('order_changed', 'dismiss');
+select earmark.place_order(test.me(), 'plain', 'XYZ', 'buy', 2, 10);
+select earmark.create_channel('audit', 'subscriber', '{order.fill,incident.opened}');
+select earmark.batch(jsonb_build_array(a_fill('plain'), a_fill('lost') || '{"fill_id": "next"}'));
+select is(array_agg(m.kind order by m.ordinal), '{order.fill,incident.opened,order.fill}', 'events keep their order')
+from earmark_private.messages as m
+where m.channel = 'audit';
 select is_empty('select * from earmark.check_invariants()', 'the books are in order');
 
 select finish();

@@ -1,5 +1,5 @@
--- What ties a saga's step to its order. Sagas call check_order_step, note_order_step and order_has_met, and the
--- writer of orders calls note_stepped_orders. Neither side locks the other's owner.
+-- What ties a saga's step to its order. Sagas call check_order_step, note_order_step and order_has_met. The
+-- writer of orders calls note_stepped_orders, and a batch has_answered_a_step. Neither side locks the other's owner.
 
 create or replace function earmark_private.check_order_step(place text, arguments jsonb)
 returns void language plpgsql stable as $$
@@ -81,6 +81,17 @@ begin
             earmark_private.quoted(link.order_id), trim_scale(link.answered_quantity), trim_scale(filled)
         ) end,
         earmark_private.about_step(link)
+    );
+end;
+$$;
+
+create or replace function earmark_private.has_answered_a_step(ord earmark_private.orders)
+returns boolean language plpgsql stable as $$
+begin
+    -- If so, a fill opens order_changed, and a batch carries it out alone.
+    return exists (
+        select from earmark_private.order_steps as s
+        where s.account_id = ord.account_id and s.order_id = ord.order_id and s.answered_quantity is not null
     );
 end;
 $$;

@@ -62,7 +62,8 @@ create or replace function earmark_private.run_together(
 )
 returns earmark.try_batch_result[] language plpgsql as $$
 declare
-    is_guarded boolean := context.actions_version > 0 or context.has_limits or context.has_channel_roles;
+    is_guarded boolean := context.actions_version > 0 or context.has_limits or context.has_channel_roles
+        or context.has_order_steps;
     loaded record;
     request earmark_private.request;
     report earmark_private.reports;
@@ -100,6 +101,9 @@ begin
         );
         if is_guarded and account.account_id is not null then
             exit when earmark_private.is_behind(context, account) or before.splits is not null;
+            if context.has_order_steps and report.kind = 'fill' then
+                exit when earmark_private.has_answered_a_step(before);
+            end if;
             if context.has_limits and request.call = 'place_order' then
                 exit when earmark_private.limits_count_other_orders(account.account_id)
                     and account.account_id in (select s.account_id from unnest(steps) as s);
