@@ -131,12 +131,30 @@ returns integer language sql stable as $$
     select coalesce(f.node, 0) from earmark_routes.find_incidents(array[$1]) as f;
 $$;
 
-create function earmark_routes.check_halt_id(halt_id text, account_id text)
-returns void language plpgsql as $$
+create function earmark_routes.node_that_ended(undo text, id text, ended integer[], stands integer[], missed integer[])
+returns setof integer language plpgsql stable as $$
+begin
+    -- What undo has ended on any node must not begin on one that never had it. So the former alone answers a repeat.
+    if ended is null then
+        return;
+    elsif stands is not null then
+        raise exception '% of % has not reached node %', undo, quote_literal(id), array_to_string(stands, ' and node ')
+            using errcode = 'MK007', hint = format('Repeat %s. To begin anew, choose a new id.', undo);
+    end if;
+    perform earmark_routes.raise_if_missed(missed, format('%s of %L may not have reached it', undo, id));
+    return next ended[1];
+end;
+$$;
+
+create function earmark_routes.node_that_lifted(halt_id text, account_id text)
+returns setof integer language plpgsql as $$
 declare
     earlier earmark.halts;
+    ended integer[];
+    stands integer[];
+    missed integer[];
 begin
-    -- An account's halt is on its node alone, so the others cannot know that its id is taken.
+    -- Checks the id too. An account's halt is on its node alone, so the others cannot know that its id is taken.
     for node in 0..earmark_routes.node_count() - 1 loop
         begin
             select * into earlier from earmark_routes.halt_named(node, halt_id);
@@ -146,10 +164,17 @@ begin
                     detail = format('It was first used for a halt of %s.', coalesce(
                         'account ' || earlier.account_id, 'more than one account'
                     ));
+            elsif earlier.lifted_at is not null then
+                ended := ended || node;
+            elsif found then
+                stands := stands || node;
             end if;
         exception when connection_failure then
-            continue;
+            missed := missed || node;
         end;
     end loop;
+    if account_id is null then
+        return query select earmark_routes.node_that_ended('lift_halt', halt_id, ended, stands, missed);
+    end if;
 end;
 $$;

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from datetime import timedelta
 
+import psycopg
 import pytest
 
 from nodes import clients
@@ -86,6 +87,17 @@ def test_with_a_node_down_the_others_are_swept_and_halted_and_status_names_it(tw
     assert cli("halt", halt_id, "--venue", name, "--dsn", two.dsn).returncode == 0
     assert router.place_order(accounts[lost], "o2", "XYZ", "buy", 1, 10).reason == "halted"
     assert cli("halt", halt_id, "--lift", "--dsn", two.dsn).returncode == 0
+
+
+def test_halt_stops_the_nodes_that_a_lift_which_was_cut_short_has_freed(two, router, cli):
+    accounts = leave_releases_due(router, "half")
+    router.halt("half", "why", venue="half")
+    with down(two, 1), pytest.raises(psycopg.errors.ConnectionFailure):
+        router.lift_halt("half", "why")
+    assert cli("halt", "--venue", "half", "--dsn", two.dsn).returncode == 0
+    reasons = [router.place_order(each, "o2", "XYZ", "buy", 1, 10).reason for each in accounts]
+    assert cli("halt", "--venue", "half", "--lift", "--dsn", two.dsn).returncode == 0
+    assert reasons == ["halted", "halted"]
 
 
 def test_the_sweeps_loop_goes_on_without_a_node_and_takes_it_up_again(two, router):

@@ -176,6 +176,28 @@ def test_a_broadcast_that_is_repeated_with_other_content_still_shows(rig, call, 
     assert verdict(rig, "nodes_differ") == ("ok", None)
 
 
+@pytest.mark.parametrize("lost", [0, 1])
+def test_a_halt_that_was_cut_short_and_lifted_is_renewed_on_no_node(rig, lost):
+    halt = f"select lifted_at is not null from earmark.halt('brief {lost}', 'why', symbol => 'BRIEF')"
+    with down(rig, lost), refused("08006"):
+        rows(rig.dsn, halt)
+    rows(rig.dsn, f"select earmark.lift_halt('brief {lost}', 'why')")
+    assert rows(rig.dsn, halt) == [(True,)]
+    assert verdict(rig, "nodes_differ") == ("ok", None)
+
+
+def test_a_halt_that_is_lifted_on_some_nodes_does_not_pass_for_one_that_stands(rig):
+    halt, lift = "select earmark.halt('half', 'why')", "select earmark.lift_halt('half', 'why')"
+    rows(rig.dsn, halt)
+    with down(rig, 1), refused("08006"):
+        rows(rig.dsn, lift)
+    try:
+        with refused("MK007", "has not reached node 1"):
+            rows(rig.dsn, halt)
+    finally:
+        rows(rig.dsn, lift)
+
+
 def test_broadcasts_about_one_instrument_take_turns_and_prices_do_not(rig, router):
     with router.transaction(), psycopg.connect(rig.dsn, autocommit=True) as other:
         router.execute("select earmark.set_instrument('TURN', tick_size => 1)")

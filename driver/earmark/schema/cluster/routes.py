@@ -92,7 +92,7 @@ def _public_body(routine: Routine, routes: Mapping[str, Any], catalog: Catalog) 
     if target := _by_name(routes["one_node"]).get(routine.name):
         return _body("one_node", values | {"target": f"earmark_routes.{target}"})
     if route := _by_name(routes["many_nodes"]).get(routine.name):
-        first = routes["first"].get(routine.name, "")
+        first = _filled(routes["first"].get(routine.name, ""), values)
         if "account_id" in routine.names[routine.required :]:
             first += "\n    " + _body("for_account", values)
         if last := routes["last"].get(routine.name):

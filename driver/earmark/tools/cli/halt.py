@@ -81,7 +81,10 @@ def _halt(earmark: Earmark, halt_id: str | None, scope: Scope, cancel: bool, not
         ):  # A node that is down must not keep the others trading.
             standing = _standing(earmark)
         same = (each.halt_id for each in standing if (Scope.of(each), each.cancel) == (scope, cancel))
-        halt_id = next(same, f"halt-{secrets.token_hex(4)}")
+        for each in same:
+            with suppress(WrongState):  # It is lifted on some nodes, so it takes a new halt to stop those.
+                return _halt(earmark, each, scope, cancel, note)
+        halt_id = f"halt-{secrets.token_hex(4)}"
     try:
         halt = earmark.halt(halt_id, note, *scope, cancel)
     except psycopg.errors.ConnectionFailure as error:
