@@ -178,3 +178,27 @@ begin
     end if;
 end;
 $$;
+
+create function earmark_routes.node_that_voided(action_id text)
+returns setof integer language plpgsql as $$
+declare
+    earlier earmark.corporate_actions;
+    ended integer[];
+    stands integer[];
+    missed integer[];
+begin
+    for node in 0..earmark_routes.node_count() - 1 loop
+        begin
+            select * into earlier from earmark_routes.action_named(node, action_id);
+            if earlier.voided_at is not null then
+                ended := ended || node;
+            elsif found then
+                stands := stands || node;
+            end if;
+        exception when connection_failure then
+            missed := missed || node;
+        end;
+    end loop;
+    return query select earmark_routes.node_that_ended('void_action', action_id, ended, stands, missed);
+end;
+$$;

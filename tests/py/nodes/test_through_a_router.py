@@ -198,6 +198,29 @@ def test_a_halt_that_is_lifted_on_some_nodes_does_not_pass_for_one_that_stands(r
         rows(rig.dsn, lift)
 
 
+@pytest.mark.parametrize("lost", [0, 1])
+def test_an_action_that_was_cut_short_can_be_voided_and_then_counts_on_no_node(rig, lost):
+    record = f"select voided_at is not null from earmark.record_split('slip {lost}', 'S', '2031-01-01', 2, 1)"
+    with down(rig, lost), refused("08006"):
+        rows(rig.dsn, record)
+    rows(rig.dsn, f"select earmark.void_action('slip {lost}', 'why')")
+    assert rows(rig.dsn, record) == [(True,)]
+    assert verdict(rig, "nodes_differ") == ("ok", None)
+
+
+def test_an_action_that_is_voided_on_some_nodes_does_not_pass_for_a_void_one(rig):
+    record = "select earmark.record_dividend('half', 'HALF', '2031-01-01 00:00Z', 1)"
+    void = "select earmark.void_action('half', 'why')"
+    rows(rig.dsn, record)
+    with down(rig, 1), refused("08006"):
+        rows(rig.dsn, void)
+    try:
+        with refused("MK007", "has not reached node 1"):
+            rows(rig.dsn, record)
+    finally:
+        rows(rig.dsn, void)
+
+
 def test_broadcasts_about_one_instrument_take_turns_and_prices_do_not(rig, router):
     with router.transaction(), psycopg.connect(rig.dsn, autocommit=True) as other:
         router.execute("select earmark.set_instrument('TURN', tick_size => 1)")

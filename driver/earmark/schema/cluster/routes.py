@@ -92,7 +92,9 @@ def _public_body(routine: Routine, routes: Mapping[str, Any], catalog: Catalog) 
     if target := _by_name(routes["one_node"]).get(routine.name):
         return _body("one_node", values | {"target": f"earmark_routes.{target}"})
     if route := _by_name(routes["many_nodes"]).get(routine.name):
-        first = _filled(routes["first"].get(routine.name, ""), values)
+        first = routes["first"].get(routine.name, "")
+        if ended_on := _by_name(routes["ended_on"]).get(routine.name):
+            first += _body("if_ended", values | {"ended_on": ended_on})
         if "account_id" in routine.names[routine.required :]:
             first += "\n    " + _body("for_account", values)
         if last := routes["last"].get(routine.name):

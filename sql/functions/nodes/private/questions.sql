@@ -48,6 +48,11 @@ returns setof earmark.halts language sql stable set search_path = pg_catalog, pg
     select * from earmark.halts as h where h.halt_id = halt_named.halt_id collate "C";
 $$;
 
+create or replace function earmark_private.action_named(action_id text)
+returns setof earmark.corporate_actions language sql stable set search_path = pg_catalog, pg_temp as $$
+    select * from earmark.corporate_actions as x where x.action_id = action_named.action_id collate "C";
+$$;
+
 create or replace function earmark_private.definitions_named(name text)
 returns setof earmark.saga_definitions language sql stable set search_path = pg_catalog, pg_temp as $$
     select * from earmark.saga_definitions as d where d.name = definitions_named.name collate "C";
@@ -109,5 +114,5 @@ grant execute on function earmark_private.known_messages to earmark_venue, earma
 grant execute on function earmark_private.named_at, earmark_private.shared_digests to earmark_reader;
 grant execute on function
 earmark_private.known_incidents, earmark_private.halt_named, earmark_private.definitions_named,
-earmark_private.could_drop_channel
+earmark_private.action_named, earmark_private.could_drop_channel
 to earmark_operator;
