@@ -89,6 +89,18 @@ def test_with_a_node_down_the_others_are_swept_and_halted_and_status_names_it(tw
     assert cli("halt", halt_id, "--lift", "--dsn", two.dsn).returncode == 0
 
 
+def test_prices_that_are_run_again_give_the_calendar_to_the_node_that_was_down(two, router, cli, tmp_path):
+    session = {"day": "2024-03-04", "opens_at": "2024-03-04T14:30Z", "closes_at": "2024-03-04T21:00Z"}
+    router.set_sessions("AGAIN", [session])
+    file = tmp_path / "closes.csv"
+    file.write_text("symbol,date,close\nAGAIN,2024-03-04,10")
+    command = "prices", file, "--calendar", "AGAIN", "--dsn", two.dsn
+    with down(two, 1):
+        assert cli(*command).returncode == 2
+    assert cli(*command).returncode == 0
+    assert on_node(two, 1, "select calendar from earmark.instruments where symbol = 'AGAIN'") == ["AGAIN"]
+
+
 def test_halt_stops_the_nodes_that_a_lift_which_was_cut_short_has_freed(two, router, cli):
     accounts = leave_releases_due(router, "half")
     router.halt("half", "why", venue="half")

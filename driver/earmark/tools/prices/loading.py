@@ -118,11 +118,13 @@ def _check_symbol(options: Options, symbols: list[str]) -> None:
 
 
 def _set_calendar(earmark: Earmark, calendar: str, symbols: list[str], dating: Dating) -> None:
+    # A router shows one node's instruments, and an earlier run may not have reached the others.
+    may_differ = earmark.is_router()
     for symbol in symbols:
         known = dating.instruments.get(symbol)
         if known is None:
             earmark.set_instrument(symbol, calendar)
-        elif known.calendar != calendar:
+        elif known.calendar != calendar or may_differ:
             earmark.set_instrument(symbol, calendar, known.currency, known.tick_size, known.lot_size)
 
 
