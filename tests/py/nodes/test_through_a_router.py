@@ -238,6 +238,18 @@ def test_a_claim_for_an_account_whose_node_is_down_does_not_say_that_nothing_wai
             rows(rig.dsn, claim, rig.accounts[1])
 
 
+def test_a_claim_for_a_saga_whose_node_is_down_does_not_say_that_nothing_waits(rig):
+    start_sagas(rig, "keyed", 20)
+    [(saga_id,)] = rows(
+        rig.node_dsns[1],
+        "select min(saga_id) from earmark.sagas where name = 'keyed' and earmark.node_of(saga_id) = 0",
+    )
+    claim = "select key from earmark.claim_messages('keyed', key => %s)"
+    with down(rig, 1), refused("08006"):
+        rows(rig.dsn, claim, saga_id)
+    assert rows(rig.dsn, claim, saga_id) == [(saga_id,)]
+
+
 def test_a_node_that_missed_a_version_gets_it_under_the_same_number(rig):
     define = "select earmark.define_saga('numbered', %s)"
     with down(rig, 1), refused("08006"):
