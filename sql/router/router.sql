@@ -2,6 +2,7 @@
 create extension if not exists plproxy;
 create extension if not exists postgres_fdw;
 create schema if not exists earmark;
+create schema if not exists earmark_paper;
 create schema if not exists earmark_router;
 
 create table if not exists earmark_router.cluster (

@@ -49,7 +49,8 @@ _INSTALLED = Query(
 _VERSIONS = Query("select earmark.version(), earmark.schema_version()", {})
 _WRITERS = Query(
     "select p.proname::text from pg_catalog.pg_proc as p"
-    " where p.pronamespace = 'earmark'::pg_catalog.regnamespace and p.provolatile = 'v'",
+    " where p.pronamespace = 'earmark'::pg_catalog.regnamespace and p.provolatile = 'v'"
+    " union all select 'earmark_paper.step'",
     {},
 )
 _MOST_CURSORS = 64

@@ -45,6 +45,21 @@ def test_a_write_that_a_rollback_would_not_undo_is_refused_and_a_read_is_not(two
         assert Earmark(pool).deposit(ann, "t", 1).available == 101
 
 
+def test_a_paper_step_runs_one_accounts_orders_or_those_of_every_node(router):
+    accounts = [*open_accounts(router, "step"), *open_accounts(router, "more")]
+    router.set_price("STEP", 1)
+    for account_id in accounts:
+        router.place_order(account_id, "o", "STEP", "buy", 1)
+
+    def filled():
+        return [router.order(account_id, "o").state == "filled" for account_id in accounts]
+
+    with router.connection.transaction(), pytest.raises(WrongState, match="commits by itself"):
+        router.paper_step()
+    assert (router.paper_step(accounts[1]), filled()) == (1, [False, True, False, False])
+    assert (router.paper_step(), filled()) == (3, [True] * 4)
+
+
 @pytest.mark.slow
 def test_a_transaction_on_the_owners_node_can_be_rolled_back(two, router):
     for account_id in open_accounts(router, "own"):

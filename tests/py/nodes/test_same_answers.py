@@ -192,7 +192,8 @@ def test_the_catalog_has_the_same_arguments_defaults_results_and_rights(played):
         select p.proname, pg_get_function_arguments(p.oid), pg_get_function_result(p.oid), p.provolatile,
             obj_description(p.oid), r.rolname, has_function_privilege(r.oid, p.oid, 'execute')
         from pg_proc as p, pg_roles as r
-        where p.pronamespace = 'earmark'::regnamespace and r.rolname ~ '^(earmark_|pg_monitor)'
+        where (p.pronamespace = 'earmark'::regnamespace or p.oid = 'earmark_paper.step'::regproc)
+            and r.rolname ~ '^(earmark_|pg_monitor)'
         """,
         """
         select c.relname, a.attnum, a.attname, a.atttypid, a.attcollation, r.rolname,

@@ -31,6 +31,11 @@ class Routine:
         """Whether it returns rows."""
         return self.result.startswith("SETOF ")
 
+    @property
+    def is_public(self) -> bool:
+        """Whether the router offers it, and does not only ask it of a node."""
+        return self.schema != "earmark_private"
+
 
 @dataclass(frozen=True)
 class Relation:
@@ -75,7 +80,7 @@ select
     p.prorows as rows, obj_description(p.oid, 'pg_proc') as comment,
     {_GRANTEES.format("p.proacl")} as grantees
 from pg_proc as p
-where p.pronamespace = 'earmark'::regnamespace
+where p.pronamespace = 'earmark'::regnamespace or p.oid = 'earmark_paper.step'::regproc
     or p.pronamespace = 'earmark_private'::regnamespace and p.proname = any(%s)
 order by p.proname
 """

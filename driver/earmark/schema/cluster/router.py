@@ -107,7 +107,7 @@ def _outdated_functions(offered: catalog.Catalog, router: Connection) -> Iterato
     wanted = [f"{each.schema}.{each.name}({','.join(each.types)})" for each in offered.routines]
     query = """
         select p.oid::regprocedure::text from pg_proc as p
-        where p.pronamespace = 'earmark'::regnamespace
+        where p.pronamespace in ('earmark'::regnamespace, 'earmark_paper'::regnamespace)
             and not exists (select from unnest(%s::text[]) as w where to_regprocedure(w) = p.oid)
     """
     for (outdated,) in router.execute(query, [wanted]).fetchall():
@@ -119,18 +119,16 @@ def _grants(offered: catalog.Catalog, router: Connection) -> Iterator[str]:
     roles = set(value(router, "select array_agg(rolname::text) from pg_roles"))
     private = "schema earmark_router, earmark_routes"
     rights = [
-        (f"usage on {private}, earmark", offered.schema_grantees),
+        (f"usage on {private}, earmark, earmark_paper", offered.schema_grantees),
         (f"select on all tables in {private}", offered.schema_grantees),
         ("execute on all functions in schema earmark_routes", offered.schema_grantees),
         ("usage on foreign server earmark_nodes", offered.schema_grantees),
     ]
     rights += [
-        (f"execute on function earmark.{f.name}", f.grantees)
-        for f in offered.routines
-        if f.schema == "earmark"
+        (f"execute on function {f.schema}.{f.name}", f.grantees) for f in offered.routines if f.is_public
     ]
     rights += [(f"select on earmark.{v.name}", v.grantees) for v in offered.relations if v.is_view]
-    yield "revoke all on all functions in schema earmark from public"
+    yield "revoke all on all functions in schema earmark, earmark_paper from public"
     for right, grantees in rights:
         for role in roles.intersection(grantees):
             yield f"grant {right} to {sql.Identifier(role).as_string()}"

@@ -113,14 +113,14 @@ def _functions(catalog: Catalog, routes: Mapping[str, Any], count: int) -> Itera
         arguments = ", ".join(f"${place + 2}" for place in range(len(routine.types)))
         clause = "" if routine.name in unchecked else _in_place(catalog, count)
         yield from _on_a_node(routine, f"{routine.schema}.{routine.name}({arguments})", clause, catalog)
-        if routine.schema == "earmark":
+        if routine.is_public:
             rows = f"rows {routine.rows}" if routine.returns_set else ""
             yield (
-                f"create or replace function earmark.{routine.name}({routine.parameters})"
+                f"create or replace function {routine.schema}.{routine.name}({routine.parameters})"
                 f" returns {routine.result} language plpgsql {routine.volatility} {rows}"
                 f" as $route$\n{_public_body(routine, routes, catalog)}$route$"
             )
-            yield f"comment on function earmark.{routine.name} is {sql.quote(routine.comment)}"
+            yield f"comment on function {routine.schema}.{routine.name} is {sql.quote(routine.comment)}"
 
 
 def _foreign_tables(view: Relation, route: str, count: int) -> Iterator[str]:
@@ -172,7 +172,7 @@ def statements(catalog: Catalog, count: int) -> list[str]:
     routes = table()
     view_routes = _by_name(routes["views"])
     views = [each for each in catalog.relations if each.is_view]
-    public = [each for each in catalog.routines if each.schema == "earmark"]
+    public = [each for each in catalog.routines if each.is_public]
     unrouted = [each.name for each in public if _public_body(each, routes, catalog) is None]
     unrouted += [each.name for each in views if each.name not in view_routes]
     if unrouted:
