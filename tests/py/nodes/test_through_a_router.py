@@ -1,6 +1,7 @@
 """Calls that concern several nodes, with all of them up and with one down."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 
@@ -228,6 +229,29 @@ def test_broadcasts_about_one_instrument_take_turns_and_prices_do_not(rig, route
         with refused("55P03"):
             other.execute("select earmark.set_instrument('TURN', tick_size => 2)")
         other.execute("select earmark.set_price('TURN', 1)")
+
+
+def test_two_feeds_that_give_a_symbol_one_as_of_leave_the_same_price_on_every_node(rig, router):
+    [(as_of,)] = router.execute("select now()")
+    give = "select earmark.set_price(%s, %s, %s)"
+    with psycopg.connect(rig.dsn, autocommit=True) as other, ThreadPoolExecutor(1) as pool:
+        for number in range(200):
+            given = pool.submit(other.execute, give, [f"tie{number}", 1, as_of])
+            router.execute(give, [f"TIE{number}", 2, as_of])
+            given.result()
+    query = "select symbol, price from earmark.prices where symbol ^@ 'TIE' order by 1"
+    assert rows(rig.node_dsns[0], query) == rows(rig.node_dsns[1], query)
+
+
+def test_a_price_keeps_no_turn_and_outdates_what_its_transaction_has_read(router):
+    with router.transaction():
+        router.execute("set transaction isolation level repeatable read")
+        router.execute("select * from earmark.accounts")
+        assert router.execute("select price from earmark.set_price('KEPT', 3)").fetchall() == [(3,)]
+        held = "select 1 from pg_locks where locktype = 'advisory' and pid = pg_backend_pid()"
+        assert router.execute(held).fetchall() == []
+        with refused("MK007"), router.transaction():
+            router.execute("select * from earmark.accounts")
 
 
 def test_a_claim_for_an_account_whose_node_is_down_does_not_say_that_nothing_waits(rig):

@@ -48,7 +48,6 @@ def _values(routine: Routine, first_argument: int = 1) -> dict[str, str]:
     has_value = not routine.returns_set and routine.result != "void"
     arguments = "".join(f", ${first_argument + place}" for place in range(len(routine.types)))
     call = f"earmark_routes.{routine.name}(target{arguments})"
-    # Prices come by the thousand, and carry their own time, so they take no turns.
     subject = "$1" if routine.types[:1] == ["text"] else sql.quote(routine.name)
     return {
         "name": routine.name,
@@ -59,7 +58,7 @@ def _values(routine: Routine, first_argument: int = 1) -> dict[str, str]:
         "answer_variable": f"answer {routine.result};" if has_value else "",
         "finish": "return answer;" if has_value else "return;",
         "may_go": "earmark_routes.before_write()" if routine.volatility == "volatile" else "true",
-        "subject": "null" if routine.name == "set_price" else subject,
+        "subject": subject,
     }
 
 
@@ -92,7 +91,7 @@ def _public_body(routine: Routine, routes: Mapping[str, Any], catalog: Catalog) 
     if target := _by_name(routes["one_node"]).get(routine.name):
         return _body("one_node", values | {"target": f"earmark_routes.{target}"})
     if route := _by_name(routes["many_nodes"]).get(routine.name):
-        first = routes["first"].get(routine.name, "")
+        first = ""
         if ended_on := _by_name(routes["ended_on"]).get(routine.name):
             first += _body("if_ended", values | {"ended_on": ended_on})
         if "account_id" in routine.names[routine.required :]:
