@@ -108,6 +108,11 @@ begin
         return query select * from earmark_routes.try_batch(earmark_routes.first_up(), calls);
         return;
     end if;
+    if calls @> '[{"call": "set_price"}]' and not calls @? '$[*].account_id' then
+        -- Batches of prices take turns on each node, and must do so in the same order on all. One that may wait for an
+        -- account takes no turn here, or it would hold up the feeds.
+        perform earmark_routes.take_turn('batch of prices');
+    end if;
     shares := earmark_routes.shares_of_calls(calls);
     missed := array(
         select d.node from (select distinct s.node from unnest(shares) as s offset 0) as d

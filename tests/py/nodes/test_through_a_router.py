@@ -231,9 +231,17 @@ def test_broadcasts_about_one_instrument_take_turns_and_prices_do_not(rig, route
         other.execute("select earmark.set_price('TURN', 1)")
 
 
-def test_two_feeds_that_give_a_symbol_one_as_of_leave_the_same_price_on_every_node(rig, router):
+@pytest.mark.parametrize(
+    "give",
+    [
+        "select earmark.set_price(%s, %s, %s)",
+        "select earmark.batch(jsonb_build_array(jsonb_build_object("
+        "'call', 'set_price', 'symbol', %s::text, 'price', %s, 'as_of', %s)))",
+    ],
+    ids=["singly", "in batches"],
+)
+def test_two_feeds_that_give_a_symbol_one_as_of_leave_the_same_price_on_every_node(rig, router, give):
     [(as_of,)] = router.execute("select now()")
-    give = "select earmark.set_price(%s, %s, %s)"
     with psycopg.connect(rig.dsn, autocommit=True) as other, ThreadPoolExecutor(1) as pool:
         for number in range(200):
             given = pool.submit(other.execute, give, [f"tie{number}", 1, as_of])
