@@ -1,6 +1,7 @@
 create or replace function earmark_private.is_own_topic(topic text)
-returns boolean language sql immutable
-return topic ^@ any('{order.,saga.,incident.,alert.}');
+returns boolean language sql immutable as $$
+    select topic ^@ any('{order.,saga.,incident.,alert.}');
+$$;
 
 create or replace function earmark.publish_event(topic text, key text, event_id text, payload jsonb default '{}')
 returns text language plpgsql security definer set search_path = pg_catalog, pg_temp as $$

@@ -101,6 +101,15 @@ def test_prices_that_are_run_again_give_the_calendar_to_the_node_that_was_down(t
     assert on_node(two, 1, "select calendar from earmark.instruments where symbol = 'AGAIN'") == ["AGAIN"]
 
 
+def test_a_halt_is_lifted_by_its_id_on_the_nodes_that_are_up(two, router, cli):
+    router.halt("brief", "why", symbol="BRIEF")
+    with down(two, 1):
+        assert cli("halt", "brief", "--lift", "--dsn", two.dsn).returncode == 2
+    standing = "select count(*) from earmark.halts where halt_id = 'brief' and lifted_at is null"
+    assert [on_node(two, node, standing)[0] for node in (0, 1)] == [0, 1]
+    assert cli("halt", "brief", "--lift", "--dsn", two.dsn).returncode == 0
+
+
 def test_halt_stops_the_nodes_that_a_lift_which_was_cut_short_has_freed(two, router, cli):
     accounts = leave_releases_due(router, "half")
     router.halt("half", "why", venue="half")

@@ -98,7 +98,8 @@ def _public_body(routine: Routine, routes: Mapping[str, Any], catalog: Catalog) 
             first += "\n    " + _body("for_account", values)
         if last := routes["last"].get(routine.name):
             values |= {"answer": f"perform {values['call']};", "finish": last}
-        return _body(route, values | {"first": first.strip()})
+        values |= {"first": first.strip(), "to_each_node": _body("to_each_node", values).strip()}
+        return _body(route, values)
     if statement := routes["statement"].get(routine.name):
         release = {"version": sql.quote(catalog.version), "schema_version": str(catalog.schema_version)}
         return f"begin\n    {_filled(statement, release)}\nend;\n"

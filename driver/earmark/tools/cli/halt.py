@@ -126,13 +126,17 @@ def _show_live(earmark: Earmark, halt: Halt, count: int) -> None:
 
 
 def _lift(earmark: Earmark, halt_id: str | None, scope: Scope, note: str) -> None:
-    ids = [each.halt_id for each in _standing(earmark) if Scope.of(each) == scope]
-    for each in ids if halt_id is None else [halt_id]:
+    ids = (
+        [each.halt_id for each in _standing(earmark) if Scope.of(each) == scope]
+        if halt_id is None
+        else [halt_id]
+    )
+    for each in ids:
         lifted = earmark.lift_halt(each, note)
         console.print(safe(f"Lifted {lifted.halt_id}, on {Scope.of(lifted)}."), soft_wrap=True)
     for halt in _standing(earmark):
         console.print(safe(f"Still halted: {Scope.of(halt)}, as {halt.halt_id}: {halt.note}"), soft_wrap=True)
-    if halt_id is None and not ids:
+    if not ids:
         raise NotFound(
             f"no halt of {scope} stands", "Give a halt's id, or the options that it was made with."
         )
