@@ -146,6 +146,8 @@ def test_a_node_that_is_down_is_an_error_for_its_own_accounts_only(rig, router, 
     [
         (0, "halt('stop', 'why', symbol => 'STOP')", "halts"),
         (0, "pause_channel('paper')", "channels"),
+        (1, "refresh_rankings('paper')", "rankings"),
+        (0, "refresh_rankings('paper', '1 hour')", "rankings"),
         (1, "record_split('split', 'XYZ', '2031-01-01 00:00Z', 2, 1)", "corporate_actions"),
         (1, """define_saga('late', '[{"name": "nap", "sleep": "1 day"}]')""", "saga_definitions"),
     ],

@@ -102,6 +102,9 @@ set search_path = pg_catalog, pg_temp set timezone = 'UTC' set jit = off as $$
             union all
             select 'limits', to_jsonb(l) from earmark_private.limits as l where l.account_id = ''
             union all
+            select 'rankings', jsonb_build_array(r.venue, extract(epoch from r.renew_every))
+            from earmark_private.rankings as r
+            union all
             select 'corporate_actions', to_jsonb(a) - '{recorded_at,recorded_by}'::text[]
             from earmark.corporate_actions as a where a.voided_at is null
         ) as shared
