@@ -342,6 +342,16 @@ def test_a_channel_that_one_node_uses_is_dropped_on_none(rig, router):
     assert verdict(rig, "nodes_differ") == ("ok", None)
 
 
+def test_versions_that_node_0_lost_in_a_restore_keep_their_numbers(rig):
+    define = "select earmark.define_saga('restored', %s)"
+    first, second, third = (json.dumps([{"name": "nap", "sleep": f"{days} days"}]) for days in (1, 2, 3))
+    rows(rig.dsn, define, first)
+    for steps in second, third:
+        rows(rig.node_dsns[1], define, steps)
+    assert rows(rig.dsn, define, third) == [(3,)]
+    assert verdict(rig, "nodes_differ") == ("ok", None)
+
+
 def test_a_time_means_the_same_whatever_the_sessions_date_style(rig, router):
     router.execute("set datestyle = 'SQL, DMY'; set timezone = 'Asia/Kolkata'")
     router.execute("select 1 from earmark.record_delisting('gone', 'GONE', '2031-02-03 00:00Z')")
