@@ -352,6 +352,20 @@ def test_versions_that_node_0_lost_in_a_restore_keep_their_numbers(rig):
     assert verdict(rig, "nodes_differ") == ("ok", None)
 
 
+def test_a_channel_stays_while_a_node_lacks_a_version_that_has_a_step_there(rig):
+    define, drop = "select earmark.define_saga('moved', %s)", "select earmark.drop_channel('former')"
+    old, new = '[{"name": "only", "channel": "former"}]', '[{"name": "nap", "sleep": "1 day"}]'
+    rows(rig.dsn, "select earmark.create_channel('former', 'participant')")
+    for steps in old, new:
+        with down(rig, 1), refused("08006"):
+            rows(rig.dsn, define, steps)
+    with refused("MK007", "version 1 of saga 'moved'"):
+        rows(rig.dsn, drop)
+    assert rows(rig.dsn, define, new) == [(2,)]
+    rows(rig.dsn, drop)
+    assert verdict(rig, "nodes_differ") == ("ok", None)
+
+
 def test_a_time_means_the_same_whatever_the_sessions_date_style(rig, router):
     router.execute("set datestyle = 'SQL, DMY'; set timezone = 'Asia/Kolkata'")
     router.execute("select 1 from earmark.record_delisting('gone', 'GONE', '2031-02-03 00:00Z')")
