@@ -137,3 +137,21 @@ def test_resolve_acts_on_what_filters_find_only_when_told_yes(earmark, run, monk
 def test_resolve_needs_ids_or_filters_and_not_both(run, choice):
     done = run("resolve", "skip", *choice, "--note", "n")
     assert done.exit_code == 2 and "either ids or filters" in done.stderr
+
+
+def test_a_saga_is_found_by_each_of_its_open_steps(earmark, run):
+    group = [
+        {"name": "a", "channel": "p"},
+        {"name": "b", "channel": "p"},
+        {"name": "c", "channel": "p", "for_each": "$.input[*]"},
+        {"name": "signed", "signal": True},
+        {"name": "bad", "channel": "p", "with": {"n": "$.input.n"}},
+    ]
+    earmark.define_saga("wide", [group, {"name": "later", "channel": "p"}])
+    earmark.start_saga("wide", "one", [1, 2])
+    for message in earmark.claim_messages("p"):
+        if message.payload["step"] == "c[0]":
+            earmark.reply(message.message_id, "succeeded")
+    steps = ["a", "b", "c", "c[0]", "c[1]", "signed", "bad", "later"]
+    found = [step for step in steps if listed(run, "sagas", "--step", step) == ["one"]]
+    assert found == ["a", "b", "c", "c[1]", "signed", "bad"]

@@ -43,6 +43,7 @@ def test_the_commands_that_read_see_every_node(two, router, cli):
     assert [line[:7] for line in run("sweep").splitlines()] == ["node 0:", "node 1:"]
     for command in (["sagas", "read", "--waiting-for", "person"], ["incidents", "--saga", "read"]):
         assert {row["business_id"] for row in json.loads(run(*command, "--json"))} == set(accounts)
+    assert len(json.loads(run("sagas", "read", "--step", "do", "--json"))) == len(accounts)
     assert "do on silent" in run("timeline", "read", accounts[1])
     assert run("resolve", "skip", "--saga", "read", "--note", "n", "--yes") == "2 of 2 resolved, 2 by skip.\n"
     assert "Now cancelled" in run("timeline", accounts[1], "o1")

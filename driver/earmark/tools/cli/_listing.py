@@ -24,6 +24,8 @@ OlderThan = Annotated[str | None, text_option("--older-than", 'Only older than t
 Limit = Annotated[int, typer.Option(min=1, max=1_000_000, help="The most rows to show.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print a JSON array of the view's rows.")]
 
+AT_STEP = "(step = {} or starts_with(step, {} || '['))"
+
 
 class Filters:
     """Conditions on a view, all of which must hold. One whose value is None is left out."""
@@ -44,9 +46,6 @@ class Filters:
             name = f"value_{len(self._values)}"
             self._values[name] = to_text("a filter", value)
             self.require(condition.replace("{}", f"%({name})s"))
-
-    def at_step(self, column: str, step: str | None) -> None:
-        self.compare(f"({column} = {{}} or starts_with({column}, {{}} || '['))", step)
 
     def older(self, column: str, age: str | None) -> None:
         self.compare(f"{column} <= (select earmark.clock() - {{}}::interval)", age)

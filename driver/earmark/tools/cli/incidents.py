@@ -10,6 +10,7 @@ from rich.text import Text
 from earmark import Earmark
 from earmark.client.sessions import Row
 from earmark.tools.cli._listing import (
+    AT_STEP,
     AsJson,
     BusinessId,
     Filters,
@@ -64,7 +65,7 @@ def matching(
     filters.compare("kind = {}", kind)
     filters.compare("saga = {}", saga)
     filters.compare("business_id = {}", business_id)
-    filters.at_step("step", step)
+    filters.compare(AT_STEP, step)
     filters.compare("account_id = {}", account)
     filters.older("opened_at", older_than)
     return filters

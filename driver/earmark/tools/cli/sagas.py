@@ -9,8 +9,26 @@ import typer
 
 from earmark import Earmark
 from earmark.client.sessions import Row
-from earmark.tools.cli._listing import AsJson, BusinessId, Filters, Limit, OlderThan, Step, age, show, table
+from earmark.tools.cli._listing import (
+    AT_STEP,
+    AsJson,
+    BusinessId,
+    Filters,
+    Limit,
+    OlderThan,
+    Step,
+    age,
+    show,
+    table,
+)
 from earmark.tools.cli._shared import Dsn, connect, console, safe
+
+# current_step is only the first of a group, and never an item. A bad or failing step has no message.
+_HAS_OPEN_STEP = f"""saga_id in (
+    select saga_id from earmark.saga_messages where ended_at is null and {AT_STEP}
+    union all
+    select saga_id from earmark.incidents where resolved_at is null and {AT_STEP}
+)"""
 
 
 class State(StrEnum):
@@ -48,7 +66,7 @@ def command(
     filters.compare("name = {}", name)
     filters.compare("business_id = {}", business_id)
     filters.compare("state = {}", state and state.value)
-    filters.at_step("current_step", step)
+    filters.compare(_HAS_OPEN_STEP, step)
     filters.compare("waiting_for ~ ('^an? ' || {})", waiting_for and waiting_for.value)
     filters.older("started_at", older_than)
     everything = everything or business_id is not None or state in (State.completed, State.compensated)
