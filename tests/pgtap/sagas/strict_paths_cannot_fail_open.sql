@@ -29,6 +29,8 @@ from (
     ('{"require": "null != $.input.n && $.input.n > 1"}', '{"n": null}', 'x:not_needed'),
     ('{"for_each": "$.input.l[*] ? (@.n > 0 && @.s != null)"}', '{"l": [{"n": null, "s": 1}]}', 'bad_step'),
     ('{"for_each": "$.input.l[*] ? (@ != null)"}', '{"l": [null, [null]]}', 'x:queued'),
+    ('{"for_each": "$.input.o.keyvalue() ? (@.value != null)"}', '{"a": null, "o": {"x": null, "y": 1}}', 'x:queued'),
+    ('{"for_each": "$.input.o.keyvalue() ? (@.value > 0)"}', '{"o": {"x": null, "y": 1}}', 'bad_step'),
     ('{"require": "$.input.risky"}', '{"risky": false}', 'x:not_needed'),
     ('{"require": "$.input.risky"}', '{"risky": null}', 'bad_step'),
     ('{"require": "$.input.l[*] ? (@.n > 1)"}', '{"l": [{"n": 1}, {"n": 2}]}', 'x:queued'),

@@ -115,11 +115,18 @@ returns text language sql immutable as $$
         with ordinality as t (token, place);
 $$;
 
+create or replace function earmark_private.without_pair_ids(matches jsonb)
+returns jsonb language sql immutable as $$
+    -- The id that keyvalue() gives a pair is a place in the stored JSON, which with_nulls_as_objects moves.
+    select regexp_replace(matches::text, '[{]"id": [0-9]+, "key": ', '{"key": ', 'g')::jsonb;
+$$;
+
 create or replace function earmark_private.strict_matches(path text, facts jsonb)
 returns jsonb language plpgsql stable as $$
 declare
     matches jsonb := jsonb_path_query_array(facts, path::jsonpath, facts);
     expected jsonb := matches;
+    second_reading jsonb;
 begin
     -- Even in strict mode, a filter drops what it cannot judge, and "null > 1000" is plain false. So a path that
     -- compares is read again with both made to show, and must match the same. "== null" and "!= null" after a
@@ -131,7 +138,10 @@ begin
         facts := earmark_private.with_nulls_as_objects(facts);
         expected := earmark_private.with_nulls_as_objects(matches);
     end if;
-    if jsonb_path_query_array(facts, earmark_private.keeping_the_unknown(path), facts) <> expected then
+    second_reading := jsonb_path_query_array(facts, earmark_private.keeping_the_unknown(path), facts);
+    if second_reading <> expected
+        and earmark_private.without_pair_ids(second_reading) <> earmark_private.without_pair_ids(expected)
+    then
         perform earmark_private.unreadable('a value that it compares is missing, null or of another type');
     end if;
     return matches;
