@@ -115,6 +115,13 @@ returns text language sql immutable as $$
         with ordinality as t (token, place);
 $$;
 
+create or replace function earmark_private.expects_null_anywhere(path text)
+returns boolean language sql immutable as $$
+    -- In a key or a string it is only a word, unless type() can give it.
+    select regexp_replace(path, e'"(?:[^"\\\\]|\\\\.)*"|(?<=[]"@]) [!=]= null', '', 'g') ~ 'null'
+        or path ~ '[.]type[(]' and path ~ '\mnull\M"';
+$$;
+
 create or replace function earmark_private.without_pair_ids(matches jsonb)
 returns jsonb language sql immutable as $$
     -- The id that keyvalue() gives a pair is a place in the stored JSON, which with_nulls_as_objects moves.
@@ -133,7 +140,7 @@ begin
     -- value mean what they did. A path that speaks of null in another way expects it anywhere.
     if path !~ '[<>=]|[?][(]' then
         return matches;
-    elsif regexp_replace(path, '(?<=[]"@]) [!=]= null', '', 'g') !~ '\mnull\M' then
+    elsif not earmark_private.expects_null_anywhere(path) then
         path := earmark_private.with_null_tests_on_objects(path);
         facts := earmark_private.with_nulls_as_objects(facts);
         expected := earmark_private.with_nulls_as_objects(matches);
