@@ -46,6 +46,28 @@ returns text language sql immutable as $$
     select case earmark_private.outcome_when_taken_back(message) when 'unknown' then 'unknown' else 'no_effect' end;
 $$;
 
+create or replace function earmark_private.doubt_after_restore(
+    saga earmark_private.sagas, steps earmark_private.step[], progress_before text[], task text
+)
+returns earmark_private.saga_incident[] language sql stable as $$
+    -- A copy undoes only what it knows to have left, and the original may have gone further after the backup.
+    select array[earmark_private.saga_incident(
+        step => task, kind => 'late_success', about => 'a restore',
+        detail => format(
+            '%s was live at a restore, and has turned back. After the backup the original may have done %s. Nothing '
+            'will undo what this copy did not send. Ask the participants, undo that by hand if need be, and dismiss.',
+            earmark_private.saga_in_words(saga), string_agg((steps[place]).name, ', ' order by place)
+        )
+    )]
+    from generate_subscripts(steps, 1) as place
+    where (steps[place]).sort is distinct from 'timer' and (
+        progress_before[place] in ('pending', 'bad')
+        or progress_before[place] = 'sent'
+        and ((saga).progress[place] = 'no_effect' or (steps[place]).for_each is not null)
+    )
+    having count(*) > 0;
+$$;
+
 create or replace function earmark_private.turn_back(
     change earmark_private.saga_change, steps earmark_private.step[], clock timestamptz,
     reason text, task text, error text default null, result jsonb default null
@@ -78,6 +100,10 @@ begin
             );
         end if;
     end loop;
+    if saga.restored then
+        change.incidents := change.incidents
+            || earmark_private.doubt_after_restore(saga, steps, (change.saga).progress, task);
+    end if;
     saga.failure := jsonb_build_object('reason', reason, 'step', task, 'error', error)
         || case when reason = 'failed' then jsonb_build_object('result', result) else '{}' end;
     change.saga_write := 'update';

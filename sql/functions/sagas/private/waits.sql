@@ -260,9 +260,8 @@ create or replace function earmark_private.lift_deadlines()
 returns void language plpgsql as $$
 begin
     -- After a restore. An answer or a signal may have been lost, so from now on a timeout only opens an incident.
-    perform from earmark_private.sagas as s where s.finished_at is null and s.is_elaborate
-    order by s.saga_id for update;
-    update earmark_private.sagas as s set restored = true where s.finished_at is null and s.is_elaborate;
+    perform from earmark_private.sagas as s where s.finished_at is null order by s.saga_id for update;
+    update earmark_private.sagas as s set restored = true where s.finished_at is null;
     with lifted as (
         delete from earmark_private.saga_waits as w where w.kind = 'deadline' returning w.saga_id, w.task
     )
