@@ -25,13 +25,15 @@ demo: ## Show the engine at work on a private PostgreSQL
 	$(SETUP) demo
 	@$(PYTHON) -m earmark demo
 
+QUICK_RULES := accounts orders sagas
 # Some of the model, which judges every order rule, and a file for each other part.
 QUICK := model/test_batch.py model/test_regressions.py sagas/test_checkout.py \
     venue/test_venue_handler.py concurrency/test_last_dollar.py upgrade/test_interface_listing.py
 
-quick: setup ## The rules, and the most telling Python tests, in about a minute
+quick: setup ## The core rules, and the most telling Python tests, in under a minute
 	@# Side by side, because pgTAP uses one core.
-	$(PYTHON) -m scripts.pgtap & $(PYTEST) -q $(addprefix tests/py/,$(QUICK)); code=$$?; wait $$! && exit $$code
+	$(PYTHON) -m scripts.pgtap $(addprefix tests/pgtap/,$(QUICK_RULES)) & \
+	    $(PYTEST) -q $(addprefix tests/py/,$(QUICK)); code=$$?; wait $$! && exit $$code
 
 test: setup ## The rules (pgTAP), and everything around them (pytest)
 	$(PYTHON) -m scripts.pgtap & $(PYTEST) -n 2; code=$$?; wait $$! && exit $$code
