@@ -355,7 +355,7 @@ def test_a_restore(entry, monkeypatch, tmp_path):
             copy, worker = Earmark(conn), Worker("exchange", VenueHandler(my_broker.venue))
             changed = {table for table, rows in contents(conn).items() if rows != dumped[table]}
             assert changed == {
-                f"earmark_private.{name}" for name in ("channels", "messages", "operator_actions")
+                f"earmark_private.{name}" for name in ("channels", "messages", "operator_actions", "sagas")
             }
             assert promises(conn) == promised
             assert troubles(copy) == {"paused_channels": "warning", "open_incidents": "warning"}
