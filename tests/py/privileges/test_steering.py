@@ -114,6 +114,7 @@ def test_the_traps_catch_a_careless_function(hostile):
         assert effect(hostile, query, [], HABITS) != effect(hostile, query, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CALLS)
 def test_a_call_is_not_steered(scene, hostile, case):
     query, tables = statement(function_of(case), arguments_of(scene, case)), relations(scene, "r")

@@ -37,6 +37,7 @@ def test_the_codes_would_be_seen(scene, everything):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CALLS)
 def test_control_codes_are_refused_or_removed(scene, everything, case):
     for (name,) in scene.execute(TEXT_ARGUMENTS, [function_of(case)]).fetchall():
